@@ -1,0 +1,91 @@
+"""Decode mental workload from EEG.
+
+Everything that a script or a plugin needs is named here. Importing it loads no numerical library.
+"""
+
+from .cache import digest
+from .cohort import Access, Cohort, Features
+from .component import Component, LocalPath, by_name, find_components
+from .datasets import Dataset, Recording, Scheme, Span, natural_order
+from .duplicates import copies, fingerprint
+from .errors import ExcludedError, MindloadError, NotPossibleError, require, suggestion
+from .evaluators import Arm, Data, Evaluator, Figure, Fold, Holdout, Job, Outcome, Request, Skip, Summary, finished
+from .experiment import Experiment
+from .hookspecs import hookimpl
+from .learners import Aligner, Alignment, Context, Predictor, Specialist, Split, Stage, Transform, View
+from .preparing import load_signal
+from .preprocessors import Pipeline, Preprocessor, Sequential
+from .registry import Registry
+from .results import Results, write_csv
+from .runner import Runner, run
+from .scoring import METRICS, score, subject_scores
+from .signals import Array, Epochs, Notes, Signal
+from .state import State, load_state, save_state
+from .workers import Workers, log
+
+__all__ = [
+    "METRICS",
+    "Access",
+    "Aligner",
+    "Alignment",
+    "Arm",
+    "Array",
+    "Cohort",
+    "Component",
+    "Context",
+    "Data",
+    "Dataset",
+    "Epochs",
+    "Evaluator",
+    "ExcludedError",
+    "Experiment",
+    "Features",
+    "Figure",
+    "Fold",
+    "Holdout",
+    "Job",
+    "LocalPath",
+    "MindloadError",
+    "NotPossibleError",
+    "Notes",
+    "Outcome",
+    "Pipeline",
+    "Predictor",
+    "Preprocessor",
+    "Recording",
+    "Registry",
+    "Request",
+    "Results",
+    "Runner",
+    "Scheme",
+    "Sequential",
+    "Signal",
+    "Skip",
+    "Span",
+    "Specialist",
+    "Split",
+    "Stage",
+    "State",
+    "Summary",
+    "Transform",
+    "View",
+    "Workers",
+    "by_name",
+    "copies",
+    "digest",
+    "find_components",
+    "fingerprint",
+    "finished",
+    "hookimpl",
+    "load_signal",
+    "load_state",
+    "log",
+    "natural_order",
+    "require",
+    "run",
+    "save_state",
+    "score",
+    "subject_scores",
+    "suggestion",
+    "write_csv",
+]

@@ -1,0 +1,137 @@
+"""Running arms: from their folds to predictions and scores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from .cache import Cache, digest
+from .corpus import Corpus
+from .errors import MindloadError, NotPossibleError
+from .evaluators import Arm, Data, Holdout
+from .folds import FoldTask, Pool, check_fold
+from .identity import identity
+from .lazy import np, pd
+from .scoring import subject_scores
+from .signals import Array
+from .workers import Workers
+
+
+class _Planned(NamedTuple):
+    seed: int
+    holdouts: tuple[Holdout, ...]
+    task: str
+
+
+def check_data(data: Data) -> None:
+    """Refuse labels or preprocessing that cannot work, without reading a signal."""
+    data.schemes()
+    for component in (data.dataset, *data.sources, data.preprocess):
+        component.check_installed()
+    if data.preprocess.after("signal") != "epochs":
+        raise MindloadError(f"The preprocessing '{data.preprocess.label}' cuts no epochs. Add the step 'epochs'.")
+
+
+def check_arm(arm: Arm) -> list[str]:
+    """Refuse a pairing that cannot work, without reading a signal. Returns notes on members that run unaligned."""
+    arm.model.check_installed()
+    for part in (*arm.model.walk(), *([arm.aligner] if arm.aligner else [])):
+        if getattr(part, "needs_source", False) and not arm.data.sources:
+            raise NotPossibleError(f"The {part.kind} '{part.label}' needs another dataset. Add one with --source.")
+    if (aligner := arm.aligner) is None:
+        return []
+    aligner.check_installed()
+    if not arm.model.accepts(aligner):
+        raise NotPossibleError(
+            f"The aligner '{aligner.label}' takes {' or '.join(aligner.takes)} features, which the specialist "
+            f"'{arm.model.label}' cannot hand it. Choose another model or aligner."
+        )
+    unaligned = [member.label for member in arm.model.parts() if not member.accepts(aligner)]
+    return [f"In '{arm.model.label}', '{name}' cannot take '{aligner.label}' and runs unaligned." for name in unaligned]
+
+
+class Batch:
+    """Arms on one corpus. Each distinct fold is one task, so that its models share their work."""
+
+    def __init__(self, corpus: Corpus, seeds: int, cache: Cache) -> None:
+        self.corpus, self.seeds, self.cache = corpus, seeds, cache
+        self._tasks: dict[str, FoldTask] = {}
+        self._folds: dict[tuple[Any, ...], list[_Planned]] = {}
+        self._planned: dict[Arm, list[tuple[_Planned, str]]] = {}
+        self._answers: dict[str, Array] = {}
+
+    def add(self, arm: Arm) -> None:
+        alike = (arm.folds, arm.trains_on_subject, arm.model.access(arm.aligner))
+        if alike not in self._folds:
+            self._folds[alike] = list(self._split(arm))
+        model = digest(self.corpus.key, self.corpus.classes, identity(arm.model), identity(arm.aligner))
+        self._planned[arm] = [(fold, digest(model, fold.task)) for fold in self._folds[alike]]
+        for fold, key in self._planned[arm]:
+            if (answer := self.cache.get(key)) is None:
+                self._tasks[fold.task].models[key] = (arm.model, arm.aligner)
+            else:
+                self._answers[key] = answer
+
+    def run(self, workers: Workers) -> None:
+        if not (tasks := [task for task in self._tasks.values() if task.models]):
+            return
+        models = {model.id: model for task in tasks for model, _ in task.models.values()}
+        views = [view for model in models.values() for view in model.views()]
+        pool = Pool.gather(self.corpus, views, (rows for task in tasks for rows in task.rows()))
+        memory = 8 * sum(values.nbytes for values in pool.cohort.features.values()) + 500e6
+        for answers in workers.map("Folds", [partial(task.run, pool, self.cache) for task in tasks], memory):
+            self._answers |= answers
+
+    def tables(self, arm: Arm, evaluator: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """An arm's scores and predictions."""
+        holdouts = [(fold.seed, holdout) for fold, _ in self._planned[arm] for holdout in fold.holdouts]
+        sizes = [len(holdout.scored) for _, holdout in holdouts]
+        rows = self.corpus.index.iloc[np.concatenate([holdout.scored.index for _, holdout in holdouts])]
+        labels = np.concatenate([holdout.scored["label"].to_numpy() for _, holdout in holdouts])
+        probabilities = np.concatenate([self._answers[key] for _, key in self._planned[arm]])
+        predictions = pd.DataFrame(
+            {
+                "evaluator": evaluator,
+                "arm": arm.name,
+                "seed": np.repeat([seed for seed, _ in holdouts], sizes),
+                "repeat": np.repeat([holdout.repeat for _, holdout in holdouts], sizes),
+                **{name: rows[name].array for name in ("dataset", "subject", "session", "recording", "onset")},
+                "label": np.array(self.corpus.classes)[labels],
+                **{f"p_{name}": column for name, column in zip(self.corpus.classes, probabilities.T, strict=True)},
+            }
+        )
+        sources = arm.data.sources if arm.uses_sources else ()
+        about = {
+            "evaluator": evaluator,
+            "arm": arm.name,
+            "dataset": arm.data.dataset.label,
+            "labels": arm.data.labels,
+            "preprocess": arm.data.preprocess.label,
+            "source": "+".join(source.label for source in sources) or "none",
+            "model": arm.model.label,
+            "aligner": arm.aligner.label if arm.aligner else "none",
+            "access": arm.access,
+        }
+        scores = subject_scores(predictions, self.corpus.classes)
+        return pd.concat([pd.DataFrame(about, scores.index), scores], axis=1), predictions
+
+    def _split(self, arm: Arm) -> Iterator[_Planned]:
+        for seed in range(self.seeds):
+            if not (folds := list(arm.folds(self.corpus.index, seed))):
+                raise NotPossibleError(f"The data leave the arm '{arm.name}' nothing to score.")
+            for fold in folds:
+                check_fold(arm, fold)
+                _check_classes(fold.train["label"].to_numpy(), self.corpus.classes, fold.holdouts)
+                task = FoldTask.of(fold, seed)
+                self._tasks.setdefault(key := task.key(), task)
+                yield _Planned(seed, fold.holdouts, key)
+
+
+def _check_classes(labels: Array, classes: Sequence[str], holdouts: Sequence[Holdout]) -> None:
+    for name, count in zip(classes, np.bincount(labels, minlength=len(classes)), strict=True):
+        if not count:
+            raise NotPossibleError(
+                f"With subject {holdouts[0].scored['subject'].iloc[0]} held out, no epoch of class '{name}' is left "
+                "to train on. Add subjects who have that class; `mindload check` shows what is there."
+            )

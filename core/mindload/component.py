@@ -1,0 +1,208 @@
+"""The base of every component: a frozen pydantic model whose fields are its settings."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
+
+from .errors import MindloadError, require, suggestion
+
+# A path in an experiment file is relative to that file.
+LocalPath = Annotated[
+    Path, AfterValidator(lambda path, info: ((info.context or {}).get("folder", Path()) / path.expanduser()).resolve())
+]
+
+
+def by_name(default: str | Mapping[str, Any] | tuple[Any, ...], **options: Any) -> Any:
+    """A field that holds components, whose default is given by registered name, so that it needs no import."""
+    return Field(default, **options)
+
+
+class Settings(BaseModel):
+    """A frozen model that refuses unknown keys, and whose errors name the setting and the nearest valid one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True, defer_build=True, allow_inf_nan=False)
+
+    @classmethod
+    def _checked(cls, settings: Any, validate: Callable[[Any], Self], owner: str) -> Self:
+        if isinstance(settings, Mapping):
+            typed, settings = settings, {key.lower().replace("-", "_"): value for key, value in settings.items()}
+            if len(settings) < len(typed):
+                raise MindloadError(f"{owner} has one setting twice among {', '.join(typed)}. Keep one spelling.")
+            for key in sorted(settings.keys() - cls.model_fields.keys()):
+                raise MindloadError(f"{owner} has no setting '{key}'. {suggestion(key, cls.model_fields)}")
+        try:
+            return validate(settings)
+        except ValidationError as error:
+            first = error.errors()[0]
+            causes = dict.fromkeys(
+                e["msg"].removeprefix("Value error, ") for e in error.errors() if e["loc"][:1] == first["loc"][:1]
+            )
+            if not first["loc"]:
+                raise MindloadError(f"{owner}: {', or '.join(causes)}.") from None
+            given = "" if first["type"] == "missing" else f" = {first['input']!r}"
+            raise MindloadError(f"{owner}.{first['loc'][0]}{given}: {', or '.join(causes)}.") from None
+
+
+class Component(Settings):
+    """Something that an experiment can name. The first line of a subclass's docstring is its summary in listings.
+
+    A field whose type is a kind of component takes an instance, a name, or a table with `use` and settings.
+    """
+
+    kind: ClassVar[str]
+    name: ClassVar[str]
+    citation: ClassVar[str] = ""
+    extra: ClassVar[str] = ""  # the optional extra that provides `needs`
+    needs: ClassVar[tuple[str, ...]] = ()
+
+    alias: str = Field("", description="A name of your own, used in results.")
+
+    @property
+    def label(self) -> str:
+        return self.alias or self.name
+
+    @property
+    def id(self) -> str:
+        """The kind, name and settings as text. Equal for components that differ only in aliases."""
+        return json.dumps([self.kind, _plain(self, aliases=False)], sort_keys=True)
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    @classmethod
+    def summary(cls) -> str:
+        return (inspect.getdoc(cls) or "").partition("\n")[0]
+
+    @classmethod
+    def named(cls, spec: str | Mapping[str, Any]) -> Self:
+        """The installed component of this kind with that name or table, as in `Specialist.named("stack")`."""
+        return cls.model_validate(spec)
+
+    def inputs(self) -> tuple[Path, ...]:
+        """Files or folders whose content, beside the settings, decides what this component computes."""
+        return ()
+
+    def check_installed(self) -> None:
+        for part in self.walk():
+            require(part.needs, part.extra, f"The {part.kind} '{part.name}'")
+
+    def walk(self) -> Iterator[Component]:
+        """This component and all that are nested in its settings."""
+        yield self
+        for _, value in self:
+            for item in value if isinstance(value, tuple) else (value,):
+                if isinstance(item, Component):
+                    yield from item.walk()
+
+    def rewritten(self, change: Callable[[Component], Component]) -> Self:
+        """A copy with `change` applied to every nested component, and then to this one."""
+
+        def visit(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(visit, value))
+            return value.rewritten(change) if isinstance(value, Component) else value
+
+        return change(self.model_validate({key: visit(value) for key, value in self}))  # type: ignore[return-value]
+
+    def updated(self, settings: Mapping[str, Any], context: Mapping[str, Any] | None = None) -> Self:
+        """A validated copy with other settings. A key may be a path through nested components: `csp.view.filters`."""
+        component, own = self, dict[str, Any]()
+        for path, value in settings.items():
+            key, _, rest = path.partition(".")
+            field = key.lower().replace("-", "_")
+            if isinstance(value, Mapping) and not rest and "use" not in value:
+                inner = dict(value)
+            else:
+                inner = {rest: value} if rest else {}
+            if inner and isinstance(nested := getattr(component, field, None), Component):
+                own[field] = own.get(field, nested).updated(inner, context)
+            elif inner and field not in type(self).model_fields and key in {p.label for p in list(self.walk())[1:]}:
+                component = component.with_part(key, inner, context)
+            elif rest:
+                current = own.get(field, getattr(component, field, None))
+                own[field] = {**(current if isinstance(current, Mapping) else {}), rest: value}
+            else:
+                own[field] = value
+        return self.model_validate(dict(component) | own, context=context)
+
+    def with_part(self, label: str, settings: Mapping[str, Any], context: Mapping[str, Any] | None = None) -> Self:
+        """A copy in which every component with that label, at any depth, has these settings."""
+        return self.rewritten(lambda part: part.updated(settings, context) if part.label == label else part)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _resolve(cls, value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Self:
+        if isinstance(value, cls):
+            return value
+        if isinstance(value, str) or "name" not in vars(cls) or (isinstance(value, Mapping) and "use" in value):
+            from .registry import resolve  # the registry imports every kind, and so this module
+
+            return resolve(cls, value, info.context or {})
+        if isinstance(value, Mapping):
+            value = {key: cls._onto_default(key, setting) for key, setting in value.items()}
+        return cls._checked(value, handler, cls.name)
+
+    @classmethod
+    def _onto_default(cls, key: str, setting: Any) -> Any:
+        """Let `classifier = { c = 2 }` adjust the default classifier without naming it."""
+        field = cls.model_fields.get(key)
+        if not field or field.is_required() or not isinstance(setting, Mapping) or "use" in setting:
+            return setting
+        if inspect.isclass(field.annotation) and issubclass(field.annotation, Component):
+            return {**({"use": field.default} if isinstance(field.default, str) else field.default), **setting}
+        return setting
+
+    @model_serializer
+    def _with_name(self) -> dict[str, Any]:
+        # Pydantic would dump a member by its declared base type, and so lose its name and settings.
+        return _plain(self)
+
+
+def _plain(value: Any, aliases: bool = True) -> Any:
+    if isinstance(value, BaseModel):
+        settings = {key: item for key, item in value if item is not None and (key != "alias" or (aliases and item))}
+        value = {"use": value.name, **settings} if isinstance(value, Component) else settings
+    if isinstance(value, Mapping):
+        return {key: _plain(item, aliases) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [_plain(item, aliases) for item in value]
+    return str(value) if isinstance(value, Path) else value
+
+
+C = TypeVar("C", bound=Component)
+
+
+def find_components(package: str, kind: type[C]) -> list[type[C]]:
+    """The named components of a kind that a package defines. Modules that start with `_` are not imported."""
+    modules = [
+        import_module(f"{package}.{module.name}")
+        for module in pkgutil.iter_modules(import_module(package).__path__)
+        if not module.name.startswith("_")
+    ]
+    return [
+        found
+        for module in modules
+        for found in vars(module).values()
+        if isinstance(found, type)
+        and found.__module__ == module.__name__
+        and issubclass(found, kind)
+        and "name" in vars(found)
+    ]

@@ -1,0 +1,197 @@
+"""All epochs of a job's data: which recordings take part, the index of their epochs, and their features."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from .cache import Cache, digest
+from .datasets import Dataset, Scheme
+from .duplicates import copies
+from .errors import MindloadError, NotPossibleError
+from .evaluators import Data
+from .identity import identity
+from .lazy import np, pd
+from .learners import View
+from .preparing import Entry, Prepared
+from .signals import Array, Epochs
+from .workers import Workers, log
+
+
+@dataclass(eq=False)
+class _Item:
+    dataset: Dataset
+    source: int
+    labels: dict[str, int]  # by condition
+    entry: Entry
+    prepared: Prepared
+    excluded: str
+
+    @property
+    def person(self) -> tuple[int, str]:
+        return self.source, self.entry.recording.subject
+
+    @property
+    def epochs(self) -> Epochs:
+        assert self.prepared.epochs is not None
+        return self.prepared.epochs
+
+
+class Corpus:
+    """Preprocesses the recordings of some `Data`, and describes what came out."""
+
+    def __init__(self, data: Data, cache: Cache, workers: Workers) -> None:
+        self.workers, self.notes = workers, list[str]()
+        schemes = data.schemes()
+        self.classes = tuple(schemes[0])
+        items = [
+            item
+            for source, (dataset, scheme) in enumerate(zip((data.dataset, *data.sources), schemes, strict=True))
+            for item in self._prepare(dataset, source, scheme, data, cache)
+        ]
+        self._drop_copies([item for item in items if not item.excluded])
+        self.qc = pd.DataFrame([_quality(item, self.classes, data) for item in items])
+        self.inputs = {
+            str(f): h for item in items for f, h in zip(item.entry.recording.files, item.entry.contents, strict=True)
+        }
+        self._items = [item for item in items if not item.excluded]
+        for source, dataset in enumerate((data.dataset, *data.sources)):
+            if not any(item.source == source for item in self._items):
+                reason = Counter(item.excluded for item in items if item.source == source).most_common(1)[0][0]
+                raise NotPossibleError(f"Every recording of '{dataset.label}' was excluded, for instance: {reason}.")
+        self._agree_on_montage(bool(data.sources))
+        self.index = self._index()
+        self.key = digest([(i.entry.key, i.person, i.entry.recording.session) for i in self._items], self._montage)
+
+    def features(self, views: Iterable[View], rows: Array) -> dict[str, Array]:
+        """The stateless features of some rows of the index, given in rising order."""
+        sources = {identity(view.source): view.source for view in views}
+        places, epochs = self._places[rows], self._epochs[rows]
+        used, starts = np.unique(places, return_index=True)
+        entries = [self._items[place].entry for place in used]
+        tasks = [
+            partial(entry.features, sources, self._montage, own)
+            for entry, own in zip(entries, np.split(epochs, starts[1:]), strict=True)
+        ]
+        cached = all(entry.features_key(name, self._montage) in entry.cache for entry in entries for name in sources)
+        parts = (Workers(jobs=1) if cached else self.workers).map("Features", tasks)
+        return {view.id: np.concatenate([part[name] for part in parts]) for name, view in sources.items()}
+
+    def _prepare(self, dataset: Dataset, source: int, scheme: Scheme, data: Data, cache: Cache) -> list[_Item]:
+        labels = {condition: label for label, conditions in enumerate(scheme.values()) for condition in conditions}
+        listed = dataset.selected()
+        found = len({recording.subject for recording in listed}), len(listed)
+        if dataset.expected and dataset.subjects == "all" and found != dataset.expected:
+            self._say(
+                f"{dataset.label}: found {found[0]} subjects and {found[1]} recordings, "
+                f"where a complete copy has {dataset.expected[0]} and {dataset.expected[1]}."
+            )
+        recordings = [recording for recording in listed if any(span.condition in labels for span in recording.spans)]
+        if not recordings:
+            raise NotPossibleError(
+                f"No recording of '{dataset.label}' has a condition of '{data.labels}': {', '.join(labels)}."
+            )
+        entries = Entry.list(dataset, recordings, data.preprocess, cache)
+        prepared = {entry: cache.get(entry.key) for entry in entries}
+        missing = [entry for entry in entries if prepared[entry] is None]
+        memory = max((entry.memory for entry in missing), default=0)
+        done = self.workers.map(f"Preprocessing {dataset.label}", [entry.prepare for entry in missing], memory)
+        prepared.update(zip(missing, done, strict=True))
+        return [_Item(dataset, source, labels, entry, made, made.excluded) for entry, made in prepared.items()]
+
+    def _drop_copies(self, items: list[_Item]) -> None:
+        """Of two subjects who share a signal, the later goes whole: their other sessions may be the same person's."""
+        pairs = copies([item.prepared.signal_hash for item in items], [item.prepared.sketch for item in items])
+        for original, copy in ((items[first], items[second]) for first, second in pairs):
+            if copy.excluded:
+                continue
+            names = [
+                f"{item.entry.recording.name} ({item.dataset.label}, subject {item.person[1]})"
+                for item in (copy, original)
+            ]
+            same_person = copy.person == original.person
+            for item in [copy] if same_person else [item for item in items if item.person == copy.person]:
+                item.excluded = f"duplicate: {names[0]} is the same signal as {names[1]}"
+            dropped = "The copy" if same_person else f"Subject {copy.person[1]}"
+            self._say(f"{names[0]} is the same signal as {names[1]}. {dropped} is left out as a duplicate.")
+
+    def _agree_on_montage(self, across_datasets: bool) -> None:
+        first = self._items[0]
+        self.rate = first.epochs.rate
+        self.channels = first.epochs.channels
+        for item in self._items:
+            name = f"{item.entry.recording.name} ({item.dataset.label})"
+            if (item.epochs.rate, item.prepared.seconds) != (self.rate, first.prepared.seconds):
+                raise MindloadError(
+                    f"{name} gives epochs at {item.epochs.rate:g} Hz, but {first.entry.recording.name} at "
+                    f"{self.rate:g} Hz, or of another length. End the preprocessing with a step that resamples."
+                )
+            self.channels = tuple(channel for channel in self.channels if channel in item.epochs.channels)
+            if len(self.channels) < min(2, len(first.epochs.channels)):
+                raise NotPossibleError(
+                    f"{name} shares fewer than two channels with the other recordings: it has "
+                    f"{' '.join(item.epochs.channels)}. Leave it out."
+                )
+        differ = any(item.epochs.channels != self.channels for item in self._items)
+        self._montage = self.channels if differ or across_datasets else None
+        if differ:
+            self._say(
+                f"The recordings are compared on their {len(self.channels)} shared channels: {' '.join(self.channels)}."
+            )
+
+    def _index(self) -> pd.DataFrame:
+        people = {person: group for group, person in enumerate(dict.fromkeys(item.person for item in self._items))}
+        parts, blocks = [], 0
+        for place, item in enumerate(self._items):
+            recording, kept = item.entry.recording, item.epochs[item.epochs.kept]
+            conditions = np.array([span.condition for span in recording.spans], object)[kept.spans]
+            columns: dict[str, Any] = {
+                "dataset": item.dataset.label,
+                "source": item.source,
+                "subject": recording.subject,
+                "group": people[item.person],
+                "session": recording.session,
+                "recording": recording.name,
+                "block": blocks + kept.spans,
+                "onset": kept.onsets,
+                "end": kept.onsets + item.prepared.seconds,
+                "condition": conditions,
+                "label": np.array([item.labels.get(condition, -1) for condition in conditions]),
+                "place": place,
+                "epoch": np.arange(len(kept)),
+            }
+            parts.append({name: np.broadcast_to(value, len(kept)) for name, value in columns.items()})
+            blocks += len(recording.spans)
+        index = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+        index = index[index["label"] >= 0].reset_index(drop=True)
+        self._places, self._epochs = index.pop("place").to_numpy(), index.pop("epoch").to_numpy()
+        return index
+
+    def _say(self, note: str) -> None:
+        log.warning(note)
+        self.notes.append(note)
+
+
+def _quality(item: _Item, classes: tuple[str, ...], data: Data) -> dict[str, Any]:
+    recording = item.entry.recording
+    row: dict[str, Any] = {
+        "dataset": item.dataset.label,
+        "preprocess": data.preprocess.label,
+        "labels": data.labels,
+        "subject": recording.subject,
+        "session": recording.session,
+        "recording": recording.name,
+        "conditions": " ".join(dict.fromkeys(span.condition for span in recording.spans)),
+        "status": "excluded" if item.excluded else "kept",
+        "reason": item.excluded,
+        **item.prepared.notes,
+    }
+    if item.prepared.epochs is not None:
+        labels = np.array([item.labels.get(span.condition, -1) for span in recording.spans])[item.epochs.spans]
+        for label in np.unique(labels[labels >= 0]):
+            row[f"epochs_{classes[label]}"] = int((labels == label).sum())
+            row[f"kept_{classes[label]}"] = 0 if item.excluded else int(item.epochs.kept[labels == label].sum())
+    return row | {f"rating_{name}": value for name, value in recording.ratings.items()}

@@ -1,0 +1,114 @@
+"""The contract of a dataset: it lists recordings without reading a signal."""
+
+from __future__ import annotations
+
+import math
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
+
+from pydantic import Field, PositiveInt, field_validator
+
+from .component import Component, LocalPath
+from .errors import MindloadError, suggestion
+from .lazy import mne
+
+Scheme: TypeAlias = Mapping[str, tuple[str, ...]]  # class name -> its conditions, lowest load first
+
+
+class Span(NamedTuple):
+    """A stretch of a recording under one condition, in seconds from its first sample."""
+
+    condition: str
+    start: float = 0.0
+    end: float = math.inf
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One continuous signal. It is cleaned once, however many spans it holds."""
+
+    name: str  # unique within its dataset
+    subject: str
+    spans: tuple[Span, ...]
+    load: Callable[[], mne.io.BaseRaw]  # gives volts; runs in a worker
+    files: tuple[Path, ...] = ()  # all that `load` reads: their content is part of the cache key
+    session: str = ""
+    ratings: Mapping[str, float] = field(default_factory=dict)
+
+
+def natural_order(name: str) -> tuple[str | int, ...]:
+    """A sort key under which `sub-2` comes before `sub-10`."""
+    return tuple(int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name)))
+
+
+class Dataset(Component):
+    """A collection of labelled recordings."""
+
+    kind = "dataset"
+    device_class: ClassVar[str] = "unknown"  # "research" or "consumer"
+    licence: ClassVar[str] = "unknown"
+    expected: ClassVar[tuple[int, int] | None] = None  # subjects and recordings in a complete copy
+
+    path: LocalPath | None = Field(None, description="Where the data lie.")
+    subjects: Literal["all"] | PositiveInt | tuple[str, ...] = Field(
+        "all", description="Use these subjects only: a list of names or numbers, or a count to take the first ones."
+    )
+    mains: float = Field(50.0, gt=0, description="Mains frequency in Hz.")
+
+    @field_validator("subjects", mode="before")
+    @classmethod
+    def _numbers_as_names(cls, value: Any) -> Any:
+        return tuple(map(str, value)) if isinstance(value, list | tuple) else value
+
+    @abstractmethod
+    def schemes(self) -> Mapping[str, Scheme]:
+        """The label schemes by name. The first is the default."""
+
+    @abstractmethod
+    def recordings(self) -> Iterable[Recording]:
+        """Every recording that is present."""
+
+    @property
+    def location(self) -> Path:
+        """`path`, known to exist."""
+        if self.path is None:
+            raise MindloadError(f"The dataset '{self.label}' needs a path, as in --dataset {self.name}=PATH.")
+        if not self.path.exists():
+            raise MindloadError(f"The dataset '{self.label}' is not at {self.path}: there is no such file or folder.")
+        return self.path
+
+    def scheme(self, name: str) -> Scheme:
+        schemes = self.schemes()
+        if name not in schemes:
+            raise MindloadError(f"The dataset '{self.label}' has no label scheme '{name}'. {suggestion(name, schemes)}")
+        return schemes[name]
+
+    def selected(self) -> list[Recording]:
+        """The recordings of the chosen subjects, ordered by subject, session and name."""
+        found = sorted(
+            self.recordings(), key=lambda r: [natural_order(part) for part in (r.subject, r.session, r.name)]
+        )
+        if not found:
+            raise MindloadError(
+                f"No recording of '{self.label}' is in {self.path}. `mindload describe {self.name}` gives the layout."
+            )
+        if len({recording.name for recording in found}) < len(found):
+            raise MindloadError(f"Two recordings of '{self.label}' have one name. Keep one copy in {self.path}.")
+        present = list(dict.fromkeys(recording.subject for recording in found))
+        if isinstance(self.subjects, tuple):
+            chosen = {self._subject_meant(name, present) for name in self.subjects}
+        else:
+            chosen = set(present if self.subjects == "all" else present[: self.subjects])
+        return [recording for recording in found if recording.subject in chosen]
+
+    def _subject_meant(self, name: str, present: list[str]) -> str:
+        by_number = [
+            subject for subject in present if name.isdecimal() and natural_order(subject)[1::2] == (int(name),)
+        ]
+        if name not in present and len(by_number) != 1:
+            raise MindloadError(f"The dataset '{self.label}' has no subject '{name}'. {suggestion(name, present)}")
+        return name if name in present else by_number[0]

@@ -1,0 +1,194 @@
+"""Fitting and predicting one fold. This is where access is enforced: a model gets only what is handed over here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from .cache import Cache, digest
+from .cohort import Access, Cohort, Features
+from .corpus import Corpus
+from .errors import MindloadError
+from .evaluators import Arm, Fold
+from .identity import identity
+from .lazy import np, pd
+from .learners import Aligner, Context, Predictor, Specialist, Split, View
+from .signals import Array
+
+
+class Rows(NamedTuple):
+    """Rows of the index, with the labels that a fold gives them."""
+
+    numbers: Array
+    labels: Array
+
+    @staticmethod
+    def of(table: pd.DataFrame | None) -> Rows:
+        if table is None:
+            return Rows(np.empty(0, int), np.empty(0, int))
+        return Rows(table.index.to_numpy(), table["label"].to_numpy())
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The features of every row that some fold needs. Workers map it read-only instead of copying it."""
+
+    numbers: Array
+    cohort: Cohort
+
+    @staticmethod
+    def gather(corpus: Corpus, views: Iterable[View], rows: Iterable[Rows]) -> Pool:
+        needed = np.zeros(len(corpus.index), bool)
+        for part in rows:
+            needed[part.numbers] = True
+        numbers, index = np.flatnonzero(needed), corpus.index
+        sessions, recordings = (
+            index.groupby(["group", name], sort=False).ngroup() for name in ("session", "recording")
+        )
+        columns = (index["label"], index["source"], index["group"], sessions, recordings, index["onset"])
+        labels, datasets, groups, sessions, recordings, onsets = (column.to_numpy()[numbers] for column in columns)
+        features = corpus.features(views, numbers)
+        cohort = Cohort(
+            features,
+            labels,
+            datasets,
+            groups,
+            sessions,
+            recordings,
+            onsets,
+            corpus.classes,
+            corpus.channels,
+            corpus.rate,
+        )
+        return Pool(numbers, cohort)
+
+    def take(self, rows: Rows, reserved: Rows | None = None) -> Cohort:
+        cohort = self.cohort[np.searchsorted(self.numbers, rows.numbers)]
+        return replace(
+            cohort, labels=rows.labels, reserved=self.take(reserved) if reserved and len(reserved[0]) else None
+        )
+
+
+def check_fold(arm: Arm, fold: Fold) -> None:
+    """Refuse a fold that would show a model more of a scored person than the arm declares."""
+    trained = np.concatenate([part["group"].to_numpy() for part in (fold.train, fold.reserved) if part is not None])
+    for holdout in fold.holdouts:
+        scored, known, leak = holdout.scored, holdout.known, ""
+        if not arm.trains_on_subject and np.isin(scored["group"].to_numpy(), trained).any():
+            leak = "trains on a subject whom it scores"
+        elif arm.trains_on_subject and scored.index.isin(fold.train.index).any():
+            leak = "trains on epochs that it scores"
+        elif arm.model.access(arm.aligner) in ("baseline", "labelled") and known is not None:
+            leak = "adapts on a block that it scores" if known["block"].isin(scored["block"]).any() else ""
+        if leak:
+            raise MindloadError(f"The arm '{arm.name}' {leak}, which its access ({arm.access}) does not allow.")
+
+
+@dataclass(eq=False)
+class FoldTask:
+    """One fold, and every model that is to be scored on it."""
+
+    seed: int
+    train: Rows
+    reserved: Rows
+    holdouts: list[tuple[Array, Rows]]  # rows to score, whose labels stay behind, and rows that may be disclosed
+    models: dict[str, tuple[Specialist, Aligner | None]] = field(default_factory=dict)  # by cache key
+
+    @staticmethod
+    def of(fold: Fold, seed: int) -> FoldTask:
+        holdouts = [(holdout.scored.index.to_numpy(), Rows.of(holdout.known)) for holdout in fold.holdouts]
+        return FoldTask(seed, Rows.of(fold.train), Rows.of(fold.reserved), holdouts)
+
+    def key(self) -> str:
+        holdouts = [array for scored, known in self.holdouts for array in (scored, *known)]
+        return digest(self.seed, *self.train, *self.reserved, *holdouts)
+
+    def rows(self) -> list[Rows]:
+        return [
+            self.train,
+            self.reserved,
+            *(rows for scored, known in self.holdouts for rows in (_unlabelled(scored), known)),
+        ]
+
+    def run(self, pool: Pool, cache: Cache) -> dict[str, Array]:
+        """Each model's probabilities for all holdouts, in order."""
+        cohort = pool.take(self.train, self.reserved)
+        shared, answers = _CachingContext(self.seed, cache=cache), {}
+        for key, (model, aligner) in self.models.items():
+            predictor = replace(shared, aligner=aligner).fit(model, cohort)
+            parts = [_predict(predictor, model, model.access(aligner), pool, *holdout) for holdout in self.holdouts]
+            answers[key] = np.concatenate(parts)
+            cache.put(key, answers[key])
+        return answers
+
+
+def _unlabelled(numbers: Array) -> Rows:
+    return Rows(numbers, np.full(len(numbers), -1))
+
+
+def _predict(predictor: Predictor, model: Specialist, access: Access, pool: Pool, scored: Array, known: Rows) -> Array:
+    if access != "none":
+        if not len(known.numbers):
+            raise MindloadError(
+                f"'{model.label}' needs {access} epochs of each new person, and this evaluator sets none aside."
+            )
+        predictor = predictor.adapt(*_only(model, pool.take(known)).disclosed(access))
+    # Scored epochs come in an order that says nothing of their recording or time.
+    features = _only(model, pool.take(_unlabelled(scored))).features
+    order = np.argsort([digest(row) for row in features[min(features)]], kind="stable")
+    probabilities = np.asarray(predictor.predict({view: values[order] for view, values in features.items()}), float)
+    if probabilities.shape != (len(scored), len(pool.cohort.classes)) or not np.isfinite(probabilities).all():
+        raise MindloadError(
+            f"The specialist '{model.label}' did not give a finite probability for each epoch and class."
+        )
+    return probabilities[np.argsort(order)]
+
+
+def _only(model: Specialist, cohort: Cohort) -> Cohort:
+    return replace(cohort, features={view.source.id: view.of(cohort.features) for view in model.views()})
+
+
+@dataclass(frozen=True)
+class _CachingContext(Context):
+    """Keeps what members answer, so that a combination added later needs no member to be fitted again."""
+
+    cache: Cache = field(kw_only=True)
+
+    def fit(self, model: Specialist, cohort: Cohort) -> Predictor:
+        views = sorted({view.source.id for view in model.views()})
+        return _Deferred(self, model, cohort, self._key(model, cohort), views)
+
+    def out_of_fold(self, model: Specialist, cohort: Cohort, splits: Sequence[Split]) -> Array:
+        key = digest(self._key(model, cohort), *(rows for split in splits for rows in split))
+        return self.cache.remember(key, lambda: Context.out_of_fold(self, model, cohort, splits))
+
+    def _key(self, model: Specialist, cohort: Cohort) -> str:
+        content = cohort.key(view.source.id for view in model.views())
+        return digest(identity(model), identity(self.for_model(model).aligner), self.seed, content)
+
+
+@dataclass(frozen=True, eq=False)
+class _Deferred(Predictor):
+    """Stands in for a fitted model, and fits it only when an answer is not in the cache."""
+
+    context: _CachingContext
+    model: Specialist
+    cohort: Cohort
+    key: str
+    views: list[str]
+    person: tuple[Features, Array | None] | None = None
+
+    def adapt(self, features: Features, labels: Array | None) -> Predictor:
+        access = self.model.access(self.context.aligner)
+        if access == "none":
+            return self
+        person = ({view: features[view] for view in self.views}, labels if access == "labelled" else None)
+        return replace(self, key=digest(self.key, *person[0].values(), person[1]), person=person)
+
+    def predict(self, features: Features) -> Array:
+        def compute() -> Array:
+            predictor = Context.fit(self.context, self.model, self.cohort)
+            return np.asarray((predictor.adapt(*self.person) if self.person else predictor).predict(features))
+
+        return self.context.cache.remember(digest(self.key, *(features[view] for view in self.views)), compute)

@@ -1,0 +1,132 @@
+"""The work on one recording: loading, preprocessing and stateless features, each cached."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .cache import Cache, digest
+from .datasets import Dataset, Recording
+from .duplicates import fingerprint
+from .errors import ExcludedError, MindloadError
+from .identity import identity
+from .lazy import mne, np
+from .learners import View
+from .preprocessors import Preprocessor
+from .signals import Array, Epochs, Notes, Signal
+from .state import State
+
+BYTES_PER_FILE_BYTE = 12  # 16-bit samples become doubles, and a step holds its input, its output and scratch
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared(State):
+    """What preprocessing made of a recording, without the samples."""
+
+    notes: Notes
+    signal_hash: str
+    sketch: Array
+    excluded: str = ""
+    epochs: Epochs | None = None  # with `data` cut down to no samples
+    seconds: float = 0.0  # length of an epoch
+
+
+def load_signal(recording: Recording, mains: float) -> Signal:
+    """A recording's raw EEG, with its spans but not their conditions."""
+    where = recording.files[0] if recording.files else recording.name
+    try:
+        with mne.use_log_level("warning"), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            # MNE only warns of an EDF file that was cut short.
+            warnings.filterwarnings("error", "Number of records from the header does not match")
+            signal = Signal.from_raw(recording.load(), mains=mains, spans=tuple(span[1:] for span in recording.spans))
+    except (MindloadError, MemoryError):
+        raise
+    except Exception as error:  # readers fail in many ways, and users need to know on which file
+        cause = "it is shorter or longer than its header says" if isinstance(error, Warning) else str(error).rstrip(".")
+        raise MindloadError(
+            f"Cannot read {where}: {cause}. Replace it with an intact copy, or leave it out."
+        ) from error
+    if not signal.channels:
+        raise MindloadError(f"{where} holds no EEG channel. Check its channel names and types, or leave it out.")
+    return signal
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A recording under one preprocessing. Its methods are tasks for a worker."""
+
+    recording: Recording
+    mains: float
+    preprocess: Preprocessor
+    cache: Cache
+    key: str
+    contents: tuple[str, ...]  # a hash per file
+
+    @staticmethod
+    def list(dataset: Dataset, recordings: Sequence[Recording], preprocess: Preprocessor, cache: Cache) -> list[Entry]:
+        shared = [identity(dataset.model_copy(update={"path": None, "subjects": "all"})), identity(preprocess)]
+        hashes = {file: cache.content_of(file) for file in {file for found in recordings for file in found.files}}
+        entries = []
+        for recording in recordings:
+            contents = tuple(hashes[file] for file in recording.files)
+            key = digest(shared, recording.name, contents, [span[1:] for span in recording.spans])
+            entries.append(Entry(recording, dataset.mains, preprocess, cache, key, contents))
+        return entries
+
+    @property
+    def memory(self) -> float:
+        return BYTES_PER_FILE_BYTE * sum(file.stat().st_size for file in self.recording.files)
+
+    def prepare(self) -> Prepared:
+        return self._computed()[0]
+
+    def features(self, views: dict[str, View], channels: tuple[str, ...] | None, rows: Array) -> dict[str, Array]:
+        """Some rows of the kept epochs' features, by the views' identities. `channels` is a montage to move onto."""
+        found, epochs = {}, None
+        for name, view in views.items():
+            if (values := self.cache.get(key := self.features_key(name, channels))) is None:
+                epochs = epochs or self._epochs(channels)
+                values = np.asarray(view.extract(epochs))
+                if len(values) != len(epochs) or not np.isfinite(values).all():
+                    raise MindloadError(
+                        f"The view '{view.label}' gave no finite features for some epoch of {self.recording.name}. "
+                        "Check that the preprocessing rejects flat epochs and missing samples."
+                    )
+                self.cache.put(key, values)
+            found[name] = values[rows]
+        return found
+
+    def features_key(self, view_identity: str, channels: tuple[str, ...] | None) -> str:
+        return digest(self.key, view_identity, channels)
+
+    def _epochs(self, channels: tuple[str, ...] | None) -> Epochs:
+        stored: Any = self.cache.get(digest(self.key, "epochs")) or self._computed()[1]
+        epochs = replace(stored, data=stored.data.astype(float))
+        return epochs.pick(channels).average_referenced() if channels else epochs
+
+    def _computed(self) -> tuple[Prepared, Epochs | None]:
+        # The signal is passed on without a name here, so that each step's input can be freed.
+        loaded = [load_signal(self.recording, self.mains)]
+        notes: Notes = {"seconds": round(loaded[0].data.shape[1] / loaded[0].rate, 3)}
+        prepared, kept = Prepared(notes, *fingerprint(loaded[0])), None
+        try:
+            epochs = self.preprocess.apply(loaded.pop(), notes)
+            if not epochs.kept.any():
+                raise ExcludedError("no epoch was kept", epochs)
+            kept = replace(epochs, data=epochs.data.astype(np.float32))[epochs.kept]
+            self.cache.put(digest(self.key, "epochs"), kept)
+        except ExcludedError as error:
+            prepared, epochs = replace(prepared, excluded=str(error)), error.epochs
+        except MindloadError as error:
+            raise type(error)(f"{self.recording.name}: {error}") from None
+        if epochs is not None:
+            notes |= {"epochs": len(epochs), "epochs_kept": int(epochs.kept.sum())}
+            notes["rejected"] = "; ".join(f"{n} {why}" for why, n in Counter(epochs.rejected[~epochs.kept]).items())
+            outline = replace(epochs, data=np.empty((*epochs.data.shape[:2], 0)))
+            prepared = replace(prepared, epochs=outline, seconds=epochs.data.shape[2] / epochs.rate)
+        self.cache.put(self.key, prepared)
+        return prepared, kept

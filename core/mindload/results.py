@@ -1,0 +1,108 @@
+"""The results of a run, in memory and as a folder."""
+
+from __future__ import annotations
+
+import json
+import re
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from .errors import MindloadError
+from .lazy import pd
+
+FORMAT = 1
+_TABLES = ("scores", "comparisons", "qc")
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """The tables of a results folder, as DataFrames."""
+
+    scores: pd.DataFrame
+    predictions: pd.DataFrame
+    comparisons: pd.DataFrame
+    qc: pd.DataFrame
+    tables: dict[str, pd.DataFrame]  # the evaluators' own
+    experiment: str  # the resolved experiment file
+    provenance: dict[str, Any]  # also holds the run's `notes`, what was `skipped`, and its `figures`
+    folder: Path | None = None
+
+    def write(self, folder: Path, finish: Callable[[Results], object] = lambda results: None) -> Results:
+        """Write to a new or empty folder, whole or not at all. `finish` may add files first."""
+        tables = {f"{name}.csv": getattr(self, name) for name in _TABLES}
+        tables |= {f"tables/{name}.csv": table for name, table in self.tables.items()}
+        texts = {name: _text_columns(table) for name, table in tables.items()}
+        provenance = {"format": FORMAT, **self.provenance, "text_columns": texts}
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".writing-") as scratch:
+                draft = Path(scratch, "results")
+                for name, table in tables.items():
+                    (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                    write_csv(table, draft / name)
+                self.predictions.to_parquet(draft / "predictions.parquet", index=False)
+                (draft / "experiment.toml").write_text(self.experiment, "utf-8")
+                (draft / "provenance.json").write_text(json.dumps(provenance, indent=1), "utf-8")
+                finish(replace(self, provenance=provenance, folder=draft))
+                if folder.exists():
+                    folder.rmdir()  # fails unless it is empty
+                draft.rename(folder)
+        except OSError as error:
+            raise MindloadError(
+                f"Cannot write the results to {folder}: {error.strerror or error}. "
+                "The work is cached: mend this or choose another --out, and run again."
+            ) from None
+        return replace(self, provenance=provenance, folder=folder)
+
+    @staticmethod
+    def load(folder: str | Path) -> Results:
+        folder = Path(folder)
+        try:
+            provenance = json.loads((folder / "provenance.json").read_text("utf-8"))
+            if provenance["format"] > FORMAT:
+                raise MindloadError(
+                    f"{folder} has results of format {provenance['format']}, which need a newer mindload."
+                )
+            tables = {
+                name.removesuffix(".csv"): _read_csv(folder / name, texts)
+                for name, texts in provenance["text_columns"].items()
+            }
+            return Results(
+                **{name: tables.pop(name) for name in _TABLES},
+                predictions=pd.read_parquet(folder / "predictions.parquet"),
+                tables={name.removeprefix("tables/"): table for name, table in tables.items()},
+                experiment=(folder / "experiment.toml").read_text("utf-8"),
+                provenance=provenance,
+                folder=folder,
+            )
+        except (OSError, ValueError, KeyError) as error:
+            raise MindloadError(f"{folder} is not a complete results folder: {error}.") from None
+
+
+def write_csv(table: pd.DataFrame, file: Any, **options: Any) -> None:
+    """Write a table so that a spreadsheet shows its text as text: what looks like a formula gets an apostrophe."""
+    escaped = _with_texts(table, _text_columns(table), lambda text: re.sub(r"^(?='*[=+\-@\t\r])", "'", text))
+    escaped.to_csv(file, index=False, lineterminator="\n", **options)
+
+
+def _read_csv(path: Path, texts: list[str]) -> pd.DataFrame:
+    table = pd.read_csv(
+        path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values="", float_precision="round_trip"
+    )
+    table = table.fillna(dict.fromkeys(texts, ""))
+    return _with_texts(table, texts, lambda text: re.sub(r"^'(?='*[=+\-@\t\r])", "", text))
+
+
+def _text_columns(table: pd.DataFrame) -> list[str]:
+    return [name for name, column in table.items() if any(isinstance(value, str) for value in column.unique())]
+
+
+def _with_texts(table: pd.DataFrame, columns: list[str], change: Callable[[str], str]) -> pd.DataFrame:
+    changes = {name: {text: change(text) for text in table[name].unique() if isinstance(text, str)} for name in columns}
+    changed = [name for name, texts in changes.items() if any(old != new for old, new in texts.items())]
+    return table.assign(
+        **{name: table[name].map(lambda value, name=name: changes[name].get(value, value)) for name in changed}
+    )

@@ -1,0 +1,193 @@
+"""Running an experiment: plan, prepare, fit, summarise, write."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import platformdirs
+
+from .arms import Batch, check_arm, check_data
+from .cache import Cache, digest
+from .corpus import Corpus
+from .errors import MindloadError, NotPossibleError
+from .evaluators import Arm, Data, Job, Outcome, Request, Skip, Summary, finished
+from .experiment import Experiment
+from .identity import identity, versions
+from .lazy import np, pd
+from .registry import Registry
+from .results import Results
+from .scoring import corrected
+from .workers import Workers, log
+
+Plan: TypeAlias = dict[tuple[str, str], Job | Skip]  # by evaluator and job name
+_TEST_COLUMNS = ["evaluator", "arm", "reference", "metric", "n", "difference", "ci_low", "ci_high", "dz", "p"]
+
+
+def run(experiment: Experiment | str | Path, out: str | Path | None = None, **options: Any) -> Results:
+    """Run an experiment, or an experiment file, and write it to `out` if that is given. Options are `Runner`'s."""
+    runner = Runner(**options)
+    if not isinstance(experiment, Experiment):
+        experiment = Experiment.from_file(experiment, runner.registry)
+    return runner.run(experiment, Path(out) if out else None)
+
+
+def new_results_folder() -> Path:
+    stamp = datetime.now().astimezone().strftime("%Y-%m-%d-%H%M%S")
+    folders = (Path("results", f"{stamp}-{count}" if count else stamp) for count in itertools.count())
+    return next(folder for folder in folders if not folder.exists())
+
+
+class Runner:
+    """How experiments run. None of these options changes a result."""
+
+    def __init__(
+        self,
+        cache: str | Path | None = None,
+        jobs: int | None = None,
+        progress: bool = False,
+        registry: Registry | None = None,
+    ) -> None:
+        self.cache = Cache(Path(cache or platformdirs.user_cache_path("mindload")).expanduser().absolute())
+        self.workers = Workers(jobs, progress)
+        self.registry = registry or Registry.installed()
+
+    def plan(self, experiment: Experiment) -> tuple[Plan, list[str]]:
+        """Every job or reason to skip one, and notes on them. No signal is read."""
+        plan: Plan = {}
+        notes: list[str] = []
+        for evaluator in experiment.evaluators:
+            for job in evaluator.plan(experiment):
+                if (key := (evaluator.label, job.name)) in plan:
+                    raise MindloadError(f"Two arms of '{key[0]}' are called '{key[1]}'. Give one a name of its own.")
+                plan[key] = job
+                if not isinstance(job, Skip):
+                    with _skipping(plan, key):
+                        check_data(job.data)
+                        if isinstance(job, Arm):
+                            notes += check_arm(job)
+                        elif job.view:
+                            job.view.check_installed()
+        return plan, list(dict.fromkeys(notes))
+
+    def corpus(self, data: Data) -> Corpus:
+        """The data, preprocessed: its `index`, `qc`, `classes`, `channels`, `rate` and `features`."""
+        check_data(data)
+        return Corpus(data, self.cache, self.workers)
+
+    def run(self, experiment: Experiment, out: Path | None = None) -> Results:
+        plan, notes = self.plan(experiment)
+        resolved = experiment.model_copy(update={"labels": experiment.scheme}).to_toml()
+        earlier = _earlier_results(out, resolved)
+        for note in notes:
+            log.warning(note)
+        outcomes, corpora = self._execute(plan, experiment.seeds)
+        provenance = {
+            "run": digest([corpus.key for corpus in corpora], [identity(part) for part in experiment.components()]),
+            "finished": datetime.now().astimezone().isoformat(timespec="seconds"),
+            "versions": versions(),
+            "inputs": {file: content for corpus in corpora for file, content in corpus.inputs.items()},
+        }
+        notes += [note for corpus in corpora for note in corpus.notes]
+        results = _collect(experiment, outcomes, corpora, resolved, provenance, notes)
+        if earlier and earlier.provenance["run"] == provenance["run"] and earlier.scores.shape == results.scores.shape:
+            return earlier
+        if earlier:
+            raise MindloadError(f"{out} holds this experiment's results from other data or code. Choose another --out.")
+        written = self.registry.plugins.hook.mindload_results_written
+        return results.write(out, lambda draft: written(results=draft)) if out else results
+
+    def _execute(self, plan: Plan, seeds: int) -> tuple[dict[tuple[str, str], Outcome | Skip], list[Corpus]]:
+        done: dict[tuple[str, str], Outcome] = {}
+        corpora: dict[str, Corpus] = {}
+        jobs = [(key, job) for key, job in plan.items() if not isinstance(job, Skip)]
+        # Consecutive jobs on the same data run together, so the plan's order decides what finishes first.
+        for data_id, group in itertools.groupby(jobs, key=lambda item: _data_id(item[1].data)):
+            batch, ready = None, []
+            for key, job in group:
+                with _skipping(plan, key):
+                    corpus = corpora[data_id] = corpora.get(data_id) or self.corpus(job.data)
+                    batch = batch or Batch(corpus, seeds, self.cache)
+                    if isinstance(job, Arm):
+                        batch.add(job)
+                    ready.append((key, job))
+            if batch:
+                batch.run(self.workers)
+                done |= {key: _outcome(job, batch, key[0]) for key, job in ready}
+        return {key: job if isinstance(job, Skip) else done[key] for key, job in plan.items()}, list(corpora.values())
+
+
+def _data_id(data: Data) -> str:
+    return digest(data.labels, [(part.label, part.id) for part in (data.preprocess, data.dataset, *data.sources)])
+
+
+@contextmanager
+def _skipping(plan: Plan, key: tuple[str, str]) -> Iterator[None]:
+    try:
+        yield
+    except NotPossibleError as error:
+        if not getattr(plan[key], "optional", False):
+            raise
+        plan[key] = Skip(key[1], str(error))
+
+
+def _earlier_results(out: Path | None, resolved: str) -> Results | None:
+    """Results of the same experiment may stay where they are; anything else there is refused before the work."""
+    if out is None or not out.exists() or (out.is_dir() and not any(out.iterdir())):
+        return None
+    if not (out / "provenance.json").exists() or (earlier := Results.load(out)).experiment != resolved:
+        raise MindloadError(
+            f"{out} already holds other results or files, and is never overwritten. Choose another --out."
+        )
+    return earlier
+
+
+def _outcome(job: Job, batch: Batch, evaluator: str) -> Outcome:
+    corpus, features = batch.corpus, None
+    scores, predictions = batch.tables(job, evaluator) if isinstance(job, Arm) else (pd.DataFrame(), pd.DataFrame())
+    if isinstance(job, Request) and job.view:
+        features = job.view.of(corpus.features([job.view], np.arange(len(corpus.index))))
+    return Outcome(job, corpus.index, corpus.classes, corpus.channels, corpus.qc, scores, predictions, features)
+
+
+def _collect(
+    experiment: Experiment,
+    outcomes: Mapping[tuple[str, str], Outcome | Skip],
+    corpora: list[Corpus],
+    resolved: str,
+    provenance: dict[str, Any],
+    notes: list[str],
+) -> Results:
+    summaries: dict[str, Summary] = {}
+    scores, predictions = [], []
+    for evaluator in experiment.evaluators:
+        own = {name: outcome for (owner, name), outcome in outcomes.items() if owner == evaluator.label}
+        summary = summaries[evaluator.label] = evaluator.summarise(own, experiment)
+        scores += [outcome.scores for outcome in finished(own)] if summary.scores is None else [summary.scores]
+        predictions += [outcome.predictions for outcome in finished(own)]
+    tests = pd.DataFrame([{"evaluator": name, **test} for name, summary in summaries.items() for test in summary.tests])
+    skipped = [{"evaluator": key[0], **asdict(skip)} for key, skip in outcomes.items() if isinstance(skip, Skip)]
+    provenance |= {
+        "notes": list(dict.fromkeys([*notes, *(note for summary in summaries.values() for note in summary.notes)])),
+        "skipped": skipped,
+        "figures": {name: asdict(figure) for summary in summaries.values() for name, figure in summary.figures.items()},
+    }
+    return Results(
+        scores=_stacked(scores, ["evaluator", "arm"]),
+        predictions=_stacked(predictions, ["evaluator", "arm"]),
+        comparisons=corrected(tests.reindex(columns=list(dict.fromkeys([*_TEST_COLUMNS, *tests])))),
+        qc=_stacked([corpus.qc for corpus in corpora], ["dataset", "recording"]).drop_duplicates(ignore_index=True),
+        tables={name: table for summary in summaries.values() for name, table in summary.tables.items()},
+        experiment=resolved,
+        provenance=provenance,
+    )
+
+
+def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    filled = [table for table in tables if len(table)]
+    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=columns)

@@ -1,0 +1,60 @@
+"""Scores per subject, and the one correction of a run's tests."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from .lazy import np, pd
+from .signals import Array
+
+METRICS = ("auc", "macro_f1", "balanced_accuracy")
+
+
+def score(labels: Array, probabilities: Array) -> dict[str, float]:
+    """Macro one-against-rest AUC, macro-F1 and balanced accuracy over the classes present; NaN with a single class."""
+    present = np.unique(labels)
+    if len(present) < 2:
+        return dict.fromkeys(METRICS, math.nan)
+    truth = labels == present[:, None]
+    chosen = probabilities.argmax(axis=1) == present[:, None]
+    hits = (truth & chosen).sum(axis=1)
+    return {
+        "auc": float(
+            np.mean([_auc(mask, probabilities[:, label]) for label, mask in zip(present, truth, strict=True)])
+        ),
+        "macro_f1": float(np.mean(2 * hits / (truth.sum(axis=1) + chosen.sum(axis=1)))),
+        "balanced_accuracy": float(np.mean(hits / truth.sum(axis=1))),
+    }
+
+
+def _auc(positive: Array, values: Array) -> float:
+    # scikit-learn's checks cost 50 times this sum, and a rerun scores thousands of subjects and arms.
+    others = np.sort(values[~positive])
+    below = np.searchsorted(others, values[positive], "left") + np.searchsorted(others, values[positive], "right")
+    return float(below.mean() / (2 * len(others)))
+
+
+def subject_scores(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
+    """A row per seed and subject of one arm's predictions. A subject's repeats are scored apart and averaged."""
+    labels = pd.Index(classes).get_indexer(predictions["label"])
+    probabilities = predictions[[f"p_{name}" for name in classes]].to_numpy()
+    groups = predictions.groupby(["seed", "subject", "repeat"], sort=False).indices
+    rows = [
+        {"seed": seed, "subject": subject, "n_epochs": len(own), **score(labels[own], probabilities[own])}
+        for (seed, subject, _), own in sorted(groups.items(), key=lambda group: group[1][0])
+    ]
+    totals = {"n_epochs": "sum", **dict.fromkeys(METRICS, "mean")}
+    return pd.DataFrame(rows).groupby(["seed", "subject"], sort=False, as_index=False).agg(totals)
+
+
+def corrected(tests: pd.DataFrame) -> pd.DataFrame:
+    """Add Benjamini-Hochberg and Holm p-values per metric. A test without a p, or with `family` false, stays out."""
+    from statsmodels.stats.multitest import multipletests
+
+    tests = tests.assign(p_bh=np.nan, p_holm=np.nan)
+    in_family = tests["p"].notna() & (tests["family"].ne(False) if "family" in tests else True)
+    for _, family in tests[in_family].groupby("metric"):
+        for column, method in (("p_bh", "fdr_bh"), ("p_holm", "holm")):
+            tests.loc[family.index, column] = multipletests(family["p"].astype(float), method=method)[1]
+    return tests

@@ -1,0 +1,107 @@
+"""What preprocessors pass along: a continuous signal, then epochs. Both are in volts and carry no label."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+from .lazy import mne, np
+from .state import State
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Array: TypeAlias = "NDArray[Any]"
+Notes: TypeAlias = dict[str, str | float]  # what a step changed; each key is a column of qc.csv
+
+
+@dataclass(frozen=True, eq=False)
+class Channels:
+    data: Array  # channels are the last axis but one
+    rate: float
+    channels: tuple[str, ...]
+
+    def pick(self, channels: Sequence[str]) -> Self:
+        """These channels, in this order."""
+        if tuple(channels) == self.channels:
+            return self
+        rows = [self.channels.index(channel) for channel in channels]
+        return replace(self, data=self.data[..., rows, :], channels=tuple(channels))
+
+    def average_referenced(self) -> Self:
+        return replace(self, data=self.data - self.data.mean(axis=-2, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Signal(Channels):
+    """A recording, or a chunk of one, with `data` of shape (channels, samples). Times count from its first sample."""
+
+    start: float = 0.0  # time of this chunk's first sample
+    mains: float = 50.0
+    spans: tuple[tuple[float, float], ...] = ((0.0, math.inf),)  # (start, end) of where epochs may be cut
+    bad_spans: tuple[tuple[float, float, str], ...] = ()  # (start, end, reason)
+    bad_channels: tuple[str, ...] = ()
+
+    @classmethod
+    def from_raw(cls, raw: mne.io.BaseRaw, **fields: Any) -> Signal:
+        """The EEG channels of an MNE Raw, with its bad channels and its annotations that start with BAD."""
+        picks = mne.pick_types(raw.info, eeg=True, exclude=())
+        channels = tuple(raw.ch_names[pick] for pick in picks)
+        onsets = raw.annotations.onset - raw.first_time
+        bad_spans = tuple(
+            (float(onset), float(onset + duration), "marked bad")
+            for onset, duration, text in zip(onsets, raw.annotations.duration, raw.annotations.description, strict=True)
+            if text.lower().startswith("bad")
+        )
+        bad_channels = tuple(channel for channel in raw.info["bads"] if channel in channels)
+        data = raw.get_data(picks, verbose="error") if channels else np.empty((0, raw.n_times))
+        return cls(data, float(raw.info["sfreq"]), channels, bad_spans=bad_spans, bad_channels=bad_channels, **fields)
+
+    def to_raw(self) -> mne.io.RawArray:
+        """A copy for MNE's methods. Bring the outcome back with `replace(signal, data=raw.get_data())`."""
+        raw = mne.io.RawArray(
+            self.data, mne.create_info(list(self.channels), self.rate, "eeg"), copy="both", verbose="error"
+        )
+        raw.info["bads"] = [channel for channel in self.bad_channels if channel in self.channels]
+        return raw
+
+    def sample_at(self, time: float) -> int:
+        """The index of the sample nearest to a time, kept within the data."""
+        return round(min(max((time - self.start) * self.rate, 0), self.data.shape[-1]))
+
+    def good_samples(self) -> Array:
+        """A mask of the samples outside every bad span."""
+        good = np.ones(self.data.shape[-1], bool)
+        for start, end, _ in self.bad_spans:
+            good[self.sample_at(start) : self.sample_at(end)] = False
+        return good
+
+
+@dataclass(frozen=True, eq=False)
+class Epochs(Channels, State):
+    """Windows of one recording, with `data` of shape (epochs, channels, samples).
+
+    Steps mark an epoch as rejected and leave it in place, so that it can be counted by class and reason.
+    """
+
+    onsets: Array  # seconds
+    spans: Array  # index of the signal's span that each epoch lies in
+    rejected: Array  # the reason, or "" for an epoch that is kept
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __getitem__(self, rows: Array | slice) -> Epochs:
+        return replace(
+            self, data=self.data[rows], onsets=self.onsets[rows], spans=self.spans[rows], rejected=self.rejected[rows]
+        )
+
+    @property
+    def kept(self) -> Array:
+        return np.asarray(self.rejected == "")
+
+    def reject(self, mask: Array, reason: str) -> Epochs:
+        """Mark these epochs. One that is already rejected keeps its first reason."""
+        return replace(self, rejected=np.where(mask & self.kept, reason, self.rejected))

@@ -1,0 +1,86 @@
+"""Saving arrays and settings without pickle, for the cache and for decoders."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, ClassVar
+
+from .component import Component
+from .errors import MindloadError
+from .lazy import np
+
+if TYPE_CHECKING:
+    from .registry import Registry
+
+
+class State:
+    """A dataclass that holds only arrays, plain values, components and other states, and so can be saved.
+
+    Files name it as `top_level_package.ClassName`. Loading imports nothing, so define it in a module that the
+    plugin imports when it is registered.
+    """
+
+    _classes: ClassVar[dict[str, type[State]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        tag = _tag(cls)
+        known = State._classes.get(tag, cls)
+        if known.__module__ != cls.__module__:
+            raise TypeError(f"{known.__module__} and {cls.__module__} both define {cls.__name__}; rename one")
+        State._classes[tag] = cls
+
+
+def _tag(cls: type) -> str:
+    return f"{cls.__module__.partition('.')[0]}.{cls.__name__}"
+
+
+def save_state(value: Any, file: Path | IO[bytes]) -> None:
+    """Write a state, or a container of them, as a NumPy archive: a JSON tree and the arrays that it points to."""
+    arrays: dict[str, Any] = {}
+
+    def encode(item: Any) -> Any:
+        if isinstance(item, np.ndarray):
+            arrays[name := str(len(arrays))] = item
+            return {"array": name}
+        if isinstance(item, Component):
+            return {"component": item.kind, "settings": item.model_dump()}
+        if isinstance(item, State) and dataclasses.is_dataclass(item):
+            fields = {field.name: encode(getattr(item, field.name)) for field in dataclasses.fields(item)}
+            return {"state": _tag(type(item)), "fields": fields}
+        if isinstance(item, Mapping):
+            return {"mapping": {key: encode(entry) for key, entry in item.items()}}
+        if isinstance(item, tuple | list):
+            return [encode(entry) for entry in item]
+        return item.item() if isinstance(item, np.generic) else item
+
+    tree = json.dumps(encode(value)).encode()
+    np.savez(file, allow_pickle=False, tree=np.frombuffer(tree, np.uint8), **arrays)
+
+
+def load_state(file: Path | IO[bytes], registry: Registry | None = None) -> Any:
+    """Read what `save_state` wrote. Lists come back as tuples."""
+    from .registry import Registry  # the registry imports every kind, and so this module
+
+    registry = registry or Registry.installed()  # importing the plugins also defines their states
+
+    def decode(item: Any) -> Any:
+        match item:
+            case list():
+                return tuple(map(decode, item))
+            case {"array": name}:
+                return archive[name]
+            case {"mapping": entries}:
+                return {key: decode(entry) for key, entry in entries.items()}
+            case {"component": kind, "settings": settings}:
+                return registry.get(kind, settings["use"]).model_validate(settings, context={"registry": registry})
+            case {"state": tag, "fields": fields}:
+                if tag not in State._classes:
+                    raise MindloadError(f"It needs the plugin {tag.partition('.')[0]} (for {tag}). Install that.")
+                return State._classes[tag](**{name: decode(entry) for name, entry in fields.items()})
+        return item
+
+    with np.load(file, allow_pickle=False) as archive:
+        return decode(json.loads(archive["tree"].tobytes()))
