@@ -1,0 +1,39 @@
+"""EEGMAT: rest and mental arithmetic, from PhysioNet."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+from mindload import Dataset, Recording, Scheme, Span
+from mindload.lazy import mne
+
+CONDITIONS = {"1": "rest", "2": "arithmetic"}
+
+
+class Eegmat(Dataset):
+    """EEGMAT: 36 people at rest and doing serial subtraction, 19 channels.
+
+    PATH is a folder that holds Subject00_1.edf (rest), Subject00_2.edf (arithmetic) and so on, at any depth.
+    """
+
+    name = "eegmat"
+    device_class = "research"
+    licence = "ODC-By 1.0"
+    citation = "Zyma et al. 2019, EEG During Mental Arithmetic Tasks, PhysioNet, doi:10.13026/C2JQ1P"
+    expected = (36, 72)
+
+    def schemes(self) -> Mapping[str, Scheme]:
+        return dict.fromkeys(("binary", "extreme"), {"low": ("rest",), "high": ("arithmetic",)})  # noqa: RUF024
+
+    def recordings(self) -> Iterator[Recording]:
+        for file in self.location.rglob("*"):
+            if match := re.fullmatch(r"subject(\d+)_([12])\.edf", file.name.lower()):
+                subject, spans = f"Subject{match[1]}", (Span(CONDITIONS[match[2]]),)
+                yield Recording(f"{subject}_{match[2]}", subject, spans, partial(_read, file), (file,))
+
+
+def _read(file: Path) -> mne.io.BaseRaw:
+    return mne.io.read_raw_edf(file)

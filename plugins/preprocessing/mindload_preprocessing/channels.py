@@ -1,0 +1,134 @@
+"""Which channels take part, and against which reference."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from pydantic import Field
+
+from mindload import Array, ExcludedError, MindloadError, Notes, Preprocessor, Signal
+from mindload.lazy import mne, np
+
+from .montage import FEW, parse_channel, positioned_info, scalp_sites
+
+
+class Channels(Preprocessor):
+    """Keep the scalp channels with a known position, under their 10-05 names and in one fixed order."""
+
+    name = "channels"
+
+    rename: dict[str, str] = Field({}, description="Sites for channels whose names do not say, as in {Ch1 = 'Fp1'}.")
+    keep: tuple[str, ...] = Field((), description="Use these sites only, and refuse a recording without them.")
+    drop: tuple[str, ...] = Field((), description="Leave these sites out.")
+
+    def push(self, chunk: Signal, state: dict[Any, Any], notes: Notes) -> Signal:
+        if "sites" not in state:
+            state["sites"] = self._sites(chunk.channels, notes)
+        sites: dict[str, str] = state["sites"]
+        bad = tuple(sites[name] for name in chunk.bad_channels if name in sites)
+        return replace(chunk.pick(list(sites)), channels=tuple(sites.values()), bad_channels=bad)
+
+    def _sites(self, names: tuple[str, ...], notes: Notes) -> dict[str, str]:
+        given = {name.lower(): site for name, site in self.rename.items()}
+        parsed = {name: parse_channel(given.get(name.lower(), name)) for name in names}
+        by_site: dict[str, str] = {}
+        for name, (site, _) in parsed.items():
+            if site and by_site.setdefault(site, name) != name:
+                raise MindloadError(
+                    f"The channels '{by_site[site]}' and '{name}' are both {site}. "
+                    "Give one its true site, or an empty one to leave it out, with channels.rename."
+                )
+        if len({reference for site, reference in parsed.values() if site and reference}) > 1:
+            raise MindloadError("Its channels are bipolar pairs. Export it against one common reference.")
+        keep, drop = _known_sites(self.keep, "keep"), _known_sites(self.drop, "drop")
+        if missing := [site for site in keep if site not in by_site]:
+            raise MindloadError(
+                f"It lacks the channels {' '.join(missing)}. It has {' '.join(by_site) or ' '.join(names)}."
+            )
+        wanted = set(keep or by_site) - set(drop)
+        sites = {by_site[site]: site for site in scalp_sites().values() if site in wanted}
+        if len(sites) < 2:
+            raise MindloadError(
+                f"Fewer than two of its channels ({' '.join(names)}) are scalp sites of the 10-05 system. "
+                "Name their sites with channels.rename."
+            )
+        notes["channels"] = len(sites)
+        notes["channels_left_out"] = "; ".join(
+            f"{name} ({'not chosen' if site else 'no scalp position'})"
+            for name, (site, _) in parsed.items()
+            if name not in sites
+        )
+        notes["channels_renamed"] = "; ".join(f"{name} > {site}" for name, site in sites.items() if name != site)
+        return sites
+
+
+def _known_sites(names: tuple[str, ...], setting: str) -> list[str]:
+    sites = {name: parse_channel(name)[0] for name in names}
+    if unknown := [name for name, site in sites.items() if site is None]:
+        raise MindloadError(f"channels.{setting} names {' '.join(unknown)}, which the 10-05 system does not have.")
+    return [site for site in sites.values() if site]
+
+
+class BadChannels(Preprocessor):
+    """Mark channels that are flat, or whose range is an outlier among the channels."""
+
+    name = "bad-channels"
+
+    z: float = Field(3.5, gt=0, description="Highest robust z-score of log peak-to-peak amplitude.")
+    flat: float = Field(1.0, ge=0, description="Lowest peak-to-peak amplitude in µV.")
+
+    def apply(self, data: Signal, notes: Notes) -> Signal:
+        good = data.good_samples()
+        spread = np.array([np.ptp(channel[good]) if good.any() else 0 for channel in data.data]) * 1e6
+        bad = (spread <= self.flat) | np.isin(data.channels, data.bad_channels)
+        if bad.all():
+            raise ExcludedError("every channel is flat or marked bad")
+        if len(data.channels) < FEW:
+            notes["bad_channels_skipped"] = f"no outlier test under {FEW} channels"
+        else:
+            deviation = np.log(spread[~bad]) - np.median(np.log(spread[~bad]))
+            # The floor keeps a cap of nearly equal channels from losing those that differ by a few percent.
+            bad[~bad] = deviation > self.z * max(1.4826 * np.median(np.abs(deviation)), 0.02)
+        names = tuple(name for name, is_bad in zip(data.channels, bad, strict=True) if is_bad)
+        notes["bad_channels"] = " ".join(names)
+        return replace(data, bad_channels=names)
+
+
+class Interpolate(Preprocessor):
+    """Rebuild the bad channels from the others by spherical splines."""
+
+    name = "interpolate"
+    citation = "Perrin et al. 1989, Spherical splines for scalp potential and current density mapping"
+
+    def apply(self, data: Signal, notes: Notes) -> Signal:
+        if not data.bad_channels:
+            return data
+        if len(data.channels) < FEW:
+            notes["interpolation_skipped"] = f"under {FEW} channels"
+            return data
+        if 2 * len(data.bad_channels) > len(data.channels):
+            raise ExcludedError(f"{len(data.bad_channels)} of {len(data.channels)} channels are bad")
+        notes["interpolated"] = " ".join(data.bad_channels)
+        return replace(data, data=spline_matrix(data.channels, data.bad_channels) @ data.data, bad_channels=())
+
+
+@cache
+def spline_matrix(channels: tuple[str, ...], bad: tuple[str, ...]) -> Array:
+    """The square matrix that replaces the bad channels and keeps the others."""
+    if unknown := set(channels) - set(scalp_sites().values()):
+        raise MindloadError(f"The channel '{min(unknown)}' has no position. Put the step 'channels' first.")
+    raw = mne.io.RawArray(np.eye(len(channels)), positioned_info(channels, 1.0), verbose="error")
+    raw.info["bads"] = list(bad)
+    return raw.interpolate_bads(origin=(0, 0, 0.04), verbose="error").get_data()
+
+
+class Reference(Preprocessor):
+    """Subtract the mean of the good channels."""
+
+    name = "reference"
+
+    def push(self, chunk: Signal, state: dict[Any, Any], notes: Notes) -> Signal:
+        good = [name for name in chunk.channels if name not in chunk.bad_channels]
+        return replace(chunk, data=chunk.data - chunk.pick(good or chunk.channels).data.mean(axis=0))

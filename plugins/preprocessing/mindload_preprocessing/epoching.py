@@ -1,0 +1,128 @@
+"""Cutting a signal into epochs, and deciding which of them to keep."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any, Literal
+
+from pydantic import Field, PositiveFloat
+
+from mindload import Array, Epochs, ExcludedError, MindloadError, Notes, Preprocessor, Signal
+from mindload.lazy import mne, np
+
+from .montage import DENSE
+
+EMOTIV = ("AF3", "F7", "F3", "FC5", "T7", "P7", "O1", "O2", "P8", "T8", "FC6", "F4", "F8", "AF4")
+MOST_VALUES = 500_000_000  # in one recording's epochs: 4 GB, or four hours of 128 channels at 250 Hz
+
+
+class Cut(Preprocessor):
+    """Cut each labelled span into epochs. One that touches a bad stretch or a gap is rejected."""
+
+    name = "epochs"
+    gives = "epochs"
+
+    length: float = Field(2.0, ge=0.1, description="In seconds.")
+    step: Literal["auto"] | PositiveFloat = Field(
+        "auto", description=f"Seconds between onsets; auto is half the length, or the whole from {DENSE} channels on."
+    )
+
+    def push(self, chunk: Signal, state: dict[Any, Any], notes: Notes) -> Epochs:
+        size = round(self.length * chunk.rate)
+        data = np.hstack([state["tail"], chunk.data]) if "tail" in state else chunk.data
+        seen = state.get("seen", round(chunk.start * chunk.rate))
+        total = seen + chunk.data.shape[1]
+        starts, spans = self._windows(chunk, size, seen, total)
+        windows = data[:, (starts - (total - data.shape[1]))[:, None] + np.arange(size)].swapaxes(0, 1)
+        epochs = Epochs(windows, chunk.rate, chunk.channels, starts / chunk.rate, spans, np.full(len(starts), ""))
+        bad_spans = (*state.get("bad_spans", ()), *chunk.bad_spans)
+        for start, end, reason in bad_spans:
+            epochs = epochs.reject((epochs.onsets < end) & (epochs.onsets + size / chunk.rate > start), reason)
+        recent = tuple(span for span in dict.fromkeys(bad_spans) if span[1] > (total - size) / chunk.rate)
+        state.update(tail=data[:, -size:].copy(), seen=total, bad_spans=recent)
+        return epochs
+
+    def _windows(self, chunk: Signal, size: int, seen: int, total: int) -> tuple[Array, Array]:
+        """First samples and spans of the windows that end after sample `seen`, and by sample `total`."""
+        automatic = self.length if len(chunk.channels) >= DENSE else self.length / 2
+        step = max(1, (automatic if self.step == "auto" else self.step) * chunk.rate)
+        starts = []
+        for start, end in chunk.spans:
+            origin = round(start * chunk.rate)
+            limit = total if math.isinf(end) else min(total, origin + round((end - start) * chunk.rate))
+            counts = np.arange(max(0, (seen - size - origin) // step), (limit - size - origin) // step + 2)
+            own = origin + np.round(counts * step).astype(int)
+            starts.append(own[(own >= 0) & (own + size > seen) & (own + size <= limit)])
+        count = sum(map(len, starts))
+        if (values := count * size * len(chunk.channels)) > MOST_VALUES:
+            raise MindloadError(
+                f"Its {count:,} epochs of {self.length:g} s would take {values * 8e-9:.0f} GB, and the limit is "
+                f"{MOST_VALUES * 8e-9:.0f} GB a recording. Raise epochs.step or lower epochs.length."
+            )
+        return np.concatenate(starts), np.repeat(np.arange(len(starts)), [len(own) for own in starts])
+
+
+class Reject(Preprocessor):
+    """Reject epochs that are flat, or in which a channel spans too much."""
+
+    name = "reject"
+    takes = "epochs"
+    gives = "epochs"
+
+    limit: Literal["auto"] | PositiveFloat = Field(
+        "auto", description=f"Highest peak-to-peak amplitude in µV; auto is 200, or 150 from {DENSE} channels on."
+    )
+    flat: float = Field(0.1, ge=0, description="An epoch is flat if no channel spans more µV than this.")
+
+    def push(self, chunk: Epochs, state: dict[Any, Any], notes: Notes) -> Epochs:
+        automatic = 150.0 if len(chunk.channels) >= DENSE else 200.0
+        limit = automatic if self.limit == "auto" else self.limit
+        spread = np.ptp(chunk.data, axis=2).max(axis=1) * 1e6
+        chunk = chunk.reject(~np.isfinite(spread), "missing samples").reject(spread <= self.flat, "flat")
+        return chunk.reject(spread > limit, f"over {limit:g} µV")
+
+
+class Gate(Preprocessor):
+    """Exclude a recording that keeps too few of its epochs."""
+
+    name = "gate"
+    takes = "epochs"
+    gives = "epochs"
+
+    retention: float = Field(0.3, ge=0, le=1, description="The lowest share of epochs kept.")
+
+    def apply(self, data: Epochs, notes: Notes) -> Epochs:
+        if not len(data):
+            raise ExcludedError("it is shorter than one epoch")
+        if (share := float(data.kept.mean())) < self.retention:
+            raise ExcludedError(f"it keeps {share:.0%} of its epochs, under {self.retention:.0%}", data)
+        return data
+
+
+class Harmonise(Preprocessor):
+    """Bring epochs to one rate, and to a common montage if the recording has all of it."""
+
+    name = "harmonise"
+    takes = "epochs"
+    gives = "epochs"
+
+    rate: float = Field(128.0, ge=16, description="In Hz.")
+    channels: Literal["all"] | tuple[str, ...] = Field(
+        EMOTIV, min_length=2, description="The montage. A recording that lacks any of it keeps its own channels."
+    )
+
+    def apply(self, data: Epochs, notes: Notes) -> Epochs:
+        if self.channels != "all" and set(self.channels) <= set(data.channels):
+            data = data.pick(self.channels)
+        notes["channels_used"] = len(data.channels)
+        size = data.data.shape[2]
+        samples = data.data
+        if (wanted := round(size * self.rate / data.rate)) != size:
+            shape = (0, len(data.channels), wanted)
+            samples = (
+                mne.filter.resample(samples, wanted, size, npad=size, pad="edge", verbose="error")
+                if len(data)
+                else np.empty(shape)
+            )
+        return replace(data, data=samples, rate=self.rate)

@@ -1,0 +1,98 @@
+"""Zero-phase filters and resampling. They look ahead, and so need the whole recording."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from mindload import Array, MindloadError, Notes, Preprocessor, Signal
+from mindload.lazy import mne, np, scipy
+
+from .montage import DENSE
+
+
+def band_passed(data: Array, rate: float, low: float | None, high: float | None) -> Array:
+    """MNE's default FIR filter. With `low` above `high` it stops that band."""
+    return _convolved(data, _taps(rate, low, high))
+
+
+@cache
+def _taps(rate: float, low: float | None, high: float | None) -> Array:
+    transition = 0.5 if low and high and low > high else "auto"
+    return mne.filter.create_filter(
+        None, rate, low, high, l_trans_bandwidth=transition, h_trans_bandwidth=transition, verbose="error"
+    )
+
+
+def _convolved(data: Array, taps: Array) -> Array:
+    filtered = np.empty_like(data)
+    for channel, out in zip(data, filtered, strict=True):
+        padded = np.pad(channel, len(taps) // 2, "reflect", reflect_type="odd")
+        out[:] = scipy.signal.oaconvolve(padded, taps, "valid")
+    return filtered
+
+
+class Notch(Preprocessor):
+    """Remove the mains frequency."""
+
+    name = "notch"
+
+    frequency: float | None = Field(None, gt=0, description="In Hz. Unset, it is the dataset's `mains`.")
+
+    def apply(self, data: Signal, notes: Notes) -> Signal:
+        centre = self.frequency or data.mains
+        half_width = centre / 400 + 0.5
+        if centre + half_width >= data.rate / 2:
+            notes["notch_skipped"] = f"{centre:g} Hz is above what {data.rate:g} Hz can hold"
+            return data
+        return replace(data, data=band_passed(data.data, data.rate, centre + half_width, centre - half_width))
+
+
+class Bandpass(Preprocessor):
+    """Keep a band of frequencies."""
+
+    name = "bandpass"
+
+    low: float = Field(0.5, ge=0.01, description="Lower edge in Hz.")
+    high: float = Field(45.0, gt=0, description="Upper edge in Hz.")
+
+    @model_validator(mode="after")
+    def _rising(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError(f"low ({self.low:g} Hz) must lie under high ({self.high:g} Hz)")
+        return self
+
+    def apply(self, data: Signal, notes: Notes) -> Signal:
+        if self.high >= data.rate / 2:
+            raise MindloadError(
+                f"At {data.rate:g} Hz it holds nothing at {self.high:g} Hz. Set bandpass.high under {data.rate / 2:g}."
+            )
+        # The filter passes a thousandth of an offset, and offsets reach 30,000 µV.
+        centred = data.data - data.data.mean(axis=1, keepdims=True)
+        return replace(data, data=band_passed(centred, data.rate, self.low, self.high))
+
+
+class Downsample(Preprocessor):
+    """Lower the sampling rate, so that the later steps have less to do."""
+
+    name = "downsample"
+
+    rate: float = Field(128.0, ge=16, description=f"In Hz, under {DENSE} channels. A slower recording stays as it is.")
+    dense_rate: float = Field(250.0, ge=16, description=f"In Hz, from {DENSE} channels on.")
+
+    def apply(self, data: Signal, notes: Notes) -> Signal:
+        target = self.dense_rate if len(data.channels) >= DENSE else self.rate
+        ratio = Fraction(target / data.rate).limit_denominator(1000)
+        if ratio >= 1:
+            return data
+        up, down = ratio.numerator, ratio.denominator
+        taps = scipy.signal.firwin(24 * down + 1, 1 / down, window=("kaiser", 7.0))
+        channels = [
+            scipy.signal.resample_poly(channel - channel.mean(), up, down, window=taps, padtype="edge")
+            for channel in data.data
+        ]
+        return replace(data, data=np.array(channels, float), rate=data.rate * up / down)
