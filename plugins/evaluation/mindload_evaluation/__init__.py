@@ -1,0 +1,8 @@
+"""Evaluators, with their splits, statistics and controls."""
+
+from mindload import Evaluator, find_components, hookimpl
+
+
+@hookimpl
+def mindload_evaluators() -> list[type[Evaluator]]:
+    return find_components(__name__, Evaluator)

@@ -1,0 +1,39 @@
+"""Scoring models on people whom they have never seen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from mindload import Arm, Experiment, Job, Skip
+
+from .arms import variants
+from .comparison import Comparison
+from .splits import SubjectFolds
+
+
+class Loso(Comparison):
+    """Leave one subject out, and test each arm against the first model."""
+
+    name = "loso"
+
+    def fold_count(self) -> int | None:
+        return None
+
+    def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
+        for name, data, model, aligner in variants(experiment):
+            unlabelled = model.access(aligner) == "unlabelled"
+            folds = SubjectFolds(experiment.epochs_per_subject, count=self.fold_count(), unlabelled=unlabelled)
+            yield Arm(name, data, model, folds, aligner)
+
+
+class KFold(Loso):
+    """Hold subjects out in a few groups: for cohorts in which leaving out each one would take too long."""
+
+    name = "kfold"
+
+    folds: int = Field(10, ge=2, description="Groups of subjects. Each seed forms them anew.")
+
+    def fold_count(self) -> int | None:
+        return self.folds

@@ -1,0 +1,48 @@
+"""Band power."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from mindload import Array, Epochs, MindloadError, View
+from mindload.lazy import np, scipy
+
+
+def _rising(band: tuple[float, float]) -> tuple[float, float]:
+    if not 0 <= band[0] < band[1]:
+        raise ValueError("a band is [low, high] in Hz, with low under high")
+    return band
+
+
+Band = Annotated[tuple[float, float], AfterValidator(_rising)]
+
+
+class Psd(View):
+    """Log power per channel and frequency band, by Welch's method."""
+
+    name = "psd"
+
+    bands: tuple[Band, ...] = Field(
+        ((1, 4), (4, 8), (8, 13), (13, 30), (30, 45)),
+        min_length=1,
+        description="In Hz; a band excludes its upper edge.",
+    )
+    relative: bool = Field(True, description="As a share of the power from the lowest to the highest edge, not in µV².")
+    segment: float = Field(2.0, gt=0, description="Length of a Hamming segment in seconds, if the epoch is as long.")
+
+    def extract(self, epochs: Epochs) -> Array:
+        """Shape (epochs, channels × bands), with a channel's bands side by side."""
+        size = min(round(self.segment * epochs.rate), epochs.data.shape[-1])
+        frequencies, density = scipy.signal.welch(epochs.data * 1e6, epochs.rate, "hamming", size)
+        whole = (min(low for low, _ in self.bands), max(high for _, high in self.bands))
+        masks = np.array([(frequencies >= low) & (frequencies < high) for low, high in (*self.bands, whole)])
+        for (low, high), mask in zip(self.bands, masks, strict=False):
+            if not mask.any():
+                raise MindloadError(
+                    f"The band {low:g}-{high:g} Hz of '{self.label}' holds no frequency of {size / epochs.rate:g} s "
+                    f"segments at {epochs.rate:g} Hz. Change {self.label}.bands."
+                )
+        power = np.maximum(density @ masks.T * epochs.rate / size, 1e-12)  # a flat channel must not give -inf
+        return np.log(power[..., :-1] / (power[..., -1:] if self.relative else 1)).reshape(len(epochs), -1)
