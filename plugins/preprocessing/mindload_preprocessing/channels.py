@@ -117,8 +117,6 @@ class Interpolate(Preprocessor):
 @cache
 def spline_matrix(channels: tuple[str, ...], bad: tuple[str, ...]) -> Array:
     """The square matrix that replaces the bad channels and keeps the others."""
-    if unknown := set(channels) - set(scalp_sites().values()):
-        raise MindloadError(f"The channel '{min(unknown)}' has no position. Put the step 'channels' first.")
     raw = mne.io.RawArray(np.eye(len(channels)), positioned_info(channels, 1.0), verbose="error")
     raw.info["bads"] = list(bad)
     return raw.interpolate_bads(origin=(0, 0, 0.04), verbose="error").get_data()

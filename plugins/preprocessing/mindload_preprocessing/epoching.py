@@ -11,7 +11,7 @@ from pydantic import Field, PositiveFloat
 from mindload import Array, Epochs, ExcludedError, MindloadError, Notes, Preprocessor, Signal
 from mindload.lazy import mne, np
 
-from .montage import DENSE
+from .montage import DENSE, FEW
 
 EMOTIV = ("AF3", "F7", "F3", "FC5", "T7", "P7", "O1", "O2", "P8", "T8", "FC6", "F4", "F8", "AF4")
 MOST_VALUES = 500_000_000  # in one recording's epochs: 4 GB, or four hours of 128 channels at 250 Hz
@@ -71,12 +71,15 @@ class Reject(Preprocessor):
     gives = "epochs"
 
     limit: Literal["auto"] | PositiveFloat = Field(
-        "auto", description=f"Highest peak-to-peak amplitude in µV; auto is 200, or 150 from {DENSE} channels on."
+        "auto",
+        description=f"Highest peak-to-peak amplitude in µV; auto is 200, or 150 from {DENSE} channels on, "
+        f"or 800 under {FEW}, where no ICA takes the blinks out.",
     )
     flat: float = Field(0.1, ge=0, description="An epoch is flat if no channel spans more µV than this.")
 
     def push(self, chunk: Epochs, state: dict[Any, Any], notes: Notes) -> Epochs:
-        automatic = 150.0 if len(chunk.channels) >= DENSE else 200.0
+        # People blink more in some conditions than in others, so a limit that blinks exceed can cost a whole class.
+        automatic = 150.0 if len(chunk.channels) >= DENSE else 200.0 if len(chunk.channels) >= FEW else 800.0
         limit = automatic if self.limit == "auto" else self.limit
         spread = np.ptp(chunk.data, axis=2).max(axis=1) * 1e6
         chunk = chunk.reject(~np.isfinite(spread), "missing samples").reject(spread <= self.flat, "flat")

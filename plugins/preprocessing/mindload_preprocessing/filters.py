@@ -15,9 +15,15 @@ from mindload.lazy import mne, np, scipy
 from .montage import DENSE
 
 
-def band_passed(data: Array, rate: float, low: float | None, high: float | None) -> Array:
-    """MNE's default FIR filter. With `low` above `high` it stops that band."""
-    return _convolved(data, _taps(rate, low, high))
+def band_passed(data: Array, rate: float, low: float | None, high: float | None, keep: Array | None = None) -> Array:
+    """MNE's default FIR filter. With `low` above `high` it stops that band. `keep` masks the samples to return."""
+    taps = _taps(rate, low, high)
+    filtered = np.empty((len(data), data.shape[1] if keep is None else keep.sum()))
+    for channel, out in zip(data, filtered, strict=True):
+        padded = np.pad(channel, len(taps) // 2, "reflect", reflect_type="odd")
+        whole = scipy.signal.oaconvolve(padded, taps, "valid")
+        out[:] = whole if keep is None else whole[keep]
+    return filtered
 
 
 @cache
@@ -26,14 +32,6 @@ def _taps(rate: float, low: float | None, high: float | None) -> Array:
     return mne.filter.create_filter(
         None, rate, low, high, l_trans_bandwidth=transition, h_trans_bandwidth=transition, verbose="error"
     )
-
-
-def _convolved(data: Array, taps: Array) -> Array:
-    filtered = np.empty_like(data)
-    for channel, out in zip(data, filtered, strict=True):
-        padded = np.pad(channel, len(taps) // 2, "reflect", reflect_type="odd")
-        out[:] = scipy.signal.oaconvolve(padded, taps, "valid")
-    return filtered
 
 
 class Notch(Preprocessor):

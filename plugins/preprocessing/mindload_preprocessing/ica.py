@@ -2,53 +2,95 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
+from typing import Literal
 
 from pydantic import Field
 
-from mindload import Notes, Preprocessor, Signal
+from mindload import Array, Notes, Preprocessor, Signal
 from mindload.lazy import np
 
 from .filters import band_passed
+from .iclabel import CLASSES, class_probabilities
 from .infomax import extended_infomax
-from .montage import FEW
+from .montage import DENSE, FEW
 
 FRONTAL_SETS = (("AF3", "AF4", "F7", "F8"), ("Fp1", "Fp2", "F7", "F8"))
 SAMPLES_PER_WEIGHT = 30  # more samples than this per entry of the unmixing matrix no longer improve it
+Artefact = Literal["muscle", "eye", "heart", "line", "channel"]
 
 
 class Ica(Preprocessor):
-    """Remove the independent components that follow the frontal channels, as blinks do."""
+    """Remove artefact components: those that ICLabel names on dense caps, else those that follow the forehead."""
 
     name = "ica"
-    citation = "Ablin et al. 2018, Faster ICA by preconditioning with Hessian approximations"
+    citation = (
+        "Ablin et al. 2018, Faster ICA by preconditioning with Hessian approximations; "
+        "Pion-Tonachini et al. 2019, ICLabel"
+    )
 
+    rule: Literal["auto", "frontal", "iclabel"] = Field(
+        "auto", description=f"How artefacts are recognised; auto is frontal, or iclabel from {DENSE} channels on."
+    )
     correlation: float = Field(
-        0.6, gt=0, le=1, description="Remove components that correlate this much with the frontal mean."
+        0.6, gt=0, le=1, description="frontal: remove components that correlate this much with the frontal mean."
+    )
+    variance: float = Field(0.99, gt=0, le=1, description="iclabel: the share of variance that the components hold.")
+    probability: float = Field(0.7, gt=0, le=1, description="iclabel: remove components this likely to be an artefact.")
+    artefacts: tuple[Artefact, ...] = Field(
+        ("muscle", "eye", "heart", "line", "channel"), min_length=1, description="iclabel: the classes to remove."
     )
     tolerance: float = Field(1e-3, gt=0, description="Largest gradient at which the fit stops.")
 
     def apply(self, data: Signal, notes: Notes) -> Signal:
+        by_iclabel = self.rule == "iclabel" or (self.rule == "auto" and len(data.channels) >= DENSE)
+        channels = tuple(name for name in data.channels if name not in data.bad_channels)
         good = data.good_samples()
-        frontal = max(([name for name in names if name in data.channels] for names in FRONTAL_SETS), key=len)
+        frontal = max(([name for name in names if name in channels] for names in FRONTAL_SETS), key=len)
         obstacles = {
-            f"under {FEW} channels": len(data.channels) < FEW,
-            "too short": good.sum() < 20 * len(data.channels),
-            "no frontal channel": not frontal,
+            f"under {FEW} channels": len(channels) < FEW,
+            "too short": good.sum() < max(20 * len(channels), data.rate),
+            "no frontal channel": not (frontal or by_iclabel),
         }
         if any(obstacles.values()):
             notes["ica_skipped"] = ", ".join(reason for reason, holds in obstacles.items() if holds)
             return data
-        fitted_on = band_passed(data.data, data.rate, 1.0, None)[:, good]
-        covariance = np.cov(fitted_on)
-        spectrum = np.linalg.eigvalsh(covariance)
-        rank = int((spectrum > 1e-9 * spectrum[-1]).sum())
-        stride = max(1, fitted_on.shape[1] // (SAMPLES_PER_WEIGHT * rank**2))
-        unmixing = extended_infomax(fitted_on[:, ::stride], rank, self.tolerance)
-        weights = np.isin(data.channels, frontal) / len(frontal)
-        variances = np.einsum("ij,jk,ik->i", unmixing, covariance, unmixing)
-        correlations = unmixing @ covariance @ weights / np.sqrt(variances * (weights @ covariance @ weights))
-        removed = np.abs(correlations) >= self.correlation
-        notes |= {"ica_components": len(unmixing), "ica_removed": int(removed.sum())}
-        artefacts = np.linalg.pinv(unmixing)[:, removed] @ (unmixing[removed] @ data.data)
-        return replace(data, data=data.data - artefacts)
+        fitted_on = band_passed(data.pick(channels).data, data.rate, 1.0, None, keep=good)
+        means = fitted_on.mean(axis=1)
+        covariance = fitted_on @ fitted_on.T / fitted_on.shape[1] - np.outer(means, means)  # np.cov would copy
+        count = _component_count(covariance, self.variance if by_iclabel else 1.0)
+        if not count:
+            notes["ica_skipped"] = "no signal"
+            return data
+        stride = max(1, fitted_on.shape[1] // (SAMPLES_PER_WEIGHT * count**2))
+        unmixing = extended_infomax(fitted_on[:, ::stride], count, self.tolerance)
+        if by_iclabel:
+            removed = self._labelled(class_probabilities(unmixing, fitted_on, data.rate, channels), notes)
+        else:
+            removed = np.abs(_correlations(unmixing, covariance, np.isin(channels, frontal))) >= self.correlation
+        del fitted_on  # as large as the recording
+        notes |= {"ica_components": count, "ica_removed": int(removed.sum())}
+        cleaning, used = np.eye(len(data.channels)), np.isin(data.channels, channels)
+        cleaning[np.ix_(used, used)] -= np.linalg.pinv(unmixing)[:, removed] @ unmixing[removed]
+        return replace(data, data=cleaning @ data.data) if removed.any() else data
+
+    def _labelled(self, probabilities: Array, notes: Notes) -> Array:
+        likely = probabilities[:, [CLASSES.index(name) for name in self.artefacts]]
+        removed = likely.max(axis=1) >= self.probability
+        counts = Counter(self.artefacts[place] for place in sorted(likely[removed].argmax(axis=1)))
+        notes["ica_artefacts"] = "; ".join(f"{count} {name}" for name, count in counts.items())
+        return removed
+
+
+def _component_count(covariance: Array, variance: float) -> int:
+    """The fewest principal components that hold this share of the variance, and no more than the rank."""
+    spectrum = np.linalg.eigvalsh(covariance)[::-1]
+    rank = int((spectrum > 1e-9 * spectrum[0]).sum())
+    return rank if variance == 1 else min(rank, int((np.cumsum(spectrum) <= variance * spectrum.sum()).sum()) + 1)
+
+
+def _correlations(unmixing: Array, covariance: Array, weights: Array) -> Array:
+    """Of each source with a weighted sum of the channels."""
+    variances = np.einsum("ij,jk,ik->i", unmixing, covariance, unmixing)
+    return unmixing @ covariance @ weights / np.sqrt(variances * (weights @ covariance @ weights))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
+from mindload import MindloadError
 from mindload.lazy import mne
 
 FEW = 8  # under this many channels, robust statistics, interpolation and ICA have too little to go on
@@ -34,4 +35,6 @@ def parse_channel(name: str) -> tuple[str | None, str | None]:
 
 def positioned_info(channels: Sequence[str], rate: float) -> mne.Info:
     """MNE's description of these channels, at their standard positions."""
+    if unknown := set(channels) - set(scalp_sites().values()):
+        raise MindloadError(f"The channel '{min(unknown)}' has no position. Put the step 'channels' first.")
     return mne.create_info(list(channels), rate, "eeg").set_montage(standard_montage(), verbose="error")
