@@ -33,8 +33,12 @@ class State:
         State._classes[tag] = cls
 
 
+def _package(cls: type) -> str:
+    return cls.__module__.partition(".")[0]
+
+
 def _tag(cls: type) -> str:
-    return f"{cls.__module__.partition('.')[0]}.{cls.__name__}"
+    return f"{_package(cls)}.{cls.__name__}"
 
 
 def save_state(value: Any, file: Path | IO[bytes]) -> None:
@@ -42,26 +46,34 @@ def save_state(value: Any, file: Path | IO[bytes]) -> None:
     arrays: dict[str, Any] = {}
 
     def encode(item: Any) -> Any:
-        if isinstance(item, np.ndarray):
+        if isinstance(item, np.ndarray) and not item.dtype.hasobject:
             arrays[name := str(len(arrays))] = item
             return {"array": name}
         if isinstance(item, Component):
-            return {"component": item.kind, "settings": item.model_dump()}
+            parts = sorted({(part.kind, part.name, _package(type(part))) for part in item.walk()})
+            return {"component": item.kind, "settings": item.model_dump(), "parts": parts}
         if isinstance(item, State) and dataclasses.is_dataclass(item):
-            fields = {field.name: encode(getattr(item, field.name)) for field in dataclasses.fields(item)}
+            fields = {field.name: encode(getattr(item, field.name)) for field in dataclasses.fields(item) if field.init}
             return {"state": _tag(type(item)), "fields": fields}
-        if isinstance(item, Mapping):
-            return {"mapping": {key: encode(entry) for key, entry in item.items()}}
+        if isinstance(item, Mapping):  # as pairs, because JSON would turn every key into text
+            return {"mapping": [[encode(key), encode(entry)] for key, entry in item.items()]}
         if isinstance(item, tuple | list):
             return [encode(entry) for entry in item]
-        return item.item() if isinstance(item, np.generic) else item
+        if isinstance(item, np.generic):
+            return item.item()
+        if item is None or isinstance(item, str | int | float):
+            return item
+        raise MindloadError(
+            f"A fitted state holds a {type(item).__name__} object, which cannot be saved without pickle. "
+            "Its plugin must keep arrays of numbers or text, plain values, components and other states only."
+        )
 
     tree = json.dumps(encode(value)).encode()
     np.savez(file, allow_pickle=False, tree=np.frombuffer(tree, np.uint8), **arrays)
 
 
 def load_state(file: Path | IO[bytes], registry: Registry | None = None) -> Any:
-    """Read what `save_state` wrote. Lists come back as tuples."""
+    """Read what `save_state` wrote. Lists come back as tuples. Names are looked up, and never imported."""
     from .registry import Registry  # the registry imports every kind, and so this module
 
     registry = registry or Registry.installed()  # importing the plugins also defines their states
@@ -73,14 +85,21 @@ def load_state(file: Path | IO[bytes], registry: Registry | None = None) -> Any:
             case {"array": name}:
                 return archive[name]
             case {"mapping": entries}:
-                return {key: decode(entry) for key, entry in entries.items()}
-            case {"component": kind, "settings": settings}:
+                return {decode(key): decode(entry) for key, entry in entries}
+            case {"component": kind, "settings": settings, "parts": parts}:
+                for part_kind, name, package in parts:
+                    if all(known.name != name for known in registry.classes(part_kind)):
+                        raise _missing(package, f"the {part_kind} '{name}'")
                 return registry.get(kind, settings["use"]).model_validate(settings, context={"registry": registry})
             case {"state": tag, "fields": fields}:
                 if tag not in State._classes:
-                    raise MindloadError(f"It needs the plugin {tag.partition('.')[0]} (for {tag}). Install that.")
+                    raise _missing(tag.partition(".")[0], tag)
                 return State._classes[tag](**{name: decode(entry) for name, entry in fields.items()})
         return item
 
     with np.load(file, allow_pickle=False) as archive:
         return decode(json.loads(archive["tree"].tobytes()))
+
+
+def _missing(package: str, what: str) -> MindloadError:
+    return MindloadError(f"It needs {what} from the plugin {package}. Install or update that plugin.")
