@@ -1,0 +1,76 @@
+import pickle
+
+import mne
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+from mindload import MindloadError
+from mindload_models.estimator import SpecialistClassifier
+
+CHANNELS = ["F3", "F4", "O1", "O2"]
+
+
+@pytest.fixture(scope="module")
+def planted():
+    """Simulated noise in volts, with alpha on O1 in the class "easy"."""
+    chance = np.random.default_rng(0)
+    x = chance.normal(0, 10e-6, (96, 4, 256))
+    y = np.tile(["easy", "hard"], 48)
+    x[y == "easy", 2] += 12e-6 * np.sin(2 * np.pi * 10 * np.arange(256) / 128)
+    return x, y, np.repeat(list("abcd"), 24)
+
+
+def test_stack_finds_a_planted_effect_in_cross_validation(planted):
+    x, y, subjects = planted
+    classifier = SpecialistClassifier(rate=128)
+    scores = cross_val_score(classifier, x, y, groups=subjects, cv=GroupKFold(2), params={"subjects": subjects})
+    assert scores.min() > 0.9
+
+
+def test_volts_microvolts_and_mne_epochs_agree(planted):
+    x, y, _ = planted
+    classifier = SpecialistClassifier({"view": {"use": "psd", "relative": False}}, rate=128)
+    epochs = mne.EpochsArray(x, mne.create_info(CHANNELS, 128, "eeg"), verbose="error")
+    expected = clone(classifier).fit(x, y).predict_proba(x)
+    np.testing.assert_allclose(clone(classifier).fit(x * 1e6, y).predict_proba(x * 1e6), expected, atol=1e-8)
+    reordered = epochs.copy().reorder_channels(CHANNELS[::-1])
+    np.testing.assert_allclose(classifier.fit(epochs, y).predict_proba(reordered), expected, atol=1e-8)
+
+
+def test_it_can_be_searched_and_pickled(planted):
+    x, y, _ = planted
+    search = GridSearchCV(SpecialistClassifier(rate=128), {"model": ["csp", "riemann"]}, cv=2).fit(x, y)
+    assert (pickle.loads(pickle.dumps(search)).predict(x) == y).mean() > 0.9
+
+
+def test_mistakes_are_named(planted):
+    x, y, _ = planted
+    with pytest.raises(MindloadError, match="sampling rate"):
+        SpecialistClassifier().fit(x, y)
+    with pytest.raises(MindloadError, match="must have"):
+        SpecialistClassifier("riemann", rate=128).fit(x, y).predict(x[:, :3])
+    with pytest.raises(MindloadError, match="Epoch 1 is flat"):
+        SpecialistClassifier("riemann", rate=128).fit(x * (y == "easy")[:, None, None], y)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_stack_runs_in_moabb_with_its_subjects(tmp_path, monkeypatch):
+    for name in ("_MNE_FAKE_HOME_DIR", "MNE_DATA"):  # MOABB writes to MNE's configuration
+        monkeypatch.setenv(name, str(tmp_path))
+    pytest.importorskip("moabb")
+    from moabb.datasets.fake import FakeDataset
+    from moabb.evaluations import CrossSubjectEvaluation
+    from moabb.paradigms import LeftRightImagery
+
+    from mindload_models import combinations
+
+    seen, splits = [], combinations.inner_splits
+    monkeypatch.setattr(combinations, "inner_splits", lambda c, n: seen.append(len(set(c.groups))) or splits(c, n))
+    dataset = FakeDataset(["left_hand", "right_hand"], n_subjects=3, n_sessions=1, n_runs=1, seed=0)
+    evaluation = CrossSubjectEvaluation(LeftRightImagery(), [dataset], overwrite=True, hdf5_path=str(tmp_path))
+    scores = evaluation.process({"stack": make_pipeline(SpecialistClassifier("stack", rate=128))})["score"]
+    assert scores.between(0, 1).tolist() == [True] * 3
+    assert seen == [2, 2, 2]
