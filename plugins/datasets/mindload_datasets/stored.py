@@ -1,0 +1,99 @@
+"""What every format's reader is given, and what it hands back."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mindload import Array, MindloadError, log
+from mindload.lazy import mne, np
+
+from .timing import nominal_rate, on_grid
+from .units import VOLTS, checked_units, unit_named
+
+SHORTEST_BLOCK = 0.5  # a marker that lasts fewer seconds is a pulse, and marks a moment
+CUT_SHORT = "it was cut short"
+REPLACE = "Replace it with an intact copy, or leave it out"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a file does not say about itself, or says wrongly."""
+
+    units: str = "auto"  # what the stored numbers are in; auto trusts the file, and takes µV where it is silent
+    rate: float | None = None  # in Hz, for text files and XDF
+    channels: tuple[str, ...] = ()  # sites in file order, for files that name none; "-" leaves a channel out
+    stream: str = ""  # the name of an XDF file's EEG stream
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "units", checked_units(self.units))
+
+
+class Stored(NamedTuple):
+    raw: mne.io.BaseRaw
+    applied: Array | float  # by channel, the factor by which `raw` differs from the stored numbers
+    declared: Sequence[str] = ()  # by channel, the file's word for its unit; if empty, `applied` stands
+
+
+def declared_scales(words: Iterable[str]) -> Array:
+    return np.array([VOLTS[unit_named(word) or "uV"] for word in words])
+
+
+def agreed_rate(name: str, given: float | None, stated: float | None, fitted: float) -> float:
+    """The user's rate, else the file's unless its timestamps contradict it, else that of the timestamps."""
+    if given:
+        return given
+    if stated and not abs(fitted / stated - 1) > 0.05:
+        return stated
+    if np.isnan(fitted):
+        raise MindloadError("it states no sampling rate and has no usable timestamps. Give the rate in Hz as `rate`")
+    if fitted < 30:
+        raise MindloadError(
+            f"it has {fitted:.3g} rows a second, which is too few for raw EEG. Record every sample (in Mind Monitor, "
+            "with the interval Constant), or set `rate` if the timestamps are wrong"
+        )
+    if stated:
+        log.warning(
+            "%s states %g Hz, but is read at the %.1f Hz of its timestamps. `rate` overrides.", name, stated, fitted
+        )
+    return nominal_rate(fitted)
+
+
+def gridded_raw(
+    samples: Array, places: Array, rate: float, channels: Sequence[str], markers: Iterable[tuple[float, float, str]]
+) -> mne.io.RawArray:
+    """Rows of samples at their places. Gaps are NaN and marked bad. Markers are (onset, duration, text)."""
+    if twice := [name for name in channels if channels.count(name) > 1]:
+        raise MindloadError(f"it has two channels called '{twice[0]}'. Rename or remove one")
+    raw = mne.io.RawArray(on_grid(samples, places, rate), mne.create_info(list(channels), rate, "eeg"))
+    steps = np.diff(places)
+    gaps = [((places[row] + 1) / rate, (steps[row] - 1) / rate, "BAD_gap") for row in np.flatnonzero(steps > 1)]
+    return annotated(raw, [*markers, *gaps])
+
+
+def annotated(raw: mne.io.BaseRaw, markers: Sequence[tuple[float, float, str]]) -> mne.io.BaseRaw:
+    """Add markers, whose onsets count from the first sample."""
+    if markers:
+        onsets, durations, texts = zip(*markers, strict=True)
+        raw.annotations.append(np.array(onsets) + raw.first_time, durations, list(texts))
+    return raw
+
+
+def level_changes(levels: Array, places: Array, rate: float) -> list[tuple[float, float, str]]:
+    """Markers from a trigger channel or column: one wherever it takes a new value other than zero or nothing."""
+    starts = np.flatnonzero(np.concatenate([[True], levels[1:] != levels[:-1]]))
+    seconds = np.append(places[starts], places[-1] + 1) / rate
+    texts = [marker_text(level) for level in levels[starts]]
+    found = zip(seconds[:-1], np.diff(seconds), texts, strict=True)
+    return [
+        (onset, length * (length >= SHORTEST_BLOCK), text)
+        for onset, length, text in found
+        if text not in ("", "0", "nan")
+    ]
+
+
+def marker_text(value: object) -> str:
+    """A marker's code as text, the same for 1 and 1.0."""
+    return re.sub(r"^(-?\d+)[.,]0*$", r"\1", str(value).strip())
