@@ -1,0 +1,49 @@
+"""Hiding part of the scalp or of the spectrum from a model, to see what it leans on."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from mindload import Epochs, Notes, NotPossibleError, Preprocessor
+from mindload.lazy import np, scipy
+
+FRONTAL = re.compile(r"(Fp|AFp?F?|F)(\d+h?|z)")
+
+
+class Restrict(Preprocessor):
+    """Keep one region or one range of frequencies of each epoch, and no trace of the rest.
+
+    An ordinary filter would not do: it only weakens a band, and a model that scales its features restores it.
+    """
+
+    name = "restrict"
+    takes = "epochs"
+    gives = "epochs"
+
+    region: Literal["all", "frontal", "not-frontal"] = Field("all", description="Frontal are the Fp, AF and F rows.")
+    low: float = Field(0.0, ge=0, description="Lowest frequency kept, in Hz.")
+    high: float | None = Field(None, gt=0, description="Frequencies from here on are removed, in Hz.")
+
+    @model_validator(mode="after")
+    def _rising(self) -> Self:
+        if self.high is not None and self.low >= self.high:
+            raise ValueError(f"low ({self.low:g} Hz) must lie under high ({self.high:g} Hz)")
+        return self
+
+    def push(self, chunk: Epochs, state: dict[Any, Any], notes: Notes) -> Epochs:
+        if self.region != "all":
+            kept = [name for name in chunk.channels if bool(FRONTAL.fullmatch(name)) == (self.region == "frontal")]
+            if len(kept) < 2:
+                raise NotPossibleError(f"Fewer than two of {' '.join(chunk.channels)} are {self.region}.")
+            # The old average reference would carry the other channels into these.
+            chunk = chunk.pick(kept).average_referenced()
+        if len(chunk) and (self.low or self.high):
+            size = chunk.data.shape[-1]
+            frequencies = np.arange(size) * chunk.rate / (2 * size)
+            inside = (frequencies >= self.low) & (frequencies < (self.high or np.inf))
+            chunk = replace(chunk, data=scipy.fft.idct(scipy.fft.dct(chunk.data) * inside))
+        return chunk
