@@ -1,0 +1,99 @@
+"""Spatial covariance per frequency band, and its logarithm. Nothing here is fitted, so all of it is cached."""
+
+from __future__ import annotations
+
+import math
+import re
+from functools import lru_cache
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from mindload import Array, Epochs, MindloadError, View, by_name
+from mindload.lazy import np, scipy
+
+from .geometry import matrix_function
+from .psd import Band
+
+EMPTY = 1e-9  # a band with less than this share of the strongest one's power holds only rounding noise
+
+
+class BandCovariance(View):
+    """The channels' covariance in each frequency band, from the cosine transform of the epoch."""
+
+    name = "band-covariance"
+    stages = ("covariance",)
+
+    bands: tuple[Band, ...] = Field(
+        ((1, 4), (4, 8), (8, 10), (10, 13), (13, 20), (20, 30), (30, 45)),
+        min_length=1,
+        description="In Hz; a band excludes its upper edge.",
+    )
+    shrinkage: float = Field(0.2, ge=1e-6, le=1, description="Towards a multiple of the identity, for full rank.")
+    relative: bool = Field(
+        True, description="Divide by the epoch's geometric mean power over the bands, which removes the device's gain."
+    )
+
+    def extract(self, epochs: Epochs) -> Array:
+        """Shape (epochs, bands, channels, channels). A band without signal gives the identity."""
+        channels, size = epochs.data.shape[1:]
+        frequencies = np.arange(size) * epochs.rate / (2 * size)
+        # The cosine transform leaks little without a taper, so every sample of a short epoch counts in full.
+        # The weights undo the 1/f slope, or a band's lowest frequencies would stand for all of it.
+        spectra = scipy.fft.dct(epochs.data * 1e6, norm="ortho") * np.sqrt(frequencies)
+        covariances = np.empty((len(epochs), len(self.bands), channels, channels))
+        for band, (low, high) in enumerate(self.bands):
+            first, last = np.searchsorted(frequencies, (low, high))
+            if first == last:
+                raise MindloadError(
+                    f"The band {low:g}-{high:g} Hz of '{self.label}' holds no frequency of {size / epochs.rate:g} s "
+                    f"epochs at {epochs.rate:g} Hz. Change {self.label}.bands."
+                )
+            covariances[:, band] = spectra[..., first:last] @ spectra[..., first:last].mT / (last - first)
+        power = np.trace(covariances, axis1=2, axis2=3)[..., None, None] / channels
+        filled = power > EMPTY * power.max(axis=1, keepdims=True)
+        covariances = (1 - self.shrinkage) * covariances + self.shrinkage * power * np.eye(channels)
+        if self.relative:
+            total = np.log(np.where(filled, power, 1)).sum(axis=1, keepdims=True)
+            covariances /= np.exp(total / np.maximum(filled.sum(axis=1, keepdims=True), 1))
+        return np.where(filled, covariances, np.eye(channels))
+
+
+class LogCovariance(View):
+    """Matrix logarithms of covariances: the tangent space at the identity, which needs no fitting."""
+
+    name = "log-covariance"
+    citation = "Arsigny et al. 2007, Geometric means in a novel vector space structure on SPD matrices"
+
+    base: View = by_name("band-covariance", description="The view that gives the covariances.")
+    mirror: bool = Field(
+        True, description="Average each entry with its twin in the other hemisphere: half the features, less noise."
+    )
+
+    @model_validator(mode="after")
+    def _needs_covariances(self) -> Self:
+        if self.base.stages != ("covariance",):
+            raise ValueError(f"its base '{self.base.label}' gives no covariances")
+        return self
+
+    def extract(self, epochs: Epochs) -> Array:
+        """Shape (epochs, bands × entries)."""
+        own, twins = _entries(epochs.channels, self.mirror)
+        logarithms = matrix_function(self.base.extract(epochs), np.log)
+        flat = logarithms.reshape(*logarithms.shape[:-2], len(epochs.channels) ** 2)
+        return ((flat[..., own] + flat[..., twins]) / 2).reshape(len(epochs), math.prod(flat.shape[1:-1]) * len(own))
+
+
+@lru_cache(maxsize=8)
+def _entries(channels: tuple[str, ...], mirror: bool) -> tuple[Array, Array]:
+    """Flat positions of a symmetric matrix's distinct entries, and of their mirror images."""
+    twins = [channels.index(twin if mirror and (twin := mirrored(name)) in channels else name) for name in channels]
+    own = np.arange(len(channels) ** 2).reshape(len(channels), -1)
+    images = own[np.ix_(twins, twins)]
+    distinct = own == np.minimum.reduce([own, own.T, images, images.T])
+    return own[distinct], images[distinct]
+
+
+def mirrored(site: str) -> str:
+    """The 10-05 site opposite: F4 for F3, and Cz for Cz."""
+    return re.sub(r"\d+", lambda number: str(int(number[0]) + (1 if int(number[0]) % 2 else -1)), site)

@@ -1,0 +1,80 @@
+"""A strongly regularised linear discriminant for many features, with one Gram matrix for all splits of a fold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from mindload import Array, Transform
+from mindload.lazy import np, scipy, sklearn
+
+from .classifiers import Classifier, Softmax, Trainer
+
+
+@dataclass(frozen=True, eq=False)
+class RidgeScores(Transform):
+    """A score per class, or one for two classes, which is positive for the higher."""
+
+    weights: Array  # (features, scores)
+    bias: Array
+    squash: bool
+
+    def __call__(self, x: Array) -> Array:
+        return (np.tanh(x) if self.squash else x) @ self.weights + self.bias
+
+
+class Ridge(Classifier):
+    """Linear discriminant with a ridge and equal priors; probabilities by Platt scaling on held-out subjects."""
+
+    name = "ridge"
+    gives_probabilities = False
+
+    penalty: float = Field(0.01, ge=1e-8, description="The ridge, as a share of the features' summed variance.")
+    squash: bool = Field(
+        True, description="Pass the features through tanh, so that no artefact or odd channel can outvote the rest."
+    )
+
+    def trainer(self, x: Array) -> Trainer:
+        return _SharedGram(x, self)
+
+    def calibrate(self, scores: Array, labels: Array) -> Transform:
+        if scores.shape[1] > 1:
+            return super().calibrate(scores, labels)
+        # Zero already lies midway between two classes. An intercept would only add the inner folds' noise.
+        platt = sklearn.linear_model.LogisticRegression(C=100.0, class_weight="balanced", fit_intercept=False)
+        slope = max(platt.fit(scores, labels).coef_[0, 0], 0.01)
+        return Softmax(np.array([[0.0, slope]]), np.zeros(2))
+
+
+class _SharedGram(Trainer):
+    """Solves in whichever space is smaller: that of the features or that of the epochs."""
+
+    def __init__(self, x: Array, settings: Ridge) -> None:
+        super().__init__(x)
+        self.squash = settings.squash
+        self.centred = np.tanh(x) if self.squash else x.copy()
+        self.mean = self.centred.mean(axis=0)
+        self.centred -= self.mean
+        self.dual = x.shape[1] > len(x)
+        self.gram = self.centred @ self.centred.T if self.dual else self.centred.T @ self.centred
+        self.ridge = settings.penalty * (np.trace(self.gram) / len(x) or 1)
+
+    def fit(self, rows: Array, labels: Array) -> Transform:
+        shares = np.zeros((len(self.x), labels.max() + 1))  # a column averages over the rows of one class
+        shares[rows, labels] = 1 / np.bincount(labels)[labels]
+        midpoint = shares.mean(axis=1, keepdims=True)
+        contrasts = len(rows) * (shares - midpoint)[:, -1 if shares.shape[1] == 2 else 0 :]
+        if self.dual:
+            coefficients = np.zeros_like(contrasts)
+            coefficients[rows] = self._solve(self.gram[np.ix_(rows, rows)], contrasts[rows], len(rows))
+            weights = self.centred.T @ coefficients
+        else:
+            others = np.delete(self.centred, rows, axis=0)
+            weights = self._solve(self.gram - others.T @ others, self.centred.T @ contrasts, len(rows))
+        return RidgeScores(weights, -(self.mean + midpoint[:, 0] @ self.centred) @ weights, self.squash)
+
+    def _solve(self, gram: Array, targets: Array, count: int) -> Array:
+        gram[np.diag_indices_from(gram)] += self.ridge * count
+        factor = scipy.linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+        return scipy.linalg.cho_solve(factor, targets, check_finite=False)
