@@ -31,14 +31,15 @@ def with_members(models: Sequence[Specialist]) -> dict[str, Specialist]:
     return named
 
 
-def variants(experiment: Experiment) -> Iterator[Variant]:
+def variants(experiment: Experiment, members: bool = True) -> Iterator[Variant]:
     """Each model and member, without and with each aligner, under each preprocessing: `model+aligner@preprocess`."""
+    models = with_members(experiment.models) if members else {model.label: model for model in experiment.models}
     for data in experiment.data():
         suffix = f"@{data.preprocess.label}" if len(experiment.preprocess) > 1 else ""
         for aligner in (None, *experiment.aligners):
             # An aligner that no model takes is planned all the same, so that the runner refuses it with the cause.
             unusable = aligner and not any(model.accepts(aligner) for model in experiment.models)
-            for name, model in with_members(experiment.models).items():
+            for name, model in models.items():
                 if aligner is None:
                     yield Variant(f"{name}{suffix}", data, model, None)
                 elif unusable or model.accepts(aligner):

@@ -10,7 +10,7 @@ from mindload import Arm, Experiment, Job, Skip
 
 from .arms import variants
 from .comparison import Comparison
-from .splits import SubjectFolds
+from .splits import subject_folds
 
 
 class Loso(Comparison):
@@ -23,9 +23,7 @@ class Loso(Comparison):
 
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
         for name, data, model, aligner in variants(experiment):
-            unlabelled = model.access(aligner) == "unlabelled"
-            folds = SubjectFolds(experiment.epochs_per_subject, count=self.fold_count(), unlabelled=unlabelled)
-            yield Arm(name, data, model, folds, aligner)
+            yield Arm(name, data, model, subject_folds(experiment, model, aligner, self.fold_count()), aligner)
 
 
 class KFold(Loso):

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
-from mindload import Array, Fold, Holdout, NotPossibleError
+from mindload import Aligner, Array, Experiment, Fold, Holdout, NotPossibleError, Specialist
 from mindload.lazy import np, pd
 
 Budget: TypeAlias = int | Literal["all"]
+Folds: TypeAlias = Callable[["pd.DataFrame", int], Iterable[Fold]]
 UNLABELLED_EPOCHS = 400  # the most that an arm with unlabelled access sees of a person
 
 
@@ -78,3 +79,45 @@ class SubjectFolds:
                 for group in held_out
             )
             yield Fold(drawn[~np.isin(groups, held_out)], holdouts)
+
+
+def subject_folds(
+    experiment: Experiment, model: Specialist, aligner: Aligner | None, count: int | None = None
+) -> SubjectFolds:
+    return SubjectFolds(experiment.epochs_per_subject, count=count, unlabelled=model.access(aligner) == "unlabelled")
+
+
+def reserves(aligner: Aligner | None) -> bool:
+    """Whether it adapts on blocks that must then be neither scored nor trained on."""
+    return aligner is not None and aligner.access in ("baseline", "labelled")
+
+
+@dataclass(frozen=True)
+class Reserving:
+    """Folds without the blocks that an aligner adapts on. A person who has none to give is not scored."""
+
+    folds: Folds
+    aligner: Aligner
+
+    def __call__(self, index: pd.DataFrame, seed: int) -> Iterator[Fold]:
+        reserved, rest = _set_aside(index, self.aligner, seed)
+        own = dict(list(reserved.groupby("group")))
+        for fold in self.folds(rest, seed):
+            holdouts = tuple(replace(held, known=own[person(held)]) for held in fold.holdouts if person(held) in own)
+            if holdouts:
+                yield Fold(fold.train, holdouts, reserved[reserved["group"].isin(fold.train["group"])])
+
+
+def everyone(experiment: Experiment, aligner: Aligner | None, index: pd.DataFrame, seed: int) -> Fold:
+    """A fold that holds nobody out. Each subject gives the epochs that they give to a fold of `loso`."""
+    reserved, rest = _set_aside(index, aligner, seed) if aligner and reserves(aligner) else (None, index)
+    return Fold(draw(rest, experiment.epochs_per_subject, seed), (), reserved)
+
+
+def person(holdout: Holdout) -> int:
+    return int(holdout.scored["group"].iloc[0])
+
+
+def _set_aside(index: pd.DataFrame, aligner: Aligner, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    reserved = aligner.reserve(index, seed)
+    return reserved, index[~index["block"].isin(reserved["block"])]

@@ -1,0 +1,164 @@
+"""What a score rests on: null designs, parts of the signal, and the price of a wrong split."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field
+
+from mindload import (
+    Arm,
+    Experiment,
+    Figure,
+    Fold,
+    Holdout,
+    Job,
+    NotPossibleError,
+    Outcome,
+    Pipeline,
+    Preprocessor,
+    Skip,
+    Summary,
+    finished,
+)
+from mindload.lazy import np, pd
+
+from .arms import variants
+from .comparison import Comparison
+from .intervals import CAPTION, above_chance, mean_scores, worded
+from .sham import sham_name
+from .splits import Budget, Folds, draw, reserves, subject_folds, unlabelled_draw
+from .statistics import compare
+
+Control = Literal["sham", "permuted", "time-order", "frontal", "bands", "epoch-split"]
+EPOCH_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Permuted:
+    """Folds on labels that are shuffled within each subject."""
+
+    folds: Folds
+
+    def __call__(self, index: pd.DataFrame, seed: int) -> Iterable[Fold]:
+        labels = index["label"].to_numpy(copy=True)
+        for group, rows in index.groupby("group").indices.items():
+            labels[rows] = np.random.default_rng([seed, group]).permutation(labels[rows])
+        return self.folds(index.assign(label=labels), seed)
+
+
+@dataclass(frozen=True)
+class TimeOrder:
+    """Folds on one class alone, with the earlier and later parts of each recording as the classes."""
+
+    folds: Folds
+    label: int
+
+    def __call__(self, index: pd.DataFrame, seed: int) -> Iterable[Fold]:
+        parts, own = index["label"].max() + 1, index[index["label"] == self.label]
+        recordings = own.groupby(["group", "recording"])
+        start, end = recordings["onset"].transform("min"), recordings["end"].transform("max")
+        first, last = ((parts * (time - start) // (end - start)) for time in (own["onset"], own["end"] - 1e-6))
+        if (whole := own.assign(label=first.astype(int))[first == last]).empty:
+            raise NotPossibleError("Its recordings are too short to split in time.")
+        return self.folds(whole, seed)
+
+
+@dataclass(frozen=True)
+class EpochFolds:
+    """The wrong way: random epochs are held out, while their neighbours and their subject train."""
+
+    budget: Budget
+    unlabelled: bool
+
+    def __call__(self, index: pd.DataFrame, seed: int) -> Iterator[Fold]:
+        drawn = draw(index, self.budget, seed)
+        parts = np.where(drawn["source"] == 0, np.random.default_rng(seed).permutation(len(drawn)) % EPOCH_FOLDS, -1)
+        known = {group: unlabelled_draw(own, seed) for group, own in index.groupby("group") if self.unlabelled}
+        for part in np.unique(parts[parts >= 0]):
+            holdouts = (Holdout(scored, known.get(group)) for group, scored in drawn[parts == part].groupby("group"))
+            yield Fold(drawn[parts != part], tuple(holdouts))
+
+
+class Controls(Comparison):
+    """Check what each model's score rests on: the sham, permuted labels, time order, eyes, muscles and a wrong split.
+
+    Every control fits the model anew.
+    """
+
+    name = "controls"
+
+    only: tuple[Control, ...] = Field(get_args(Control), min_length=1, description="The controls to run.")
+    edge: float = Field(20.0, gt=1, description="Muscle dominates above this frequency, in Hz.")
+    folds: Literal["all"] | Annotated[int, Field(ge=2)] = Field(
+        "all", description="Hold subjects out in this many groups; all is one at a time."
+    )
+
+    def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
+        for arm, controls in self._families(experiment):
+            yield arm
+            yield from controls.values()
+
+    def needs_sham(self, arm: Arm) -> bool:
+        if isinstance(arm.folds, Permuted | TimeOrder) or arm.access == "labelled":
+            return False
+        return super().needs_sham(arm) or ("sham" in self.only and not arm.optional)
+
+    def _families(self, experiment: Experiment) -> Iterator[tuple[Arm, dict[str, Arm]]]:
+        """Each real arm, with its controls by title."""
+        for name, data, model, aligner in variants(experiment, members=False):
+            folds = subject_folds(experiment, model, aligner, None if self.folds == "all" else self.folds)
+            arm, classes = Arm(name, data, model, folds, aligner), list(data.schemes()[0])
+            changes: dict[str, dict[str, Any]] = {}
+            if "permuted" in self.only:
+                changes["permuted labels"] = {"folds": Permuted(folds)}
+            if "time-order" in self.only and not reserves(aligner):  # its spare blocks belong to the real classes
+                for label in (0, len(classes) - 1):
+                    changes[f"time order within {classes[label]}"] = {"folds": TimeOrder(folds, label)}
+            if "epoch-split" in self.only and not reserves(aligner):
+                wrong = EpochFolds(folds.budget, folds.unlabelled)
+                changes["split by epoch"] = {"folds": wrong, "trains_on_subject": True}
+            for title, settings in self._restrictions().items():
+                steps = (data.preprocess, Preprocessor.named({"use": "restrict", **settings}))
+                preprocess = Pipeline(steps=steps, alias=f"{data.preprocess.label}, {title}")
+                changes[title] = {"data": replace(data, preprocess=preprocess)}
+            yield arm, {t: replace(arm, name=f"{name}: {t}", optional=True, **change) for t, change in changes.items()}
+
+    def _restrictions(self) -> dict[str, dict[str, Any]]:
+        regions = {"frontal only": {"region": "frontal"}, "without frontal": {"region": "not-frontal"}}
+        bands = {
+            f"above {self.edge:g} Hz only": {"low": self.edge},
+            f"under {self.edge:g} Hz only": {"high": self.edge},
+        }
+        return {**(regions if "frontal" in self.only else {}), **(bands if "bands" in self.only else {})}
+
+    def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
+        scores, summary = {outcome.job.name: outcome.scores for outcome in finished(outcomes)}, Summary()
+        for arm, controls in self._families(experiment):
+            for title, control in controls.items():
+                if control.name not in scores:
+                    continue
+                means = mean_scores(scores[control.name])
+                if not isinstance(control.folds, Permuted | TimeOrder):
+                    # A control explains a score. It is no finding, so it stays out of the corrected family.
+                    tests = compare(scores[control.name], scores[arm.name], ("auc",))
+                    summary.tests += [test | {"family": False} for test in tests]
+                elif above_chance(means):
+                    doubt = "labels leak" if isinstance(control.folds, Permuted) else "drift can pass for workload"
+                    summary.notes.append(f"'{arm.name}' decodes {title} ({worded(means)}), so {doubt}.")
+        return summary
+
+    def summarise(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
+        summary, rows = super().summarise(outcomes, experiment), []
+        for arm, controls in self._families(experiment):
+            names = {"real": arm.name, "sham": sham_name(arm.name), **{t: c.name for t, c in controls.items()}}
+            for title, name in names.items():
+                if isinstance(outcome := outcomes.get(name), Outcome):
+                    rows.append({"arm": arm.name, "control": title, **mean_scores(outcome.scores)})
+        summary.tables[self.label] = pd.DataFrame(rows)
+        roles = {"label": "control", "value": "auc", "low": "auc_low", "high": "auc_high", "panel": "arm"}
+        options = roles | {"axis": "AUC", "line": 0.5, "caption": CAPTION}
+        summary.figures[self.label] = Figure("forest", self.label, "Controls", options)
+        return summary
