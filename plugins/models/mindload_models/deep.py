@@ -1,0 +1,183 @@
+"""The built-in neural networks."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt, model_validator
+
+from mindload import Array, Cohort, Context, Features, NotPossibleError, Predictor, View, by_name, score
+from mindload.lazy import np
+
+from .network import Batch, Network, Shape
+from .paired import PAPER
+from .splits import inner_splits
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value,))
+
+
+class OnSignal(Network):
+    """A network that takes (channels, samples)."""
+
+    fewest_samples: ClassVar[int]
+
+    @model_validator(mode="after")
+    def _needs_signal(self) -> Self:
+        if self.view.stages[-1] != "signal":
+            raise ValueError(f"it takes signals, which the view '{self.view.label}' does not give")
+        return self
+
+    def check_length(self, shape: Shape) -> None:
+        if shape.epoch[1] < self.fewest_samples:
+            raise NotPossibleError(
+                f"'{self.label}' needs epochs of {self.fewest_samples} samples or more, and these have "
+                f"{shape.epoch[1]}. Raise epochs.length."
+            )
+
+
+class Eegnet(OnSignal):
+    """EEGNet: temporal, spatial and separable convolutions, averaged over time, and a small dense head."""
+
+    name = "eegnet"
+    citation = "Lawhern et al. 2018, EEGNet: a compact convolutional neural network for EEG-based BCIs"
+    fewest_samples = 32
+
+    filters: int = Field(8, ge=1, le=512, description="Temporal filters.")
+    depth: int = Field(2, ge=1, le=64, description="Spatial filters behind each of them.")
+    kernel: int = Field(64, ge=2, le=4096, description="Length of a temporal filter, in samples.")
+    dropout: float = Field(0.3, ge=0, lt=1, description="Share of the encoder's activations dropped in training.")
+
+    def build(self, shape: Shape) -> nn.Module:
+        from ._modules import EegnetEncoder, TwoHeads
+
+        self.check_length(shape)
+        return TwoHeads(EegnetEncoder(shape.epoch[0], self.filters, self.depth, self.kernel, self.dropout), shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Adversarial(Predictor):
+    """A fitted `dann`, with the λ that it was trained with."""
+
+    predictor: Predictor
+    strength: float
+
+    def predict(self, features: Features) -> Array:
+        return self.predictor.predict(features)
+
+    def adapt(self, features: Features, labels: Array | None) -> Predictor:
+        return Adversarial(self.predictor.adapt(features, labels), self.strength)
+
+    def facts(self) -> Mapping[str, float]:
+        return {"lambda": self.strength}
+
+
+class Dann(Eegnet):
+    """EEGNet trained against an adversary that tells the datasets apart from its features."""
+
+    name = "dann"
+    needs_source = True
+    citation = "Ganin et al. 2016, Domain-adversarial training of neural networks"
+
+    lambdas: Annotated[tuple[NonNegativeFloat, ...], _ONE_OR_MORE] = Field(
+        (0.1, 0.3, 1.0), min_length=1, description="Strengths of the adversary to choose from; 0 is plain pooling."
+    )
+    inner_folds: int = Field(5, ge=2, description="Folds of the target's training subjects that choose among them.")
+
+    def baseline(self) -> Eegnet:
+        return Eegnet(**{key: value for key, value in self if key in Eegnet.model_fields and key != "alias"})
+
+    def fit(self, cohort: Cohort, context: Context) -> Predictor:
+        candidates = [self.model_copy(update={"lambdas": (strength,)}) for strength in sorted(set(self.lambdas))]
+        best = candidates[0]
+        if len(candidates) > 1:
+            splits = inner_splits(cohort, self.inner_folds)
+            rows = np.concatenate([test for _, test in splits])
+            labels, groups = cohort.labels[rows], cohort.groups[rows]
+            best = max(candidates, key=lambda one: _auc(context.out_of_fold(one, cohort, splits)[rows], labels, groups))
+        return Adversarial(Network.fit(best, cohort, context), best.lambdas[0])
+
+    def loss(self, module: Any, batch: Batch) -> Tensor:
+        from ._modules import reversed_gradient
+
+        features = module.features(batch.x)
+        guesses = module.dataset_head(reversed_gradient(features, self.lambdas[0]))
+        # Datasets count equally, and so do the classes in each: the adversary must gain nothing from their shares.
+        totals = (batch.datasets == batch.datasets[:, None]).float() @ batch.weights
+        shares = batch.weights / totals
+        adversary = batch._replace(labels=batch.datasets, weights=shares / shares.mean())
+        return batch.cross_entropy(module.label_head(features)) + adversary.cross_entropy(guesses)
+
+
+def _auc(probabilities: Array, labels: Array, groups: Array) -> float:
+    """The mean over subjects, as in the results; or over all epochs, if no subject has two classes."""
+    own = [score(labels[groups == group], probabilities[groups == group])["auc"] for group in np.unique(groups)]
+    defined = [auc for auc in own if not math.isnan(auc)]
+    return float(np.mean(defined)) if defined else score(labels, probabilities)["auc"]
+
+
+class Conformer(OnSignal):
+    """EEG-Conformer: convolutions, then a transformer over stretches of the epoch."""
+
+    name = "conformer"
+    needs = ("torch", "braindecode")
+    citation = "Song et al. 2023, EEG Conformer: convolutional transformer for EEG decoding and visualization"
+    fewest_samples = 99
+
+    layers: int = Field(6, ge=1, le=100, description="Transformer layers.")
+    heads: int = Field(10, ge=1, description="Attention heads; a divisor of 40.")
+    dropout: float = Field(0.5, ge=0, lt=1, description="Share of activations dropped in training.")
+
+    @model_validator(mode="after")
+    def _heads_divide(self) -> Self:
+        if 40 % self.heads:
+            raise ValueError(f"its 40 features cannot be shared among {self.heads} heads; choose 2, 4, 5, 8 or 10")
+        return self
+
+    def build(self, shape: Shape) -> nn.Module:
+        from ._modules import conformer
+
+        self.check_length(shape)
+        return conformer(shape, self.layers, self.heads, self.dropout)
+
+
+class Mlp(Network):
+    """A small dense network on band power."""
+
+    name = "mlp"
+
+    view: View = by_name("psd", description="The input.")
+    hidden: Annotated[tuple[PositiveInt, ...], _ONE_OR_MORE] = Field(
+        (64, 32), min_length=1, description="Units in each hidden layer."
+    )
+    dropout: float = Field(0.3, ge=0, lt=1, description="Share of the hidden units dropped in training.")
+
+    def build(self, shape: Shape) -> nn.Module:
+        return self._module(shape, heads=1, predicting=1)
+
+    def _module(self, shape: Shape, heads: int, predicting: int) -> nn.Module:
+        from ._modules import SharedTrunk
+
+        return SharedTrunk((math.prod(shape.epoch), *self.hidden), self.dropout, shape.classes, heads, predicting)
+
+
+class Multitask(Mlp):
+    """A small dense network on band power, with a trunk that the datasets share and a head for each."""
+
+    name = "multitask"
+    needs_source = True
+    citation = PAPER
+
+    def baseline(self) -> Mlp:
+        return Mlp(**{key: value for key, value in self if key != "alias"})
+
+    def build(self, shape: Shape) -> nn.Module:
+        return self._module(shape, heads=shape.datasets, predicting=1 if shape.has_target else shape.datasets)
+
+    def loss(self, module: Any, batch: Batch) -> Tensor:
+        return batch.cross_entropy(module.by_head(batch.x).take_along_dim(batch.datasets[:, None, None], dim=1)[:, 0])
