@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from pydantic import Field
 
-from mindload import Array, Component, Transform
+from mindload import Array, Component, Split, Transform
 from mindload.lazy import np, scipy, sklearn
-
-NEWTON_FEATURES = 600  # above this, a Hessian costs more than the iterations that it saves
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +48,10 @@ class Softmax(Transform):
         return scipy.special.softmax(x @ self.weights + self.bias, axis=1)
 
 
-def fit_logistic(x: Array, labels: Array, c: float = 1.0, balanced: bool = True) -> Softmax:
-    estimator = sklearn.linear_model.LogisticRegression(
-        C=c,
-        class_weight="balanced" if balanced else None,
-        solver="newton-cholesky" if x.shape[1] * labels.max() <= NEWTON_FEATURES else "lbfgs",
-        max_iter=1000,
-    )
-    return Softmax.of(estimator.fit(x, labels))
+def class_weights(labels: Array, balanced: bool) -> Array:
+    """A weight per class. Balanced weights give each class the same total, and leave the grand total as it is."""
+    counts = np.bincount(labels)
+    return len(labels) / (len(counts) * np.maximum(counts, 1)) if balanced else np.ones(len(counts))
 
 
 class Trainer(ABC):
@@ -69,9 +64,9 @@ class Trainer(ABC):
     def fit(self, rows: Array, labels: Array) -> Transform:
         """The map from features to scores, learnt from these rows and their labels."""
 
-    def held_out(self, rows: Array, labels: Array, test: Array) -> Array:
-        """The scores of the rows `test`, after learning from `rows`."""
-        return self.fit(rows, labels)(self.x[test])
+    def held_out(self, splits: Sequence[Split], labels: Array) -> list[Array]:
+        """The scores of each split's held-out rows. `labels` covers all rows."""
+        return [self.fit(train, labels[train])(self.x[test]) for train, test in splits]
 
 
 class Classifier(Component):
@@ -89,6 +84,10 @@ class Classifier(Component):
     def trainer(self, x: Array) -> Trainer:
         return _Refitting(x, self)
 
+    def calibrate(self, scores: Array, labels: Array) -> Transform:
+        """The map from scores to probabilities, learnt from held-out subjects' scores."""
+        raise NotImplementedError
+
 
 class _Refitting(Trainer):
     def __init__(self, x: Array, classifier: Classifier) -> None:
@@ -97,18 +96,6 @@ class _Refitting(Trainer):
 
     def fit(self, rows: Array, labels: Array) -> Transform:
         return self.classifier.fit(self.x[rows], labels)
-
-
-class Logistic(Classifier):
-    """Logistic regression with a ridge penalty."""
-
-    name = "logistic"
-
-    c: float = Field(1.0, gt=0, description="Inverse strength of the penalty.")
-    balanced: bool = Field(True, description="Weight the classes equally, whatever their sizes.")
-
-    def fit(self, x: Array, labels: Array) -> Transform:
-        return fit_logistic(x, labels, self.c, self.balanced)
 
 
 class Lda(Classifier):

@@ -9,7 +9,7 @@ from pydantic import Field
 from mindload import Array, Cohort, Context, Features, Predictor, Specialist, Transform, by_name
 from mindload.lazy import np
 
-from .classifiers import fit_logistic
+from .logistic import fit_logistic
 from .paired import PAPER
 from .splits import inner_splits
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -12,20 +12,20 @@ from mindload import Aligner, Array, Cohort, Context, Predictor, Specialist, Spl
 from mindload.lazy import np
 
 from .chains import Chain, Flatten, Mapped, Step, ViewPredictor, steps_of, takes
-from .classifiers import Classifier, Scaler, Softmax, Trainer, fit_logistic
+from .classifiers import Classifier, Scaler, Trainer
 from .splits import inner_splits
 
 PAPER = (
     "Mubaroq, Awangga et al., A Multi-Specialist Stacking Decoder of Cognitive Workload and a Decomposition of the "
     "Limits of Cross-Dataset Transfer in Electroencephalography"
 )
-CALIBRATION_FOLDS = 10  # as in `stack`, so that both use the same fits
 
 
 class Paired(Specialist):
     """Any view with any classifier, as in `mine = { view = "tangent", classifier = "lda" }`."""
 
     name = "custom"
+    calibration_folds: ClassVar[int] = 10  # as in `stack`, so that both use the same fits
 
     view: View = Field(description="The features.")
     classifier: Classifier = by_name("logistic", description="What turns them into probabilities.")
@@ -43,9 +43,11 @@ class Paired(Specialist):
         chain, trainer = self._whole(cohort, context)
         maps = [chain, trainer.fit(np.arange(len(cohort)), cohort.labels)]
         if not self.classifier.gives_probabilities:
-            splits = inner_splits(cohort, CALIBRATION_FOLDS)
+            splits = inner_splits(cohort, self.calibration_folds)
             rows = np.concatenate([test for _, test in splits])
-            maps.append(_platt(np.concatenate(self._scores(cohort, splits, context)), cohort.labels[rows]))
+            maps.append(
+                self.classifier.calibrate(np.concatenate(self._scores(cohort, splits, context)), cohort.labels[rows])
+            )
         return ViewPredictor(self.view, Chain(tuple(maps)))
 
     def out_of_fold(self, cohort: Cohort, splits: Sequence[Split], context: Context) -> Array:
@@ -58,7 +60,7 @@ class Paired(Specialist):
                 if len({label for other in others for label in cohort.labels[splits[other][1]]}) < len(cohort.classes):
                     others.append(place)  # the rest lacks a class, so nothing else can calibrate this split
                 labels = np.concatenate([cohort.labels[splits[other][1]] for other in others])
-                own = _platt(np.concatenate([scores[other] for other in others]), labels)(own)
+                own = self.classifier.calibrate(np.concatenate([scores[other] for other in others]), labels)(own)
             probabilities[test] = own
         return probabilities
 
@@ -85,10 +87,9 @@ class Paired(Specialist):
     def _scores(self, cohort: Cohort, splits: Sequence[Split], context: Context) -> list[Array]:
         """The classifier's scores for each split's held-out rows."""
 
-        def held_out(train: Array, test: Array) -> Array:
-            mapped, rest = self._shared(cohort, context)
-            if not rest:
-                return self._whole(cohort, context)[1].held_out(train, cohort.labels[train], test)
+        mapped, rest = self._shared(cohort, context)
+
+        def refitted(train: Array, test: Array) -> Array:
             staged = cohort.with_features({"x": mapped.x}, None if mapped.reserved is None else {"x": mapped.reserved})
             part = staged[train]
             start = Mapped(Chain(()), part.features["x"], part.reserved.features["x"] if part.reserved else None)
@@ -100,15 +101,9 @@ class Paired(Specialist):
             )
 
         key = ("scores", self.id, digest(*(rows for split in splits for rows in split)))
-        return context.remember(cohort, key, lambda: [held_out(train, test) for train, test in splits])
-
-
-def _platt(scores: Array, labels: Array) -> Softmax:
-    """Platt scaling with balanced classes. With two classes it never reverses the ranking."""
-    fitted = fit_logistic(scores, labels, c=100.0)
-    if scores.shape[1] == 1 and fitted.weights[0, 1] <= 0:
-        return Softmax(np.array([[0.0, 0.01]]), np.zeros(2))
-    return fitted
+        if rest:
+            return context.remember(cohort, key, lambda: [refitted(train, test) for train, test in splits])
+        return context.remember(cohort, key, lambda: self._whole(cohort, context)[1].held_out(splits, cohort.labels))
 
 
 class Spectral(Paired):

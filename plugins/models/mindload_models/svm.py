@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import itertools
+from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import Field, PositiveFloat
 
-from mindload import Array, Transform
+from mindload import Array, Split, Transform
 from mindload.lazy import np, sklearn
 
-from .classifiers import Classifier, Trainer
+from .classifiers import Classifier, Trainer, class_weights
+from .logistic import platt
+from .margins import Factored, orthogonal_factor, solve_duals
+
+SMALL = 1200  # up to this many epochs, libsvm is quicker than factorising the kernel
 
 
 def rbf(x: Array, centres: Array, gamma: float) -> Array:
@@ -48,38 +54,91 @@ class Svm(Classifier):
     )
     balanced: bool = Field(True, description="Weight the classes equally, whatever their sizes.")
 
+    exact_up_to: int = Field(
+        12_000, ge=0, le=30_000, description="With more training epochs than this, the kernel is approximated."
+    )
+    landmarks: int = Field(1000, ge=10, description="Epochs that span the approximate (Nyström) kernel.")
+
     def trainer(self, x: Array) -> Trainer:
-        return _Exact(x, self)
+        return _Exact(x, self) if len(x) <= self.exact_up_to else _Approximate(x, self)
+
+    def calibrate(self, scores: Array, labels: Array) -> Transform:
+        return platt(scores, labels)
 
 
-class _Exact(Trainer):
+class _Machines(Trainer):
+    """One machine per pair of classes."""
+
     def __init__(self, x: Array, settings: Svm) -> None:
-        super().__init__(x)
-        self.settings = settings
-        self.gamma = 1 / (x.shape[1] * (x.var() or 1)) if settings.gamma == "scale" else settings.gamma
-        self.kernel = rbf(x, x, self.gamma)
+        super().__init__(x.astype(np.float32))
+        self.settings, self.centres = settings, x
+        self.gamma = float(1 / (x.shape[1] * (x.var() or 1)) if settings.gamma == "scale" else settings.gamma)
+
+    @abstractmethod
+    def solve(self, costs: Array) -> tuple[Array, Array]:
+        """For signed costs of shape (problems, rows): weights of shape (centres, problems), and biases."""
+
+    @abstractmethod
+    def against_centres(self, rows: Array) -> Array:
+        """The kernel between these rows and the centres."""
 
     def fit(self, rows: Array, labels: Array) -> Transform:
-        weights, bias = self._solve(rows, labels)
-        support = weights.any(axis=1)
-        return KernelScores(self.x[support], float(self.gamma), weights[support], bias)
+        weights, bias = self.solve(self._costs(rows, labels))
+        used = weights.any(axis=1)
+        return KernelScores(self.centres[used], self.gamma, weights[used], bias)
 
-    def held_out(self, rows: Array, labels: Array, test: Array) -> Array:
-        weights, bias = self._solve(rows, labels)
-        return self.kernel[test] @ weights + bias
+    def held_out(self, splits: Sequence[Split], labels: Array) -> list[Array]:
+        weights, bias = self.solve(np.concatenate([self._costs(train, labels[train]) for train, _ in splits]))
+        own = zip(splits, np.split(weights, len(splits), axis=1), np.split(bias, len(splits)), strict=True)
+        return [self.against_centres(test) @ weights + bias for (_, test), weights, bias in own]
 
-    def _solve(self, rows: Array, labels: Array) -> tuple[Array, Array]:
-        counts = np.bincount(labels)
-        costs = self.settings.c * (
-            len(labels) / (len(counts) * counts) if self.settings.balanced else np.ones(len(counts))
+    def _costs(self, rows: Array, labels: Array) -> Array:
+        per_class = self.settings.c * class_weights(labels, self.settings.balanced)
+        return np.array(
+            [
+                np.bincount(rows, per_class[high] * (labels == high) - per_class[low] * (labels == low), len(self.x))
+                for low, high in itertools.combinations(range(len(per_class)), 2)
+            ]
         )
-        weights, bias = [], []
-        for low, high in itertools.combinations(range(len(counts)), 2):
-            pair = (labels == low) | (labels == high)
-            own = rows[pair]
-            machine = sklearn.svm.SVC(kernel="precomputed", class_weight={0: costs[low], 1: costs[high]})
-            with sklearn.config_context(assume_finite=True):
-                machine.fit(self.kernel[np.ix_(own, own)], (labels[pair] == high).astype(int))
-            weights.append(np.bincount(own[machine.support_], machine.dual_coef_[0], len(self.x)))
-            bias.append(machine.intercept_[0])
-        return np.stack(weights, axis=1), np.array(bias)
+
+
+class _Exact(_Machines):
+    def __init__(self, x: Array, settings: Svm) -> None:
+        super().__init__(x, settings)
+        self.kernel = rbf(self.x, self.x, self.gamma)
+        self.factored = Factored.of(self.kernel) if len(x) > SMALL else None
+
+    def against_centres(self, rows: Array) -> Array:
+        return self.kernel[rows]
+
+    def solve(self, costs: Array) -> tuple[Array, Array]:
+        weights, bias, solved = np.zeros_like(costs), np.zeros(len(costs)), np.zeros(len(costs), bool)
+        if self.factored:
+            weights, bias, solved = solve_duals(self.factored, costs, self.settings.c)
+        for problem in np.flatnonzero(~solved):  # small problems, and hard ones such as a very high `c`
+            rows = np.flatnonzero(costs[problem])
+            signed = costs[problem, rows]
+            machine = sklearn.svm.SVC(kernel="precomputed")
+            machine.fit(self.kernel[np.ix_(rows, rows)], signed > 0, sample_weight=np.abs(signed))
+            weights[problem] = np.bincount(rows[machine.support_], machine.dual_coef_[0], len(self.x))
+            bias[problem] = machine.intercept_[0]
+        return weights.T, bias
+
+
+class _Approximate(_Machines):
+    """Time and memory grow with the number of epochs, not with its square."""
+
+    def __init__(self, x: Array, settings: Svm) -> None:
+        super().__init__(x, settings)
+        chosen = np.random.default_rng(0).permutation(len(x))[: settings.landmarks]
+        self.centres = x[chosen]
+        columns = self.against_centres(np.arange(len(x)))
+        factor, spectrum, self.mixing = orthogonal_factor(columns, columns[chosen])
+        self.factored = Factored(factor, spectrum)
+
+    def against_centres(self, rows: Array) -> Array:
+        return rbf(self.x[rows], self.centres.astype(np.float32), self.gamma)
+
+    def solve(self, costs: Array) -> tuple[Array, Array]:
+        coefficients, bias, _ = solve_duals(self.factored, costs, self.settings.c)
+        return self.mixing.astype(float) @ (coefficients.astype(np.float32) @ self.factored.factor).T, bias
