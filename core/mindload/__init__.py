@@ -3,9 +3,11 @@
 Everything that a script or a plugin needs is named here. Importing it loads no numerical library.
 """
 
-from .cache import digest
+from .arms import fit_fold
+from .cache import digest, file_digest
 from .cohort import Access, Cohort, Features
 from .component import Component, LocalPath, by_name, find_components
+from .corpus import Corpus
 from .datasets import Dataset, Recording, Scheme, Span, natural_order
 from .duplicates import copies, fingerprint
 from .errors import ExcludedError, MindloadError, NotPossibleError, require, suggestion
@@ -33,6 +35,7 @@ __all__ = [
     "Cohort",
     "Component",
     "Context",
+    "Corpus",
     "Data",
     "Dataset",
     "Epochs",
@@ -73,9 +76,11 @@ __all__ = [
     "by_name",
     "copies",
     "digest",
+    "file_digest",
     "find_components",
     "fingerprint",
     "finished",
+    "fit_fold",
     "hookimpl",
     "load_signal",
     "load_state",

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from .cache import Cache, digest
 from .corpus import Corpus
 from .errors import MindloadError, NotPossibleError
-from .evaluators import Arm, Data, Holdout
-from .folds import FoldTask, Pool, check_fold
+from .evaluators import Arm, Data, Fold, Holdout
+from .folds import Answer, FoldTask, Pool, Rows, check_fold
 from .identity import identity
 from .lazy import np, pd
+from .learners import Aligner, Context, Predictor, Specialist
 from .scoring import subject_scores
-from .signals import Array
 from .workers import Workers
 
 
@@ -59,7 +59,7 @@ class Batch:
         self._tasks: dict[str, FoldTask] = {}
         self._folds: dict[tuple[Any, ...], list[_Planned]] = {}
         self._planned: dict[Arm, list[tuple[_Planned, str]]] = {}
-        self._answers: dict[str, Array] = {}
+        self._answers: dict[str, Answer] = {}
 
     def add(self, arm: Arm) -> None:
         alike = (arm.folds, arm.trains_on_subject, arm.model.access(arm.aligner))
@@ -79,9 +79,12 @@ class Batch:
         models = {model.id: model for task in tasks for model, _ in task.models.values()}
         views = [view for model in models.values() for view in model.views()]
         pool = Pool.gather(self.corpus, views, (rows for task in tasks for rows in task.rows()))
-        memory = 8 * sum(values.nbytes for values in pool.cohort.features.values()) + 500e6
-        for answers in workers.map("Folds", [partial(task.run, pool, self.cache) for task in tasks], memory):
+        memory = 8 * sum(values.nbytes for values in pool.cohort.features.values()) + 1e9
+        for answers in workers.map("Folds", [partial(task.run, self.cache) for task in tasks], memory, pool):
             self._answers |= answers
+
+    def facts(self, arm: Arm) -> list[dict[str, float]]:
+        return [{"seed": fold.seed, **self._answers[key][1]} for fold, key in self._planned[arm]]
 
     def tables(self, arm: Arm, evaluator: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """An arm's scores and predictions."""
@@ -89,7 +92,7 @@ class Batch:
         sizes = [len(holdout.scored) for _, holdout in holdouts]
         rows = self.corpus.index.iloc[np.concatenate([holdout.scored.index for _, holdout in holdouts])]
         labels = np.concatenate([holdout.scored["label"].to_numpy() for _, holdout in holdouts])
-        probabilities = np.concatenate([self._answers[key] for _, key in self._planned[arm]])
+        probabilities = np.concatenate([self._answers[key][0] for _, key in self._planned[arm]])
         predictions = pd.DataFrame(
             {
                 "evaluator": evaluator,
@@ -118,20 +121,30 @@ class Batch:
 
     def _split(self, arm: Arm) -> Iterator[_Planned]:
         for seed in range(self.seeds):
-            if not (folds := list(arm.folds(self.corpus.index, seed))):
-                raise NotPossibleError(f"The data leave the arm '{arm.name}' nothing to score.")
-            for fold in folds:
+            fold = None
+            for fold in arm.folds(self.corpus.index, seed):
                 check_fold(arm, fold)
-                _check_classes(fold.train["label"].to_numpy(), self.corpus.classes, fold.holdouts)
+                _check_classes(fold, self.corpus.classes)
                 task = FoldTask.of(fold, seed)
                 self._tasks.setdefault(key := task.key(), task)
                 yield _Planned(seed, fold.holdouts, key)
+            if fold is None:
+                raise NotPossibleError(f"The data leave the arm '{arm.name}' nothing to score.")
 
 
-def _check_classes(labels: Array, classes: Sequence[str], holdouts: Sequence[Holdout]) -> None:
-    for name, count in zip(classes, np.bincount(labels, minlength=len(classes)), strict=True):
-        if not count:
-            raise NotPossibleError(
-                f"With subject {holdouts[0].scored['subject'].iloc[0]} held out, no epoch of class '{name}' is left "
-                "to train on. Add subjects who have that class; `mindload check` shows what is there."
-            )
+def fit_fold(corpus: Corpus, model: Specialist, aligner: Aligner | None, fold: Fold, seed: int) -> Predictor:
+    """Fit a model on a fold's training rows, exactly as an evaluation does, and return it."""
+    _check_classes(fold, corpus.classes)
+    train, reserved = Rows.of(fold.train), Rows.of(fold.reserved)
+    cohort = Pool.gather(corpus, model.views(), [train, reserved]).take(train, reserved)
+    return corpus.workers.map("Fitting", [partial(Context(seed, aligner).fit, model, cohort)])[0]
+
+
+def _check_classes(fold: Fold, classes: Sequence[str]) -> None:
+    counts = np.bincount(fold.train["label"].to_numpy(), minlength=len(classes))
+    if not counts.all():
+        held_out = f" once subject {fold.holdouts[0].scored['subject'].iloc[0]} is held out" if fold.holdouts else ""
+        raise NotPossibleError(
+            f"No epoch of the class '{classes[int(counts.argmin())]}' is left to train on{held_out}. "
+            "Add subjects who have that class; `mindload check` shows what is there."
+        )

@@ -10,9 +10,8 @@ import click
 
 from . import display
 from .errors import MindloadError, suggestion
-from .options import experiment_from, experiment_options, runner_from
+from .options import experiment_from, experiment_options, results_folder, runner_from
 from .registry import Registry
-from .runner import new_results_folder
 from .workers import log
 
 
@@ -85,5 +84,5 @@ def describe(name: str) -> None:
 @experiment_options()
 def run(**options: Any) -> None:
     """Evaluate models, as the options or an EXPERIMENT file describe."""
-    runner, out = runner_from(options), options.pop("out")
-    click.echo(display.summary(runner.run(experiment_from(options), out or new_results_folder())))
+    runner, out = runner_from(options), results_folder(options)
+    click.echo(display.summary(runner.run(experiment_from(options), out)))

@@ -103,14 +103,22 @@ class Component(Settings):
     def check_installed(self) -> None:
         for part in self.walk():
             require(part.needs, part.extra, f"The {part.kind} '{part.name}'")
+            part.check_ready()
+
+    def check_ready(self) -> None:
+        """Raise NotPossibleError if something that it needs, such as weights, is missing. Called before any work."""
+
+    def nested(self) -> dict[str, list[Component]]:
+        """The settings that hold components."""
+        held = {key: value if isinstance(value, tuple) else (value,) for key, value in self}
+        return {key: list(items) for key, items in held.items() if items and isinstance(items[0], Component)}
 
     def walk(self) -> Iterator[Component]:
-        """This component and all that are nested in its settings."""
+        """This component and all that are nested in its settings, at any depth."""
         yield self
-        for _, value in self:
-            for item in value if isinstance(value, tuple) else (value,):
-                if isinstance(item, Component):
-                    yield from item.walk()
+        for children in self.nested().values():
+            for child in children:
+                yield from child.walk()
 
     def rewritten(self, change: Callable[[Component], Component]) -> Self:
         """A copy with `change` applied to every nested component, and then to this one."""

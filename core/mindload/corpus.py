@@ -20,6 +20,9 @@ from .preparing import Entry, Prepared
 from .signals import Array, Epochs
 from .workers import Workers, log
 
+CHECKED_EPOCHS = 20_000  # from here on, one recording's features tell whether all will fit
+COPIES_OF_FEATURES = 4  # the pool, a fold's cohort and a fit's scratch
+
 
 @dataclass(eq=False)
 class _Item:
@@ -64,7 +67,7 @@ class Corpus:
                 raise NotPossibleError(f"Every recording of '{dataset.label}' was excluded, for instance: {reason}.")
         self._agree_on_montage(bool(data.sources))
         self.index = self._index()
-        self.key = digest([(i.entry.key, i.person, i.entry.recording.session) for i in self._items], self._montage)
+        self.key = digest([(i.entry.key, i.person, i.entry.recording.session) for i in self._items], self.montage)
 
     def features(self, views: Iterable[View], rows: Array) -> dict[str, Array]:
         """The stateless features of some rows of the index, given in rising order."""
@@ -73,11 +76,16 @@ class Corpus:
         used, starts = np.unique(places, return_index=True)
         entries = [self._items[place].entry for place in used]
         tasks = [
-            partial(entry.features, sources, self._montage, own)
+            partial(entry.features, sources, self.montage, own)
             for entry, own in zip(entries, np.split(epochs, starts[1:]), strict=True)
         ]
-        cached = all(entry.features_key(name, self._montage) in entry.cache for entry in entries for name in sources)
-        parts = (Workers(jobs=1) if cached else self.workers).map("Features", tasks)
+        cached = all(entry.features_key(name, self.montage) in entry.cache for entry in entries for name in sources)
+        workers = Workers(jobs=1) if cached else self.workers
+        parts = []
+        if len(rows) > CHECKED_EPOCHS:
+            parts = workers.map("Sizing features", [tasks.pop(0)])
+            _check_size(parts[0], len(rows))
+        parts += workers.map("Features", tasks)
         return {view.id: np.concatenate([part[name] for part in parts]) for name, view in sources.items()}
 
     def _prepare(self, dataset: Dataset, source: int, scheme: Scheme, data: Data, cache: Cache) -> list[_Item]:
@@ -136,7 +144,8 @@ class Corpus:
                     f"{' '.join(item.epochs.channels)}. Leave it out."
                 )
         differ = any(item.epochs.channels != self.channels for item in self._items)
-        self._montage = self.channels if differ or across_datasets else None
+        # Set where epochs are cut down to shared channels, and referenced to their average again.
+        self.montage = self.channels if differ or across_datasets else None
         if differ:
             self._say(
                 f"The recordings are compared on their {len(self.channels)} shared channels: {' '.join(self.channels)}."
@@ -173,6 +182,17 @@ class Corpus:
     def _say(self, note: str) -> None:
         log.warning(note)
         self.notes.append(note)
+
+
+def _check_size(sample: dict[str, Array], epochs: int) -> None:
+    import psutil
+
+    needed = COPIES_OF_FEATURES * epochs * sum(values[0].nbytes for values in sample.values())
+    if needed > (total := psutil.virtual_memory().total):
+        raise NotPossibleError(
+            f"Working on the features of {epochs:,} epochs would take {needed / 1e9:.0f} GB, and this machine has "
+            f"{total / 1e9:.0f} GB. Lower --epochs-per-subject, or use fewer subjects or channels."
+        )
 
 
 def _quality(item: _Item, classes: tuple[str, ...], data: Data) -> dict[str, Any]:

@@ -38,6 +38,7 @@ class Recording:
     files: tuple[Path, ...] = ()  # all that `load` reads: their content is part of the cache key
     session: str = ""
     ratings: Mapping[str, float] = field(default_factory=dict)
+    stored_bytes: int | None = None  # its own size, unpacked, if its files are archives or hold others too
 
 
 def natural_order(name: str) -> tuple[str | int, ...]:
@@ -51,6 +52,7 @@ class Dataset(Component):
     kind = "dataset"
     device_class: ClassVar[str] = "unknown"  # "research" or "consumer"
     licence: ClassVar[str] = "unknown"
+    sites: ClassVar[tuple[str, ...]] = ()  # the 10-05 sites that every recording has, if known beforehand
     expected: ClassVar[tuple[int, int] | None] = None  # subjects and recordings in a complete copy
 
     path: LocalPath | None = Field(None, description="Where the data lie.")

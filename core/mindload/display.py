@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .component import Component
+from .lazy import pd
 from .results import Results
 from .scoring import METRICS
 
@@ -76,36 +77,40 @@ def _cell(value: Any) -> str:
 
 def summary(results: Results) -> str:
     """Mean scores per arm, the tests on AUC, and what was left out."""
-    parts = []
-    metrics = [name for name in (*METRICS, "sham_auc") if name in results.scores]
-    for evaluator, scores in results.scores.groupby("evaluator", sort=False):
-        rows: list[Sequence[Any]] = [("arm", "access", "subjects scored", *metrics)]
-        for (arm, access), own in scores.groupby(["arm", "access"], sort=False):
-            means = own.groupby("subject")[metrics].mean()
-            spread = [
-                f"{mean:.3f} ± {_cell(sd)}" if mean >= 0 else "-"
-                for mean, sd in zip(means.mean(), means.std(), strict=True)
-            ]
-            rows.append((arm, access, f"{means['auc'].count()} of {len(means)}", *spread))
-        datasets = ", ".join(scores["dataset"].unique())
-        parts.append(
-            f"{evaluator} on {datasets}: mean ± SD over subjects; seeds: {scores['seed'].nunique()}\n{columns(rows)}"
-        )
+    parts = [_means(name, scores) for name, scores in results.scores.groupby("evaluator", sort=False)]
     if len(tests := results.comparisons[results.comparisons["metric"] == "auc"]):
-        rows = [("arm", "against", "n", "difference", "95% interval", "dz", "p", "p (BH)", "p (Holm)")]
-        for test in tests.itertuples():
-            interval = f"{_cell(test.ci_low)} to {_cell(test.ci_high)}"
-            p_values = ["<0.001" if p < 0.001 else p for p in (test.p, test.p_bh, test.p_holm)]
-            rows.append((test.arm, test.reference, test.n, test.difference, interval, test.dz, *p_values))
-        parts.append(f"Two-sided tests on AUC\n{columns(rows)}")
-    notes = [
-        *results.provenance["notes"],
-        *(f"Skipped {skip['name']}: {skip['reason']}" for skip in results.provenance["skipped"]),
-    ]
+        parts.append(_tests(tests))
+    skipped = (f"Skipped {skip['name']}: {skip['reason']}" for skip in results.provenance["skipped"])
+    notes = [*results.provenance["notes"], *skipped]
     if "status" in results.qc:
-        recordings = results.qc.drop_duplicates(["dataset", "recording", "status"])
-        if excluded := int((recordings["status"] == "excluded").sum()):
-            notes.append(f"{excluded} recordings were excluded; qc.csv says why.")
+        excluded = results.qc[results.qc["status"] == "excluded"].drop_duplicates(["dataset", "recording"])
+        notes += [f"Recordings excluded: {len(excluded)}; qc.csv says why."] if len(excluded) else []
     if results.folder:
-        notes.append(f"Results are in {results.folder}")
+        report = results.folder / "report.html"
+        notes.append(f"Results are in {results.folder}" + (f"; open {report}" if report.exists() else ""))
     return "\n\n".join([*parts, "\n".join(notes)])
+
+
+def _means(evaluator: str, scores: pd.DataFrame) -> str:
+    has_sham = "sham" in scores and scores["sham"].fillna("").any()
+    metrics = [*METRICS, "sham_auc"] if has_sham else list(METRICS)
+    rows = [["arm", "access", "subjects scored", *metrics, "sham" if has_sham else ""]]
+    for (arm, access), own in scores.groupby(["arm", "access"], sort=False):
+        means = own.groupby("subject")[metrics].mean()
+        spread = [f"{m:.3f} ± {_cell(sd)}" if m >= 0 else "-" for m, sd in zip(means.mean(), means.std(), strict=True)]
+        verdict = own["sham"].fillna("").iloc[0] if has_sham else ""
+        rows.append([arm, access, f"{means['auc'].count()} of {len(means)}", *spread, verdict])
+    datasets, seeds = ", ".join(scores["dataset"].unique()), scores["seed"].nunique()
+    return f"{evaluator} on {datasets}: mean ± SD over subjects; seeds: {seeds}\n{columns(rows)}"
+
+
+def _tests(tests: pd.DataFrame) -> str:
+    warnings = {"failed": "fails the sham: no gain", "not testable": "sham not testable"}
+    rows = [["evaluator", "arm", "against", "n", "difference", "95% interval", "dz", "p", "p (BH)", "p (Holm)", ""]]
+    for test in tests.itertuples():
+        interval = f"{_cell(test.ci_low)} to {_cell(test.ci_high)}"
+        p_values = ["<0.001" if p < 0.001 else p for p in (test.p, test.p_bh, test.p_holm)]
+        numbers = [test.n, test.difference, interval, test.dz, *p_values]
+        rows.append([test.evaluator, test.arm, test.reference, *numbers, warnings.get(getattr(test, "sham", ""), "")])
+    first = 0 if tests["evaluator"].nunique() > 1 else 1
+    return f"Two-sided tests on AUC\n{columns(row[first:] for row in rows)}"

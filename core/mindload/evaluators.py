@@ -119,6 +119,7 @@ class Outcome:
     scores: pd.DataFrame
     predictions: pd.DataFrame
     features: Array | None = None
+    facts: Sequence[Mapping[str, float]] = ()  # per fold: `seed`, `seconds_per_epoch` and the predictor's `facts`
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,7 @@ class Summary:
     figures: dict[str, Figure] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     scores: pd.DataFrame | None = None  # rows of scores.csv, if they are other than the arms' own
+    predictions: pd.DataFrame | None = None  # likewise
 
 
 class Evaluator(Component):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -78,7 +78,7 @@ class Experiment(Settings):
 
     def to_toml(self) -> str:
         """Every setting, resolved. Running it repeats the experiment."""
-        settings = self.model_dump()
+        settings = self.model_dump() | {"labels": self.scheme}
         for key in _TABLES.keys() & settings.keys():
             settings[key] = {part.label: _without_alias(part.model_dump()) for part in getattr(self, key)}
         return tomli_w.dumps(settings)
@@ -91,10 +91,9 @@ class Experiment(Settings):
     def scheme(self) -> str:
         return self.labels or next(iter(self.dataset.schemes()))
 
-    def components(self) -> Iterator[Component]:
-        """Every component, nested ones included."""
-        for top in (self.dataset, *self.sources, *self.preprocess, *self.models, *self.aligners, *self.evaluators):
-            yield from top.walk()
+    def components(self) -> list[Component]:
+        """The components at its top level."""
+        return [self.dataset, *self.sources, *self.preprocess, *self.models, *self.aligners, *self.evaluators]
 
     @model_validator(mode="wrap")
     @classmethod

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from .cache import Cache, digest
-from .cohort import Access, Cohort, Features
+from .cohort import Access, Cohort, Disclosed, Features
 from .corpus import Corpus
 from .errors import MindloadError
 from .evaluators import Arm, Fold
@@ -15,6 +16,8 @@ from .identity import identity
 from .lazy import np, pd
 from .learners import Aligner, Context, Predictor, Specialist, Split, View
 from .signals import Array
+
+Answer: TypeAlias = "tuple[Array, dict[str, float]]"  # probabilities, and facts about the fit
 
 
 class Rows(NamedTuple):
@@ -27,7 +30,7 @@ class Rows(NamedTuple):
     def of(table: pd.DataFrame | None) -> Rows:
         if table is None:
             return Rows(np.empty(0, int), np.empty(0, int))
-        return Rows(table.index.to_numpy(), table["label"].to_numpy())
+        return Rows(table.index.to_numpy(np.int32), table["label"].to_numpy(np.int16))  # a run holds many of these
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +69,9 @@ class Pool:
     def take(self, rows: Rows, reserved: Rows | None = None) -> Cohort:
         cohort = self.cohort[np.searchsorted(self.numbers, rows.numbers)]
         return replace(
-            cohort, labels=rows.labels, reserved=self.take(reserved) if reserved and len(reserved[0]) else None
+            cohort,
+            labels=rows.labels.astype(int),
+            reserved=self.take(reserved) if reserved and len(reserved[0]) else None,
         )
 
 
@@ -111,14 +116,14 @@ class FoldTask:
             *(rows for scored, known in self.holdouts for rows in (_unlabelled(scored), known)),
         ]
 
-    def run(self, pool: Pool, cache: Cache) -> dict[str, Array]:
-        """Each model's probabilities for all holdouts, in order."""
+    def run(self, cache: Cache, pool: Pool) -> dict[str, Answer]:
+        """Each model's answer for all holdouts, in order."""
         cohort = pool.take(self.train, self.reserved)
         shared, answers = _CachingContext(self.seed, cache=cache), {}
         for key, (model, aligner) in self.models.items():
             predictor = replace(shared, aligner=aligner).fit(model, cohort)
             parts = [_predict(predictor, model, model.access(aligner), pool, *holdout) for holdout in self.holdouts]
-            answers[key] = np.concatenate(parts)
+            answers[key] = np.concatenate(parts), predictor.facts()
             cache.put(key, answers[key])
         return answers
 
@@ -177,7 +182,8 @@ class _Deferred(Predictor):
     cohort: Cohort
     key: str
     views: list[str]
-    person: tuple[Features, Array | None] | None = None
+    person: Disclosed | None = None
+    reported: dict[str, float] = field(default_factory=dict)
 
     def adapt(self, features: Features, labels: Array | None) -> Predictor:
         access = self.model.access(self.context.aligner)
@@ -187,8 +193,19 @@ class _Deferred(Predictor):
         return replace(self, key=digest(self.key, *person[0].values(), person[1]), person=person)
 
     def predict(self, features: Features) -> Array:
-        def compute() -> Array:
+        def compute() -> Answer:
             predictor = Context.fit(self.context, self.model, self.cohort)
-            return np.asarray((predictor.adapt(*self.person) if self.person else predictor).predict(features))
+            adapted = predictor.adapt(*self.person) if self.person else predictor
+            started = time.perf_counter()
+            probabilities = np.asarray(adapted.predict(features))
+            seconds = (time.perf_counter() - started) / len(probabilities)
+            # A combination's members are fitted when they first predict, which is no part of predicting.
+            return probabilities, predictor.facts() | ({} if self.model.parts() else {"seconds_per_epoch": seconds})
 
-        return self.context.cache.remember(digest(self.key, *(features[view] for view in self.views)), compute)
+        key = digest(self.key, *(features[view] for view in self.views))
+        probabilities, facts = self.context.cache.remember(key, compute)
+        self.reported.update(facts)
+        return probabilities
+
+    def facts(self) -> dict[str, float]:
+        return self.reported

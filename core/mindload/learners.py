@@ -92,6 +92,10 @@ class Predictor(State, ABC):
         """A predictor for one new person, given what the access shows of them."""
         return self
 
+    def facts(self) -> dict[str, float]:
+        """What the fit chose, such as a penalty, for evaluators to report."""
+        return {}
+
 
 class Specialist(Component):
     """A model that learns from a cohort."""

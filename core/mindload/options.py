@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import tomllib
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -36,6 +38,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "help": "For deep models, such as cpu or cuda.  [default: the GPU if there is one]",
     },
     "--jobs": {"type": click.IntRange(1), "metavar": "N", "help": "Workers.  [default: all cores, as memory allows]"},
+    "--cluster": {"metavar": "ADDRESS", "help": "Run on the Dask scheduler at this address."},
     "--cache": {"type": _PATH, "metavar": "DIR", "envvar": "MINDLOAD_CACHE", "help": "[default: your cache folder]"},
     "--out": {"type": _PATH, "metavar": "DIR", "help": "Results folder.  [default: a new one under results/]"},
 }
@@ -56,7 +59,9 @@ def experiment_options(*without: str) -> Callable[[F], F]:
 
 def runner_from(options: dict[str, Any]) -> Runner:
     """A runner from the options on how to run, which are taken out of `options`."""
-    return Runner(cache=options.pop("cache"), jobs=options.pop("jobs"), progress=True)
+    return Runner(
+        cache=options.pop("cache"), jobs=options.pop("jobs"), cluster=options.pop("cluster", None), progress=True
+    )
 
 
 def experiment_from(options: dict[str, Any], **defaults: Any) -> Experiment:
@@ -69,6 +74,13 @@ def experiment_from(options: dict[str, Any], **defaults: Any) -> Experiment:
     if file := given.pop("experiment", None):
         return Experiment.from_file(file, defaults=defaults, **given)
     return Experiment(**defaults | given)
+
+
+def results_folder(options: dict[str, Any]) -> Path:
+    """`--out`, which is taken out of `options`, or else a new folder under results/."""
+    stamp = datetime.now().astimezone().strftime("%Y-%m-%d-%H%M%S")
+    folders = (Path("results", f"{stamp}-{count}" if count else stamp) for count in itertools.count())
+    return options.pop("out") or next(folder for folder in folders if not folder.exists())
 
 
 def dataset_spec(text: str) -> str | dict[str, Any]:

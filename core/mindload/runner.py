@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
-from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,19 +12,18 @@ import platformdirs
 
 from .arms import Batch, check_arm, check_data
 from .cache import Cache, digest
+from .cluster import Cluster
+from .collecting import collect
 from .corpus import Corpus
 from .errors import MindloadError, NotPossibleError
-from .evaluators import Arm, Data, Job, Outcome, Request, Skip, Summary, finished
+from .evaluators import Arm, Data, Job, Outcome, Request, Skip
 from .experiment import Experiment
-from .identity import identity, versions
 from .lazy import np, pd
 from .registry import Registry
 from .results import Results
-from .scoring import corrected
 from .workers import Workers, log
 
 Plan: TypeAlias = dict[tuple[str, str], Job | Skip]  # by evaluator and job name
-_TEST_COLUMNS = ["evaluator", "arm", "reference", "metric", "n", "difference", "ci_low", "ci_high", "dz", "p"]
 
 
 def run(experiment: Experiment | str | Path, out: str | Path | None = None, **options: Any) -> Results:
@@ -35,12 +32,6 @@ def run(experiment: Experiment | str | Path, out: str | Path | None = None, **op
     if not isinstance(experiment, Experiment):
         experiment = Experiment.from_file(experiment, runner.registry)
     return runner.run(experiment, Path(out) if out else None)
-
-
-def new_results_folder() -> Path:
-    stamp = datetime.now().astimezone().strftime("%Y-%m-%d-%H%M%S")
-    folders = (Path("results", f"{stamp}-{count}" if count else stamp) for count in itertools.count())
-    return next(folder for folder in folders if not folder.exists())
 
 
 class Runner:
@@ -52,9 +43,10 @@ class Runner:
         jobs: int | None = None,
         progress: bool = False,
         registry: Registry | None = None,
+        cluster: str | None = None,
     ) -> None:
         self.cache = Cache(Path(cache or platformdirs.user_cache_path("mindload")).expanduser().absolute())
-        self.workers = Workers(jobs, progress)
+        self.workers = Workers(jobs, progress, Cluster(cluster) if cluster else None)
         self.registry = registry or Registry.installed()
 
     def plan(self, experiment: Experiment) -> tuple[Plan, list[str]]:
@@ -82,20 +74,13 @@ class Runner:
 
     def run(self, experiment: Experiment, out: Path | None = None) -> Results:
         plan, notes = self.plan(experiment)
-        resolved = experiment.model_copy(update={"labels": experiment.scheme}).to_toml()
-        earlier = _earlier_results(out, resolved)
+        earlier = _earlier_results(out, experiment.to_toml())
         for note in notes:
             log.warning(note)
-        outcomes, corpora = self._execute(plan, experiment.seeds)
-        provenance = {
-            "run": digest([corpus.key for corpus in corpora], [identity(part) for part in experiment.components()]),
-            "finished": datetime.now().astimezone().isoformat(timespec="seconds"),
-            "versions": versions(),
-            "inputs": {file: content for corpus in corpora for file, content in corpus.inputs.items()},
-        }
-        notes += [note for corpus in corpora for note in corpus.notes]
-        results = _collect(experiment, outcomes, corpora, resolved, provenance, notes)
-        if earlier and earlier.provenance["run"] == provenance["run"] and earlier.scores.shape == results.scores.shape:
+        if self.workers.cluster:
+            self.workers.cluster.check(experiment.components(), self.cache.folder)
+        results = collect(experiment, *self._execute(plan, experiment.seeds), notes)
+        if earlier and earlier.provenance["run"] == results.provenance["run"]:
             return earlier
         if earlier:
             raise MindloadError(f"{out} holds this experiment's results from other data or code. Choose another --out.")
@@ -152,42 +137,5 @@ def _outcome(job: Job, batch: Batch, evaluator: str) -> Outcome:
     scores, predictions = batch.tables(job, evaluator) if isinstance(job, Arm) else (pd.DataFrame(), pd.DataFrame())
     if isinstance(job, Request) and job.view:
         features = job.view.of(corpus.features([job.view], np.arange(len(corpus.index))))
-    return Outcome(job, corpus.index, corpus.classes, corpus.channels, corpus.qc, scores, predictions, features)
-
-
-def _collect(
-    experiment: Experiment,
-    outcomes: Mapping[tuple[str, str], Outcome | Skip],
-    corpora: list[Corpus],
-    resolved: str,
-    provenance: dict[str, Any],
-    notes: list[str],
-) -> Results:
-    summaries: dict[str, Summary] = {}
-    scores, predictions = [], []
-    for evaluator in experiment.evaluators:
-        own = {name: outcome for (owner, name), outcome in outcomes.items() if owner == evaluator.label}
-        summary = summaries[evaluator.label] = evaluator.summarise(own, experiment)
-        scores += [outcome.scores for outcome in finished(own)] if summary.scores is None else [summary.scores]
-        predictions += [outcome.predictions for outcome in finished(own)]
-    tests = pd.DataFrame([{"evaluator": name, **test} for name, summary in summaries.items() for test in summary.tests])
-    skipped = [{"evaluator": key[0], **asdict(skip)} for key, skip in outcomes.items() if isinstance(skip, Skip)]
-    provenance |= {
-        "notes": list(dict.fromkeys([*notes, *(note for summary in summaries.values() for note in summary.notes)])),
-        "skipped": skipped,
-        "figures": {name: asdict(figure) for summary in summaries.values() for name, figure in summary.figures.items()},
-    }
-    return Results(
-        scores=_stacked(scores, ["evaluator", "arm"]),
-        predictions=_stacked(predictions, ["evaluator", "arm"]),
-        comparisons=corrected(tests.reindex(columns=list(dict.fromkeys([*_TEST_COLUMNS, *tests])))),
-        qc=_stacked([corpus.qc for corpus in corpora], ["dataset", "recording"]).drop_duplicates(ignore_index=True),
-        tables={name: table for summary in summaries.values() for name, table in summary.tables.items()},
-        experiment=resolved,
-        provenance=provenance,
-    )
-
-
-def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    filled = [table for table in tables if len(table)]
-    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=columns)
+    facts = batch.facts(job) if isinstance(job, Arm) else ()
+    return Outcome(job, corpus.index, corpus.classes, corpus.channels, corpus.qc, scores, predictions, features, facts)

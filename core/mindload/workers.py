@@ -1,64 +1,109 @@
-"""Running independent tasks in parallel, with progress on standard error."""
+"""Running independent tasks in parallel, here or on a cluster, with progress on standard error."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Sequence
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from .errors import MindloadError
 from .lazy import joblib
+
+if TYPE_CHECKING:
+    from .cluster import Cluster
 
 T = TypeVar("T")
 log = logging.getLogger("mindload")
+WORKER_BYTES = 400e6  # an idle worker with its libraries
+_one_at_a_time = threading.RLock()  # tasks set thread limits and seeds for the whole process
 
 
 @dataclass(frozen=True)
 class Workers:
     jobs: int | None = None  # None: every core, as far as the memory allows
     progress: bool = False
+    cluster: Cluster | None = None
 
-    def map(self, title: str, tasks: Sequence[Callable[[], T]], memory: float = 0) -> list[T]:
-        """The tasks' results, in order. `memory` is the most bytes that one task is expected to need."""
+    def map(self, title: str, tasks: Sequence[Callable[..., T]], memory: float = 0, shared: Any = None) -> list[T]:
+        """The tasks' results, in order.
+
+        `memory` is the most bytes that one task may need. Each task is called with `shared`, if that is given,
+        which travels to a worker only once.
+        """
         if not tasks:
             return []
-        from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress
-
-        console = Console(stderr=True)
-        if self.progress and not console.is_terminal:
-            log.info("%s: %d to do", title, len(tasks))
-        results: dict[int, T] = {}
-        shown = self.progress and console.is_terminal
-        with (
-            Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, disable=not shown) as bar,
-            joblib.parallel_config("loky", n_jobs=self._count(len(tasks), memory), inner_max_num_threads=1),
-        ):
-            parallel = joblib.Parallel(return_as="generator_unordered")
-            done = parallel(joblib.delayed(_on_one_thread)(place, task) for place, task in enumerate(tasks))
-            results.update(bar.track(done, total=len(tasks), description=title))
+        calls = [partial(_on_one_thread, place, task) for place, task in enumerate(tasks)]
+        done = self.cluster.run(calls, shared) if self.cluster else self._here(calls, shared, memory)
+        try:
+            with closing(done):  # type: ignore[type-var]
+                results = dict(_tracked(done, title, len(tasks)) if self.progress else done)
+        except (BrokenExecutor, MemoryError):
+            raise MindloadError(
+                f"{title}: a worker was killed or ran out of memory. Finished work is cached; try fewer --jobs."
+            ) from None
         return [results[place] for place in range(len(tasks))]
 
-    def _count(self, tasks: int, memory: float) -> int:
-        if tasks == 1 or self.jobs:
-            return 1 if tasks == 1 else self.jobs or 1
+    def count(self, memory: float = 0) -> int:
+        """How many tasks that need this much memory run at once on this machine."""
         import psutil
 
         affordable = int(0.8 * psutil.virtual_memory().available // (memory + WORKER_BYTES))
-        return max(1, min(joblib.cpu_count(), affordable))
+        return self.jobs or max(1, min(joblib.cpu_count(), affordable))
+
+    def _here(self, calls: Sequence[Callable[[Any], T]], shared: Any, memory: float) -> Iterator[T]:
+        if len(calls) == 1 or (count := self.count(memory)) == 1:
+            yield from (call(shared) for call in calls)
+            return
+        with joblib.parallel_config("loky", n_jobs=count, inner_max_num_threads=1):
+            parallel = joblib.Parallel(return_as="generator_unordered", initializer=_serve, initargs=(os.getpid(),))
+            yield from parallel(joblib.delayed(call)(shared) for call in calls)
 
 
-WORKER_BYTES = 400e6  # an idle worker with its libraries
-_threads: Any = None
+def _tracked(done: Iterator[T], title: str, total: int) -> Iterator[T]:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    if not (console := Console(stderr=True)).is_terminal:
+        log.info("%s: %d to do", title, total)
+        yield from done
+        return
+    name = TextColumn("{task.description}", markup=False)
+    columns = (name, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True))
+    with Progress(*columns, console=console, redirect_stdout=False) as bar:
+        yield from bar.track(done, total=total, description=title)
 
 
-def _on_one_thread(place: int, task: Callable[[], T]) -> tuple[int, T]:
+def _serve(parent: int) -> None:
+    """Set up a local worker: the parent answers Ctrl-C for all, and no worker outlives it."""
+
+    def watch() -> None:
+        import psutil
+
+        while os.getppid() == parent or (os.name == "nt" and psutil.pid_exists(parent)):
+            time.sleep(0.3)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401 (loads SciPy's own BLAS, so that it is limited too)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _on_one_thread(place: int, task: Callable[..., T], shared: Any) -> tuple[int, T]:
     """Threads would oversubscribe the cores, and would make sums, and so results, depend on the number of workers."""
-    global _threads
-    if _threads is None:
-        import scipy.linalg  # noqa: F401 (loads SciPy's own BLAS, so that it is limited too)
-        from threadpoolctl import ThreadpoolController
-
-        _threads = ThreadpoolController()
-    with _threads.limit(limits=1):
-        return place, task()
+    with _one_at_a_time, _thread_pools().limit(limits=1):
+        return place, task() if shared is None else task(shared)

@@ -22,6 +22,7 @@ class Sam40(Dataset):
 
     name = "sam40"
     device_class = "consumer"
+    sites = tuple(CHANNELS)
     licence = "CC BY 4.0"
     citation = "Ghosh et al. 2022, SAM 40, doi:10.6084/m9.figshare.14562090.v1"
 

@@ -26,6 +26,7 @@ class Stew(Dataset):
     device_class = "consumer"
     licence = "open access, with citation"
     citation = "Lim et al. 2018, STEW: Simultaneous Task EEG Workload Data Set, doi:10.21227/44r8-ya50"
+    sites = CHANNELS
     expected = (48, 96)
 
     def schemes(self) -> Mapping[str, Scheme]:

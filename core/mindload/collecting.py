@@ -1,0 +1,88 @@
+"""Turning the outcomes of a run's jobs into its results."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from .cache import digest
+from .component import Component
+from .corpus import Corpus
+from .evaluators import Arm, Job, Outcome, Skip, Summary, finished
+from .experiment import Experiment
+from .identity import identity, versions
+from .lazy import pd
+from .preprocessors import Sequential
+from .results import Results
+from .scoring import corrected
+
+_TEST_COLUMNS = ["evaluator", "arm", "reference", "metric", "n", "difference", "ci_low", "ci_high", "dz", "p"]
+
+
+def collect(
+    experiment: Experiment,
+    outcomes: Mapping[tuple[str, str], Outcome | Skip],
+    corpora: Sequence[Corpus],
+    notes: list[str],
+) -> Results:
+    """Let each evaluator summarise its own outcomes, and correct all their tests together."""
+    summaries: dict[str, Summary] = {}
+    scores, predictions, ran = [], [], list[Component](experiment.evaluators)
+    for evaluator in experiment.evaluators:
+        own = {name: outcome for (owner, name), outcome in outcomes.items() if owner == evaluator.label}
+        summary = summaries[evaluator.label] = evaluator.summarise(own, experiment)
+        done = finished(own)
+        scores += [one.scores for one in done] if summary.scores is None else [summary.scores]
+        predictions += (
+            [outcome.predictions for outcome in done] if summary.predictions is None else [summary.predictions]
+        )
+        ran += [component for outcome in done for component in _components(outcome.job)]
+    tests = pd.DataFrame([{"evaluator": name, **test} for name, summary in summaries.items() for test in summary.tests])
+    notes = [*notes, *(note for corpus in corpora for note in corpus.notes)]
+    notes += [note for summary in summaries.values() for note in summary.notes]
+    provenance = {
+        "run": digest([corpus.key for corpus in corpora], [identity(top) for top in experiment.components()]),
+        "finished": datetime.now().astimezone().isoformat(timespec="seconds"),
+        "versions": versions(),
+        "inputs": {file: content for corpus in corpora for file, content in corpus.inputs.items()},
+        "components": [_described(part) for part in {(part.label, part.id): part for part in ran}.values()],
+        "notes": list(dict.fromkeys(notes)),
+        "skipped": [{"evaluator": key[0], **asdict(skip)} for key, skip in outcomes.items() if isinstance(skip, Skip)],
+        "figures": {name: asdict(figure) for summary in summaries.values() for name, figure in summary.figures.items()},
+    }
+    return Results(
+        scores=_stacked(scores, ["evaluator", "arm"]),
+        predictions=_stacked(predictions, ["evaluator", "arm"]),
+        comparisons=corrected(tests.reindex(columns=list(dict.fromkeys([*_TEST_COLUMNS, *tests])))),
+        qc=_stacked([corpus.qc for corpus in corpora], ["dataset", "recording"]).drop_duplicates(ignore_index=True),
+        tables={name: table for summary in summaries.values() for name, table in summary.tables.items()},
+        experiment=experiment.to_toml(),
+        provenance=provenance,
+    )
+
+
+def _components(job: Job) -> list[Component]:
+    own = (job.model, job.aligner) if isinstance(job, Arm) else (job.view,)
+    return [part for part in (job.data.dataset, *job.data.sources, job.data.preprocess, *own) if part]
+
+
+def _described(part: Component) -> dict[str, Any]:
+    """Enough to write the methods from, also when the plugin is no longer installed."""
+    nested = part.nested()
+    children = part.parts() if isinstance(part, Sequential) else [child for own in nested.values() for child in own]
+    return {
+        "kind": part.kind,
+        "name": part.name,
+        "label": part.label,
+        "summary": part.summary(),
+        "citation": part.citation,
+        "settings": {key: value for key, value in part.model_dump().items() if key not in ("use", "alias", *nested)},
+        "parts": [_described(child) for child in children],
+    }
+
+
+def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    filled = [table for table in tables if len(table)]
+    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=columns)
