@@ -18,7 +18,7 @@ from .stored import REPLACE, Reading, Stored, annotated, declared_scales
 from .units import VOLTS, is_site, raw_amplitude, refuse_implausible, scalp_picks
 from .xdf import read_xdf
 
-__all__ = ["READERS", "Reading", "in_volts", "open_stored", "read_raw", "source_files"]
+__all__ = ["READERS", "SPLICE", "Reading", "in_volts", "naming", "open_stored", "read_raw", "source_files"]
 
 READERS: dict[str, Callable[[Path, Reading], Stored]] = {
     ".edf": read_edf,
@@ -43,7 +43,7 @@ def read_raw(file: str | Path, reading: Reading = Reading()) -> mne.io.BaseRaw: 
     A missing or truncated file, or an amplitude that no EEG has, raises a `MindloadError` that names the file.
     """
     stored = open_stored(file := Path(file), reading)
-    with _naming(file):
+    with naming(file):
         return in_volts(stored, reading)
 
 
@@ -54,7 +54,7 @@ def open_stored(file: Path, reading: Reading) -> Stored:
         raise MindloadError(f"{file} is in none of the formats that mindload reads. {remedy}")
     if not file.is_file():
         raise MindloadError(f"{file} is missing. Restore it, or leave it out.")
-    with _naming(file):
+    with naming(file):
         return READERS[suffix](file, reading)
 
 
@@ -98,7 +98,7 @@ def _name_channels(raw: mne.io.BaseRaw, names: list[str], sites: tuple[str, ...]
 
 
 @contextmanager
-def _naming(file: Path) -> Iterator[None]:
+def naming(file: Path) -> Iterator[None]:
     """Quieten the libraries, and put the file's name on whatever goes wrong."""
     try:
         with mne.use_log_level("error"), warnings.catch_warnings():

@@ -111,7 +111,7 @@ def read_table(file: Path, required: Collection[str] = (), synonyms: Mapping[str
                 f"{file}, line {line}: it has more cells than the header. Put quotes around a value that holds "
                 f"{separator!r}, and write decimals with a point."
             )
-        if _column_names(cells, synonyms) != names and not cells[0].startswith("#"):
+        if cells != rows[place][1] and not cells[0].startswith("#"):
             table.append(Row(file, line, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False)), thousands))
     return table
 

@@ -1,0 +1,149 @@
+"""What the datasets of users' own recordings share: how files are read, and how markers and labels become classes."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from mindload import Dataset, MindloadError, Recording, Scheme, Span
+from mindload.lazy import mne
+
+from .labels import Labelling
+from .markers import Marker, Marking, joined, matches
+from .stored import Reading
+from .units import checked_units
+
+Word = Annotated[str, Field(coerce_numbers_to_str=True)]
+_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value,))
+Words = Annotated[tuple[Word, ...], _OneOrMore]
+SHOWN_PROBLEMS = 10
+
+
+class Problem(NamedTuple):
+    """A recording that should be there and cannot be used."""
+
+    subject: str
+    message: str
+
+
+class OwnRecordings(Dataset):
+    licence = "your own"
+
+    order: tuple[Words, ...] = Field(
+        (),
+        description="The labels from the lowest load to the highest; a list within it pools labels into one class. "
+        "low, medium, high and 0 to 9 need none.",
+    )
+    bins: Annotated[tuple[float, ...], _OneOrMore] = Field(
+        (), description="Edges that cut numeric labels into classes, such as [50]. An edge belongs to the class above."
+    )
+    ignore: Words = Field((), description="Labels to leave out.")
+    events: dict[Word, Word] = Field(
+        {}, description="The label that each marker starts, as in {'S 1' = 'low', 'nback*' = 'high'}."
+    )
+    event_column: str = Field("", description="The column of an events file to go by. Unset, the usual ones are tried.")
+    event_seconds: float | None = Field(None, gt=0, description="How long each marker's label holds, if that is fixed.")
+    ends: Words | None = Field(
+        None,
+        description="The markers that end a label before the next one starts. Unset, a marker's own duration counts, "
+        "or else one called end, stop, break or pause.",
+    )
+    units: str = Field(
+        "auto", description="What the stored numbers are in: V, mV, uV or nV. auto trusts the file, or else takes uV."
+    )
+    rate: float | None = Field(
+        None, ge=30, description="Sampling rate in Hz of text and XDF files, if theirs is wrong or absent."
+    )
+    channels: tuple[str, ...] = Field(
+        (), description="Sites in file order, for files that name none, as OpenBCI's. '-' leaves a channel out."
+    )
+    stream: str = Field("", description="The name of the EEG stream, for XDF files with several.")
+
+    @field_validator("units")
+    @classmethod
+    def _standard_spelling(cls, word: str) -> str:
+        return checked_units(word)
+
+    @field_validator("bins")
+    @classmethod
+    def _rising(cls, edges: tuple[float, ...]) -> tuple[float, ...]:
+        if list(edges) != sorted(set(edges)):
+            raise ValueError("the edges must rise")
+        return edges
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.units, self.rate, self.channels, self.stream)
+
+    @property
+    def labelling(self) -> Labelling:
+        return Labelling(self.label, self.order, self.bins, self.ignore)
+
+    @abstractmethod
+    def listing(self) -> Iterable[Recording | Problem]:
+        """Every recording, or what keeps it from being used."""
+
+    @abstractmethod
+    def labels(self) -> Iterable[str]:
+        """Every label that is in use, before binning."""
+
+    def schemes(self) -> Mapping[str, Scheme]:
+        conditions = map(self.labelling.condition, dict.fromkeys(self.labels()))
+        return self.labelling.schemes(filter(None, conditions), self.location)
+
+    def recordings(self) -> list[Recording]:
+        return [found for found in self.listing() if isinstance(found, Recording)]
+
+    def selected(self) -> list[Recording]:
+        """As for any dataset, but a chosen subject's missing or unreadable file stops the run before it starts."""
+        listing = list(self.listing())
+        problems = [found for found in listing if isinstance(found, Problem)]
+        try:
+            chosen = super().selected()
+        except MindloadError:
+            if not problems:
+                raise
+            chosen = []
+        subjects = {recording.subject for recording in chosen}
+        if chosen and self.subjects != "all":
+            problems = [problem for problem in problems if problem.subject in subjects]
+        if problems:
+            lines = [problem.message for problem in problems[:SHOWN_PROBLEMS]]
+            usable = sum(isinstance(found, Recording) for found in listing)
+            count = f"Found {usable} usable recordings of the {len(listing)} in {self.location}."
+            raise MindloadError("\n".join([count, *lines, *["..."] * (len(problems) > len(lines))]))
+        return chosen
+
+    def label_of(self, marker: Marker) -> str | None:
+        """By `events`, where an exact name goes before a wildcard; without it, by the marker's own words."""
+        if not self.events:
+            return marker.label or next(filter(self.labelling.knows, marker.names), None)
+        patterns = sorted(self.events, key=lambda pattern: "*" in pattern or "?" in pattern)
+        return next((self.events[pattern] for pattern in patterns if matches(marker, pattern)), None)
+
+    def marked_spans(self, markers: Sequence[Marker], where: Path) -> list[Span]:
+        """The spans that markers start, still under their labels."""
+        label_of = cache(lambda names, label: self.label_of(Marker(0, 0, names, label)))
+        return Marking(self.label, self.event_seconds, self.ends).spans(markers, lambda m: label_of(*m[2:]), where)
+
+    def under_conditions(self, spans: Iterable[Span], where: object) -> tuple[Span, ...]:
+        conditions = ((self.labelling.condition(span.condition), span) for span in spans)
+        return joined((span._replace(condition=name) for name, span in conditions if name), where)
+
+
+def long_enough(load: Callable[[], Any], file: Path, starts: float, ends: float) -> mne.io.BaseRaw:
+    """The recording, if it reaches the last span's start and, within a little, the stated end."""
+    raw = load()
+    seconds = raw.n_times / raw.info["sfreq"]
+    if starts > seconds or (math.isfinite(ends) and ends > seconds + max(2, 0.02 * seconds)):
+        raise MindloadError(
+            f"{file} lasts {seconds:g} s, but should reach {starts if starts > seconds else ends:g} s. If it was cut "
+            "short, replace it. Otherwise correct the onsets and durations, which are in seconds."
+        )
+    return raw
