@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 Array: TypeAlias = "NDArray[Any]"
 Notes: TypeAlias = dict[str, str | float]  # what a step changed; each key is a column of qc.csv
+LONG_VALUES = 125_000_000  # 1 GB in double precision
+BLOCK_VALUES = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,7 @@ class Signal(Channels):
             if text.lower().startswith("bad")
         )
         bad_channels = tuple(channel for channel in raw.info["bads"] if channel in channels)
-        data = raw.get_data(picks, verbose="error") if channels else np.empty((0, raw.n_times))
+        data = _samples(raw, picks) if channels else np.empty((0, raw.n_times))
         return cls(data, float(raw.info["sfreq"]), channels, bad_spans=bad_spans, bad_channels=bad_channels, **fields)
 
     def to_raw(self) -> mne.io.RawArray:
@@ -77,6 +79,16 @@ class Signal(Channels):
         for start, end, _ in self.bad_spans:
             good[self.sample_at(start) : self.sample_at(end)] = False
         return good
+
+
+def _samples(raw: mne.io.BaseRaw, picks: Array) -> Array:
+    """A long recording is read block by block into single precision, which is as fine as files store it."""
+    if len(picks) * raw.n_times <= LONG_VALUES:
+        return raw.get_data(picks, verbose="error")
+    data, step = np.empty((len(picks), raw.n_times), np.float32), max(1, BLOCK_VALUES // len(raw.ch_names))
+    for start in range(0, raw.n_times, step):
+        data[:, start : start + step] = raw.get_data(picks, start, min(start + step, raw.n_times), verbose="error")
+    return data
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +113,11 @@ class Epochs(Channels, State):
     @property
     def kept(self) -> Array:
         return np.asarray(self.rejected == "")
+
+    def for_views(self, montage: tuple[str, ...] | None) -> Epochs:
+        """As views get them: rounded as the cache stores them, and moved onto a montage if one is given."""
+        epochs = replace(self, data=self.data.astype(np.float32, copy=False).astype(float))
+        return epochs.pick(montage).average_referenced() if montage else epochs
 
     def reject(self, mask: Array, reason: str) -> Epochs:
         """Mark these epochs. One that is already rejected keeps its first reason."""

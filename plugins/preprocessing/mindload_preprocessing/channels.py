@@ -52,9 +52,10 @@ class Channels(Preprocessor):
         if len(sites) < 2:
             raise MindloadError(
                 f"Fewer than two of its channels ({' '.join(names)}) are scalp sites of the 10-05 system. "
-                "Name their sites with channels.rename."
+                "Name their sites with channels.rename or, for your own files, in order with the dataset's `channels`."
             )
         notes["channels"] = len(sites)
+        notes["sites"] = " ".join(sites.values())
         notes["channels_left_out"] = "; ".join(
             f"{name} ({'not chosen' if site else 'no scalp position'})"
             for name, (site, _) in parsed.items()

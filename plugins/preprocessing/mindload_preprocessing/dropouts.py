@@ -25,23 +25,24 @@ class Dropouts(Preprocessor):
 
     def apply(self, data: Signal, notes: Notes) -> Signal:
         shortest = max(2, round(self.seconds * data.rate))
-        out = np.array([_constant(channel, shortest) | ~np.isfinite(channel) for channel in data.data])
-        if not out.any():
+        length = data.data.shape[1]
+        gaps = [_gaps(channel, shortest) for channel in data.data]  # a mask per channel would not fit long recordings
+        if not any(map(len, gaps)):
             return data
-        everywhere = out.all(axis=0)
+        everywhere = _covering(gaps, length) == len(gaps)
         if everywhere.all():
             raise ExcludedError("its signal is constant or missing throughout")
-        dead = out[:, ~everywhere].mean(axis=1) > DEAD_SHARE
-        lost = everywhere | out[~dead].any(axis=0)
+        shared = int(everywhere.sum())
+        dead = [np.diff(own).sum() - shared > DEAD_SHARE * (length - shared) for own in gaps]
+        lost = everywhere | (_covering([own for own, out in zip(gaps, dead, strict=True) if not out], length) > 0)
         notes["dropout_seconds"] = round(float(lost.sum() / data.rate), 3)
         spans = [
             (data.start + first / data.rate, data.start + last / data.rate, "constant or missing signal")
             for first, last in runs(lost)
         ]
         bridged = data.data.copy()
-        for channel, gaps in zip(bridged, out, strict=True):
-            present = np.flatnonzero(~gaps)
-            channel[gaps] = np.interp(np.flatnonzero(gaps), present, channel[present]) if len(present) else 0
+        for channel, own in zip(bridged, gaps, strict=True):
+            _bridge(channel, own)
         bad = tuple(
             name for name, is_dead in zip(data.channels, dead, strict=True) if is_dead or name in data.bad_channels
         )
@@ -53,9 +54,27 @@ def runs(mask: Array) -> Array:
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
-def _constant(channel: Array, shortest: int) -> Array:
-    mask = np.zeros(len(channel), bool)
+def _gaps(channel: Array, shortest: int) -> Array:
+    """The runs of missing samples, and of at least `shortest` equal ones."""
+    mask = ~np.isfinite(channel)
     repeats = runs(channel[1:] == channel[:-1])
     for first, last in repeats[repeats[:, 1] - repeats[:, 0] + 1 >= shortest]:
         mask[first : last + 1] = True
-    return mask
+    return runs(mask)
+
+
+def _covering(gaps: list[Array], length: int) -> Array:
+    """In how many channels' gaps each sample lies."""
+    changes = np.zeros(length + 1, np.int16)
+    for own in gaps:
+        changes[own[:, 0]] += 1
+        changes[own[:, 1]] -= 1
+    return np.cumsum(changes[:-1], dtype=np.int16)
+
+
+def _bridge(channel: Array, gaps: Array) -> None:
+    if len(gaps):
+        inside = np.concatenate([np.arange(first, last) for first, last in gaps])
+        ends = np.unique(gaps - [1, 0])
+        ends = ends[(ends >= 0) & (ends < len(channel))]
+        channel[inside] = np.interp(inside, ends, channel[ends]) if len(ends) else 0

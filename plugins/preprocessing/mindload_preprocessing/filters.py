@@ -89,8 +89,8 @@ class Downsample(Preprocessor):
             return data
         up, down = ratio.numerator, ratio.denominator
         taps = scipy.signal.firwin(24 * down + 1, 1 / down, window=("kaiser", 7.0))
-        channels = [
-            scipy.signal.resample_poly(channel - channel.mean(), up, down, window=taps, padtype="edge")
-            for channel in data.data
-        ]
-        return replace(data, data=np.array(channels, float), rate=data.rate * up / down)
+        resampled = np.empty((len(data.data), -(-data.data.shape[1] * up // down)))
+        for channel, out in zip(data.data, resampled, strict=True):
+            centred = channel - channel.mean(dtype=float)
+            out[:] = scipy.signal.resample_poly(centred, up, down, window=taps, padtype="edge")
+        return replace(data, data=resampled, rate=data.rate * up / down)

@@ -8,46 +8,54 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from mindload import Array
 from mindload.lazy import np
 
 MOST_STEPS = 200
 LEAST_CURVATURE = 0.01
+GROUP = 16  # samples that are summed or multiplied in single precision
 
 
-class _Point(NamedTuple):
-    """An unmixing matrix, with what the loss and its derivatives need."""
+class _Sources:
+    """The sources under one unmixing matrix at a time. Passes over the samples are the cost, so they reuse memory."""
 
-    unmixing: Array
-    sources: Array
-    tanh: Array
-    log_cosh: Array  # mean per source
+    def __init__(self, white: Array) -> None:
+        self.size, self.samples = white.shape
+        self._white = np.pad(
+            white.astype(np.float32, order="C"), ((0, 0), (0, -self.samples % GROUP))
+        )  # zeros add to no sum
+        self._sources, self._tanh, self._scratch = np.empty((3, *self._white.shape), np.float32)
 
-    @staticmethod
-    def at(unmixing: Array, white: Array) -> _Point:
-        sources = unmixing.astype(np.float32) @ white
-        tanh = np.tanh(sources)
-        log_cosh = np.abs(tanh)  # log cosh y = |y| - log(1 + |tanh y|), which cannot overflow
-        log_cosh += 1
-        np.subtract(np.abs(sources), np.log(log_cosh, out=log_cosh), out=log_cosh)
-        return _Point(unmixing, sources, tanh, log_cosh.mean(axis=1, dtype=float))
+    def move_to(self, unmixing: Array) -> None:
+        self.unmixing = unmixing
+        np.tanh(np.matmul(unmixing.astype(np.float32), self._white, out=self._sources), out=self._tanh)
+        # log cosh y = |y| - log(1 + |tanh y|), which cannot overflow, and a group's logarithms are that of its product.
+        groups = self._scratch.reshape(self.size, GROUP, -1)
+        np.abs(self._sources, out=self._scratch)
+        sizes = groups.sum(axis=1)
+        np.add(np.abs(self._tanh, out=self._scratch), 1, out=self._scratch)
+        self._log_cosh = (sizes - np.log(groups.prod(axis=1))).sum(axis=1, dtype=float) / self.samples
+        self._gaussian_loss = (unmixing**2).sum() / 2 - np.linalg.slogdet(unmixing)[1]
 
     def loss(self, signs: Array) -> float:
-        return float(signs @ self.log_cosh + (self.unmixing**2).sum() / 2 - np.linalg.slogdet(self.unmixing)[1])
+        return float(signs @ self._log_cosh + self._gaussian_loss)
 
     def derivatives(self) -> tuple[Array, Array, Array]:
-        """The relative gradient, the Hessian's 2 × 2 blocks, and each source's sign: +1 for heavy tails, else -1."""
-        size, samples = self.sources.shape
+        """The relative gradient, the Hessian's 2 × 2 blocks, and each source's sign: +1 for heavy tails, else -1.
+
+        It squares the sources in place, so call it once after each move.
+        """
         covariance = self.unmixing @ self.unmixing.T  # the data are white
-        moments = (self.tanh @ self.sources.T).astype(float) / samples
-        slopes = 1 - self.tanh**2
-        signs = np.where(slopes.mean(axis=1) * np.diag(covariance) >= np.diag(moments), 1.0, -1.0)
-        gradient = signs[:, None] * moments + covariance - np.eye(size)
-        curvature = signs[:, None] * (slopes @ (self.sources**2).T) / samples + np.diag(covariance)
+        variances, off_diagonal = np.diag(covariance), 1 - np.eye(self.size)
+        moments = (self._tanh @ self._sources.T).astype(float) / self.samples
+        squares, tanh_squares = np.square(self._sources, out=self._sources), np.square(self._tanh, out=self._tanh)
+        slopes = 1 - tanh_squares @ np.ones(squares.shape[1], np.float32) / self.samples
+        signs = np.where(slopes * variances >= np.diag(moments), 1.0, -1.0)
+        gradient = signs[:, None] * moments + covariance - np.eye(self.size)
+        curvature = signs[:, None] * (variances - tanh_squares @ squares.T / self.samples) + variances
         lowest = (curvature + curvature.T - np.sqrt((curvature - curvature.T) ** 2 + 4)) / 2
-        return gradient, curvature + np.maximum(LEAST_CURVATURE - lowest, 0) * (1 - np.eye(size)), signs
+        return gradient, curvature + np.maximum(LEAST_CURVATURE - lowest, 0) * off_diagonal, signs
 
 
 def extended_infomax(data: Array, components: int, tolerance: float) -> Array:
@@ -55,30 +63,33 @@ def extended_infomax(data: Array, components: int, tolerance: float) -> Array:
     centred = data - data.mean(axis=1, keepdims=True)
     variances, axes = np.linalg.eigh(centred @ centred.T / centred.shape[1])
     whitening = (axes[:, -components:] / np.sqrt(variances[-components:])).T[::-1]
-    white = (whitening @ centred).astype(np.float32)
-    point = _Point.at(np.eye(components), white)
-    gradient, curvature, signs = point.derivatives()
+    sources = _Sources(whitening @ centred)
+    sources.move_to(unmixing := np.eye(components))
+    gradient, curvature, signs = sources.derivatives()
+    loss = sources.loss(signs)
     history: deque[tuple[Array, Array]] = deque(maxlen=10)
     for _ in range(MOST_STEPS):
         if np.abs(gradient).max() < tolerance:
             break
-        direction, loss = _direction(gradient, curvature, history), point.loss(signs)
+        direction = _direction(gradient, curvature, history)
         for halvings in range(10):
             step = direction / 2**halvings
-            if (candidate := _Point.at(point.unmixing + step @ point.unmixing, white)).loss(signs) < loss:
+            sources.move_to(unmixing + step @ unmixing)
+            if sources.loss(signs) < loss:
                 break
         else:
             if not history:
                 break
             history.clear()
             continue
-        point, old_gradient, old_signs = candidate, gradient, signs
-        gradient, curvature, signs = point.derivatives()
+        unmixing, old_gradient, old_signs = sources.unmixing, gradient, signs
+        gradient, curvature, signs = sources.derivatives()
+        loss = sources.loss(signs)
         if (signs != old_signs).any():
             history.clear()  # it describes another loss
         elif np.vdot(step, gradient - old_gradient) > 0:
             history.append((step, gradient - old_gradient))
-    return point.unmixing @ whitening
+    return unmixing @ whitening
 
 
 def _direction(gradient: Array, curvature: Array, history: Sequence[tuple[Array, Array]]) -> Array:

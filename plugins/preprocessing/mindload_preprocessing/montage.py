@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from functools import cache
 
 from mindload import MindloadError
@@ -33,8 +32,9 @@ def parse_channel(name: str) -> tuple[str | None, str | None]:
     return scalp_sites().get(site.strip(". ")), scalp_sites().get(reference.strip(". "))
 
 
-def positioned_info(channels: Sequence[str], rate: float) -> mne.Info:
-    """MNE's description of these channels, at their standard positions."""
+@cache
+def positioned_info(channels: tuple[str, ...], rate: float) -> mne.Info:
+    """MNE's description of these channels, at their standard positions. It is shared, so leave it as it is."""
     if unknown := set(channels) - set(scalp_sites().values()):
         raise MindloadError(f"The channel '{min(unknown)}' has no position. Put the step 'channels' first.")
     return mne.create_info(list(channels), rate, "eeg").set_montage(standard_montage(), verbose="error")
