@@ -5,10 +5,21 @@ from importlib import import_module
 
 import click
 
-from mindload import hookimpl
+from mindload import Results, hookimpl, log
+
+from .report import write_report
 
 
 @hookimpl
 def mindload_commands() -> list[click.Command]:
     modules = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
-    return [command for name in modules for command in import_module(f"{__name__}.{name}").COMMANDS]
+    return [command for name in modules for command in getattr(import_module(f"{__name__}.{name}"), "COMMANDS", ())]
+
+
+@hookimpl
+def mindload_results_written(results: Results) -> None:
+    assert results.folder is not None
+    try:
+        write_report(results.folder)
+    except Exception as error:  # the results of a long run must be saved, whatever becomes of their report
+        log.warning("The results have no report. %s: %s", type(error).__name__, error)

@@ -1,0 +1,25 @@
+"""The report of a run: one page, with its figures as SVG and its tables as CSV and LaTeX."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+
+def write_report(folder: str | Path, out: str | Path | None = None) -> Path:
+    """Write report.html, figures/, tables/ and the methods from a results folder: into it, or into `out`."""
+    from .page import write  # listings import this package, and need none of that
+
+    return write(Path(folder), Path(out or folder))
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write here instead of among the results.")
+def report(folder: Path, out: Path | None) -> None:
+    """Rebuild the report, figures and tables of the results in DIR, without refitting."""
+    click.echo(f"The report is {write_report(folder.parent if folder.is_file() else folder, out)}")
+
+
+COMMANDS = [report]

@@ -1,0 +1,54 @@
+"""The figures and tables that evaluators declare."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from typing import Any
+
+from mindload import MindloadError, Results, log, suggestion
+from mindload.lazy import pd
+
+from .exhibits import NUMBER_ROLES, TEXT_ROLES, Chart, Exhibit, Table, drawn
+from .layout import Axes
+from .wording import heading
+
+
+def is_findings(name: str, table: pd.DataFrame) -> bool:
+    return f"-{name}".endswith("-findings") and "text" in table
+
+
+def declared_exhibits(results: Results, problems: list[str]) -> Iterator[tuple[str, Exhibit]]:
+    """Each with its section, if it has one. What cannot be shown goes to `problems`, and costs the report no more."""
+    figures: dict[str, dict[str, Any]] = results.provenance["figures"]
+    for name, figure in figures.items():
+        try:
+            yield figure["options"].get("section", ""), _exhibit(name, figure, results.tables)
+        except MindloadError as error:
+            problems.append(f"The figure '{name}' is left out. {error}")
+            log.warning(problems[-1])
+    titled = {figure["table"] for figure in figures.values() if figure["kind"] == "table"}
+    users = {figure["table"]: figure for figure in reversed(figures.values())}
+    for name, table in results.tables.items():
+        if name not in titled and not is_findings(name, table):
+            user = users.get(name, {"title": heading(name.replace("-", "_")), "options": {}})
+            yield user["options"].get("section", ""), Table(name, user["title"], "", name in users, table, stored=name)
+
+
+def _exhibit(name: str, figure: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> Exhibit:
+    options, source = figure["options"], figure["table"]
+    if source not in tables:
+        raise MindloadError(f"There is no table '{source}'. {suggestion(source, tables)}")
+    table, where = tables[source], options.get("where", {})
+    roles = {role: options.get(role, role) for role in (*NUMBER_ROLES, *TEXT_ROLES) if role in options or role in table}
+    for column in (*roles.values(), *where, *options.get("columns", ())):
+        if column not in table:
+            raise MindloadError(f"The table '{source}' has no column '{column}'. {suggestion(column, table)}")
+    for column, value in where.items():
+        table = table[table[column] == value]
+    about = figure["title"], options.get("caption", ""), False
+    if figure["kind"] == "table":
+        stored = "" if where else source
+        return Table(stored or name, *about, table, options.get("columns", ()), stored)
+    axes = Axes(**{field.name: options[field.name] for field in fields(Axes) if field.name in options})
+    return Chart(name, *about, drawn(figure["kind"], {role: table[column] for role, column in roles.items()}, axes))

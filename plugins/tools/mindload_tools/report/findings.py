@@ -1,0 +1,165 @@
+"""Findings in plain sentences. A difference is claimed only if it survives correction and the sham allows it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from .stored import ALPHA, Contrast, Scored, Stored, by_data
+from .wording import counted, in_text, listed, number, p_value
+
+MOST_CLAIMS = 8  # sentences per evaluator on differences that were found
+MOST_NULLS = 4  # comparisons without one that still get a sentence each
+FEWEST_SUBJECTS = 6  # under this, no two-sided signed-rank test can reach 0.05
+_SEES = {
+    "unlabelled": "unlabelled epochs",
+    "baseline": "a baseline recording",
+    "labelled": "labelled epochs",
+}
+
+
+class Finding(NamedTuple):
+    text: str
+    evidence: str = ""
+    claim: bool = False  # whether it states a difference
+
+
+def overview(stored: Stored) -> str:
+    tests = [test for own in stored.contrasts.values() for contrast in own for test in contrast.tests.values()]
+    if not (tests := [test for test in tests if not math.isnan(test["p_bh"])]):
+        return "No test entered the corrected family, so this report claims no difference."
+    counts = []
+    for metric in dict.fromkeys(test["metric"] for test in tests):
+        own = [test["p_bh"] < ALPHA for test in tests if test["metric"] == metric]
+        counts.append(f"{sum(own)} of {len(own)} on {in_text(metric)}")
+    text = f"Tests that survive Benjamini–Hochberg correction at 5%: {listed(counts)}."
+    if not all(test["p_bh"] < ALPHA for test in tests):
+        text += " Where no difference was detected, there may still be one: the interval says how large."
+    if small := sum(test["n"] < FEWEST_SUBJECTS for test in tests):
+        which = "Every test has" if small == len(tests) else "Some tests have"
+        text += f" {which} fewer than {FEWEST_SUBJECTS} subjects, too few for a signed-rank test to reach 5%."
+    return text
+
+
+def score_findings(arms: Sequence[Scored]) -> Iterator[Finding]:
+    """The score of the first arm on each dataset. Naming the highest instead would flatter it."""
+    for where, own in by_data(arms).items():
+        first, total = own[0], len(own[0].subjects)
+        if not first.count:
+            yield Finding(f"On {where}, {first.name} has no score: no subject had more than one class.")
+            continue
+        people = (
+            counted(total, "subject") if first.count == total else f"the {first.count} of {total} scorable subjects"
+        )
+        auc, f1 = (number(first.means[metric], 2) for metric in ("auc", "macro_f1"))
+        text = f"On {where}, {first.name} reached a mean AUC of {auc} and a macro-F1 of {f1} over {people}."
+        evidence = []
+        if first.count > 1:
+            low, high = first.means["auc_low"], first.means["auc_high"]
+            evidence.append(f"The AUC's 95% CI is {number(low, 2)} to {number(high, 2)}; chance is 0.5.")
+            text += " That is not distinguishable from chance." * (low <= 0.5 <= high)
+        if first.about["access"] in _SEES:
+            text += f" It saw {_SEES[first.about['access']]} of each person whom it scored."
+        yield Finding(text, " ".join(evidence))
+
+
+def sham_findings(arms: Sequence[Scored]) -> Iterator[Finding]:
+    several = len(by_data(arms)) > 1
+
+    def names(own: list[Scored]) -> str:
+        texts = [arm.plain_name + f" on {arm.where}" * several for arm in own]
+        return listed(texts if len(own) <= MOST_CLAIMS else [*texts[:5], f"{len(own) - 5} more arms"])
+
+    def evidence(own: list[Scored]) -> str:
+        scores = [f"{arm.plain_name} {_two(arm, 'sham_auc')} (real {_two(arm, 'auc')})" for arm in own]
+        return f"Sham AUC: {'; '.join(scores)}." if len(own) <= MOST_CLAIMS else ""
+
+    if failed := [arm for arm in arms if arm.about["sham"] == "failed"]:
+        text = f"The sham control was failed by {names(failed)}. Such a score arises without workload, and is no gain."
+        yield Finding(text, evidence(failed))
+    if untested := [arm for arm in arms if arm.about["sham"] == "not testable"]:
+        yield Finding(f"The sham control could not be built for {names(untested)}, so no gain is claimed there.")
+    if passed := [arm for arm in arms if arm.about["sham"] == "passed"]:
+        yield Finding(f"The sham control was passed by {names(passed)}.", evidence(passed))
+
+
+def _two(arm: Scored, metric: str) -> str:
+    return number(arm.means.get(metric, math.nan), 2)
+
+
+def contrast_findings(contrasts: Sequence[Contrast]) -> Iterator[Finding]:
+    family = [contrast for contrast in contrasts if contrast.in_family and _worded(contrast)]
+    found = [contrast for contrast in family if any(test["p_bh"] < ALPHA for test in _worded(contrast))]
+    nulls = [contrast for contrast in family if contrast not in found]
+    yield from map(_finding, found[:MOST_CLAIMS])
+    if more := len(found[MOST_CLAIMS:]):
+        yield Finding(f"The table of tests has {counted(more, 'further comparison')} with a corrected p under 0.05.")
+    if len(nulls) <= MOST_NULLS:
+        yield from map(_finding, nulls)
+    else:
+        metrics = listed(dict.fromkeys(in_text(test["metric"]) for null in nulls for test in _worded(null)), "or")
+        which = f"{'other ' * bool(found)}{len(nulls)} comparisons"
+        yield Finding(f"None of the {which} showed a difference in {metrics} after correction.")
+
+
+def _worded(contrast: Contrast) -> list[dict[str, Any]]:
+    """Balanced accuracy stays in the tables: a third score would only lengthen each sentence."""
+    tests = [test for test in contrast.tests.values() if test["family"]]
+    return [test for test in tests if test["metric"] != "balanced_accuracy"] or tests
+
+
+def _finding(contrast: Contrast) -> Finding:
+    verdicts: dict[str, list[str]] = {}
+    for test in sorted(_worded(contrast), key=lambda test: not test["p_bh"] < ALPHA):
+        verdicts.setdefault(_verdict(contrast, test), []).append(in_text(test["metric"]))
+    clauses = [
+        text.replace("{}", listed(own, "or" if text.startswith("no ") else "and"), 1) for text, own in verdicts.items()
+    ]
+    arm, reference = contrast.names
+    subject = f"compared with {reference}, {arm}"
+    if contrast.first["question"]:
+        subject = f"the comparison of {contrast.question}"
+    opening = f"On {contrast.where}, {subject}" if contrast.where else subject[0].upper() + subject[1:]
+    text = f"{opening} showed {', and '.join(clauses)}."
+    claim = any(verdict in ("higher {}", "lower {}") for verdict in verdicts)
+    if (
+        claim
+        and contrast.arm
+        and contrast.reference
+        and contrast.arm.about["access"] != contrast.reference.about["access"]
+    ):
+        sides = [side for side in (contrast.arm, contrast.reference) if side.about["access"] in _SEES]
+        text += f" Of each scored person, {listed(f'{s.name} saw ' + _SEES[s.about['access']] for s in sides)}."
+    return Finding(text, " ".join(map(_evidence, _worded(contrast))), claim)
+
+
+def _verdict(contrast: Contrast, test: dict[str, Any]) -> str:
+    """What one test allows, with a place for the metric."""
+    direction = "higher" if test["difference"] > 0 else "lower"
+    if math.isnan(test["p"]):
+        return "no testable difference in {}"
+    if test["p"] >= ALPHA:
+        return "no detectable difference in {}"
+    if doubted := contrast.doubted(test):
+        why = "fails the sham" if doubted.about["sham"] == "failed" else "has not passed the sham"
+        return f"a difference in {{}} that is no gain, since {doubted.plain_name} {why}"
+    if not test["p_bh"] < ALPHA:
+        return "a difference in {} that does not survive correction"
+    if test["ci_low"] <= 0 <= test["ci_high"] or not abs(test["difference"]) > 0:
+        return "a difference in {} by ranks, though the interval of the mean includes zero"
+    return f"{direction} {{}}"
+
+
+def _evidence(test: dict[str, Any]) -> str:
+    facts = [f"n = {test['n']:.0f}"]
+    if not math.isnan(test["ci_low"]):
+        facts.insert(0, f"95% CI {number(test['ci_low'], signed=True)} to {number(test['ci_high'], signed=True)}")
+    corrections = {"p_bh": "corrected p", **({"p_holm": "by Holm"} if test["p_bh"] < ALPHA else {})}
+    for column, name in corrections.items():
+        if not math.isnan(test[column]):
+            facts.append(f"{name} {'= ' * (test[column] >= 0.001)}{p_value(test[column])}".replace("Holm =", "Holm"))
+    if test.get("seeds", 0) > 1 and test["p"] < ALPHA and "seeds_same_direction" in test:
+        facts.append(f"same direction in {test['seeds_same_direction']:.0f} of {test['seeds']:.0f} seeds")
+    name = in_text(test["metric"])
+    return f"{name[0].upper()}{name[1:]} {number(test['difference'], signed=True)} ({'; '.join(facts)})."

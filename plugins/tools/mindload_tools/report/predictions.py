@@ -1,0 +1,88 @@
+"""Confusion and calibration, from the stored probabilities of every scored epoch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from mindload import Array
+from mindload.lazy import np, pd
+
+from .exhibits import Chart, drawn
+from .layout import Axes
+from .stored import Scored
+from .wording import titled
+
+BINS = 10
+FEWEST = 10  # epochs in a bin; with fewer its share is noise
+_LEVELS = ("low", "easy", "medium", "high", "difficult")
+
+
+class Predicted(NamedTuple):
+    """One arm's epochs, over all subjects and seeds."""
+
+    classes: list[str]
+    labels: Array
+    probabilities: Array
+
+    @staticmethod
+    def of(predictions: pd.DataFrame, rows: Array) -> Predicted:
+        columns = {name[2:]: predictions[name].to_numpy()[rows] for name in predictions if name.startswith("p_")}
+        classes = [name for name, column in columns.items() if not np.isnan(column[0])]
+        # Among several label schemes, the columns stand in their order of first use.
+        if set(classes) <= set(_LEVELS):
+            classes.sort(key=_LEVELS.index)
+        codes, names = pd.factorize(predictions["label"].iloc[rows])
+        return Predicted(classes, pd.Index(classes).get_indexer(names)[codes], np.c_[*map(columns.get, classes)])
+
+    def confusion(self) -> Array:
+        """The share of each true class (row) that is given each class (column)."""
+        size = len(self.classes)
+        counts = np.bincount(self.labels * size + self.probabilities.argmax(axis=1), minlength=size**2)
+        totals = counts.reshape(size, size).sum(axis=1, keepdims=True)
+        return counts.reshape(size, size) / np.where(totals, totals, np.nan)
+
+    def calibration(self) -> tuple[Array, Array]:
+        """Per bin, the mean probability and how often it came true: of the higher of two classes, else the chosen."""
+        chosen = np.ones_like(self.labels) if len(self.classes) == 2 else self.probabilities.argmax(axis=1)
+        stated = self.probabilities[np.arange(len(chosen)), chosen]
+        bins = np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], stated)
+        counts = np.bincount(bins)
+        filled = counts >= min(FEWEST, counts.max())
+        means, hits = (np.bincount(bins, values)[filled] / counts[filled] for values in (stated, self.labels == chosen))
+        return means, hits
+
+    def brier(self) -> float:
+        """As in scikit-learn, the sum over classes is halved if there are two."""
+        errors = self.probabilities - np.eye(len(self.classes))[self.labels]
+        return float((errors**2).sum(axis=1).mean() / (2 if len(self.classes) == 2 else 1))
+
+
+def prediction_charts(name: str, arms: Mapping[Scored, Predicted], selection: str) -> Iterator[Chart]:
+    if not arms:
+        return
+    first, classes = next((arm, predicted.classes) for arm, predicted in arms.items())
+    confusion, calibration = (titled(f"{w} on {first.where}", first.evaluator) for w in ("confusion", "calibration"))
+    cells = [
+        {"panel": arm.name, "row": true, "column": given, "value": share}
+        for arm, predicted in arms.items()
+        for true, shares in zip(predicted.classes, predicted.confusion(), strict=True)
+        for given, share in zip(predicted.classes, shares, strict=True)
+    ]
+    axes = Axes("Share of the true class", row_axis="True", column_axis="Predicted", limits=(0, 1))
+    caption = f"The most probable class of every scored epoch, pooled over subjects and seeds.{selection}"
+    yield Chart(f"{name}-confusion", confusion, caption, True, drawn("matrix", cells, axes))
+    titles = {arm: f"{arm.name}, Brier\N{NO-BREAK SPACE}{predicted.brier():.3f}" for arm, predicted in arms.items()}
+    points = [
+        {"panel": titles[arm], "x": stated, "value": observed}
+        for arm, predicted in arms.items()
+        for stated, observed in zip(*predicted.calibration(), strict=True)
+    ]
+    subject = f"class '{classes[1]}'" if len(classes) == 2 else "the chosen class"
+    axes = Axes("Observed share", f"Predicted probability of {subject}", limits=(0, 1), diagonal=True)
+    caption = (
+        f"Epochs pooled over subjects and seeds, in {BINS} bins of probability; bins of under {FEWEST} epochs are left "
+        "out. A calibrated model follows the diagonal, and a lower Brier score is better. A model that weights the "
+        f"classes equally lies off the diagonal when their sizes differ.{selection}"
+    )
+    yield Chart(f"{name}-calibration", calibration, caption, True, drawn("curve", points, axes))

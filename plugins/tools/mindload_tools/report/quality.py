@@ -1,0 +1,77 @@
+"""What preprocessing kept, changed and excluded, from qc.csv."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from mindload.lazy import np, pd
+
+from .exhibits import Chart, Exhibit, Table, drawn
+from .layout import Axes
+
+_DATA = ["dataset", "preprocess"]
+
+
+def recordings(qc: pd.DataFrame) -> pd.DataFrame:
+    """A row per recording and preprocessing, however many label schemes used it. Excluded once counts as excluded."""
+    if qc.empty:
+        return pd.DataFrame(columns=[*_DATA, "subject", "recording", "status"])
+    return qc.sort_values("status", kind="stable").drop_duplicates([*_DATA, "recording"]).sort_index()
+
+
+def quality_exhibits(qc: pd.DataFrame) -> Iterator[Exhibit]:
+    if (once := recordings(qc)).empty:
+        return
+    rows = [{"dataset": key[0], "preprocess": key[1], **_totals(own)} for key, own in once.groupby(_DATA, sort=False)]
+    caption = (
+        "The share of epochs kept is the median over recordings, excluded ones included. Bad channels and removed "
+        "independent components are means per recording."
+    )
+    table = pd.DataFrame(rows).dropna(axis=1, how="all")
+    yield Table("data-quality", "Recordings and epochs", caption, False, table)
+    if marks := list(_retention(qc)):
+        caption = (
+            "Each grey dot is a recording, and the marker their median with the quartiles. An excluded recording "
+            "counts as 0. If one class keeps far less than another, artefacts may tell them apart."
+        )
+        drawing = drawn("forest", marks, Axes("Epochs kept (%)", limits=(0, 100)))
+        yield Chart("data-retention", "Epochs kept, by class", caption, False, drawing)
+    rejected: Counter[tuple[str, ...]] = Counter()
+    for row in once.to_dict("records"):
+        for count, reason in re.findall(r"(?:^|; )(\d+) ([^;]+)", str(row.get("rejected"))):
+            rejected[row["dataset"], row["preprocess"], reason] += int(count)
+    if rejected:
+        table = pd.DataFrame([(*key, count) for key, count in rejected.items()], columns=[*_DATA, "reason", "epochs"])
+        yield Table("data-rejected", "Rejected epochs", "Each is counted under its first reason.", True, table)
+    if len(excluded := once[once["status"] == "excluded"]):
+        table = excluded[[*_DATA, "subject", "recording", "reason"]]
+        yield Table("data-excluded", "Excluded recordings", "", False, table)
+
+
+def _totals(own: pd.DataFrame) -> dict[str, Any]:
+    numbers = own.reindex(columns=["epochs", "epochs_kept", "ica_removed"]).astype(float)
+    bad = own["bad_channels"].fillna("").astype(str).str.split().map(len).mean() if "bad_channels" in own else np.nan
+    return {
+        "subjects": own["subject"].nunique(),
+        "recordings": len(own),
+        "excluded": int((own["status"] == "excluded").sum()),
+        "epochs": int(numbers["epochs"].sum()),
+        "epochs_used": int(numbers["epochs_kept"][own["status"] == "kept"].sum()),
+        "Kept (%)": 100 * (numbers["epochs_kept"] / numbers["epochs"]).median(),
+        "bad_channels": bad,
+        "components_removed": numbers["ica_removed"].mean(),
+    }
+
+
+def _retention(qc: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    keys = [*_DATA, "labels"]
+    named = [key for key in keys if key == "dataset" or qc[key].nunique() > 1]
+    classes = [name.removeprefix("kept_") for name in qc if name.startswith("kept_")]
+    for key, own in qc.drop_duplicates([*keys, "recording"]).groupby(named, sort=False):
+        for name in classes:
+            if len(shares := (100 * own[f"kept_{name}"] / own[f"epochs_{name}"]).dropna().to_numpy()):
+                low, value, high = np.percentile(shares, [25, 50, 75])
+                yield {"label": f"{', '.join(key)}: {name}", "value": value, "low": low, "high": high, "points": shares}

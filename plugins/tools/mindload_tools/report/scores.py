@@ -1,0 +1,180 @@
+"""The figures and tables that every evaluator's scores and tests get."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mindload import METRICS
+from mindload.lazy import np, pd
+
+from .exhibits import Chart, Exhibit, Table, drawn
+from .layout import Axes
+from .stored import ALPHA, MAIN_METRICS, Contrast, Scored, by_data
+from .svg import CIRCLE, COLOURS, CROSS
+from .wording import heading, in_text, listed, p_value, titled
+
+MOST_PAIRS = 12  # paired plots per evaluator
+MOST_FEATURED = 8  # arms per dataset that are shown in detail
+
+
+def featured(arms: Sequence[Scored], contrasts: Sequence[Contrast]) -> list[Scored]:
+    """The arms to show in detail. If there are too many, those of the family's tests go first."""
+    tested = {arm for contrast in contrasts if contrast.in_family for arm in (contrast.arm, contrast.reference)}
+    chosen = set(sorted(arms, key=lambda arm: arm not in tested)[:MOST_FEATURED])
+    return [arm for arm in arms if arm in chosen]
+
+
+def selection(shown: int, total: int, noun: str, file: str) -> str:
+    return f" It shows {shown} of the {total} {noun}; {file} has them all." if shown < total else ""
+
+
+def score_exhibits(evaluator: str, arms: Sequence[Scored]) -> Iterator[Exhibit]:
+    shammed = any(arm.about["sham"] or np.isfinite(arm.means.get("sham_auc", np.nan)) for arm in arms)
+    about = pd.DataFrame([arm.about for arm in arms])
+    numbers = [name + end for name in (*METRICS, *["sham_auc"] * shammed) for end in ("", "_low", "_high")]
+    table = about.assign(arm=[arm.name for arm in arms], subjects=[arm.count for arm in arms])
+    table = pd.concat([table, pd.DataFrame([arm.means for arm in arms]).reindex(columns=numbers)], axis=1)
+    varying = [name for name in ("dataset", "labels") if about[name].nunique() > 1]
+    access = ["access"] * bool((about["access"] != "none").any())
+    shown = [*varying, "arm", *access, "subjects", "auc", *["sham_auc", "sham"] * shammed, *METRICS[1:]]
+    caption = "Means over subjects with 95% confidence intervals, after averaging each subject over seeds."
+    if shammed:
+        caption += " The sham AUC is the score with the workload taken out of the labels, and should be near 0.5."
+    title = titled(f"scores on {listed(dict.fromkeys(about['dataset']))}", evaluator)
+    yield Table(f"{evaluator}-scores", title, caption, False, table, shown)
+    several = len(by_data(arms)) > 1
+    marks = [
+        {
+            "panel": heading(metric),
+            "label": f"{arm.where}: {arm.name}" if several else arm.name,
+            "value": arm.means[metric],
+            "low": arm.means[f"{metric}_low"],
+            "high": arm.means[f"{metric}_high"],
+            "points": arm.subjects[metric].dropna().to_numpy(),
+            "sham": arm.means.get(f"sham_{metric}", np.nan),
+            "hollow": bool(arm.doubt),
+            "line": 0.5 if metric == "auc" else np.nan,
+        }
+        for metric in MAIN_METRICS
+        for arm in arms
+        if arm.count
+    ]
+    if marks:
+        legend = [("mean and 95% CI", COLOURS[0], CIRCLE, False), ("sham", COLOURS[1], CROSS, False)] * shammed
+        caption = "Each grey dot is a subject. The marker is their mean, with its 95% confidence interval."
+        drawing = drawn("forest", marks, Axes("Score per subject", limits=(0.5, 1)), legend)
+        yield Chart(f"{evaluator}-scores", title, f"{caption} The dashed line is chance.", True, drawing)
+
+
+def contrast_exhibits(evaluator: str, contrasts: Sequence[Contrast]) -> Iterator[Exhibit]:
+    several = len({contrast.where for contrast in contrasts}) > 1
+    labels = [f"{c.where}: {c.question}" if several and c.where else c.question for c in contrasts]
+    tests = [(c, label, test) for c, label in zip(contrasts, labels, strict=True) for test in c.tests.values()]
+    scores = [entry for entry in tests if entry[2]["metric"] in MAIN_METRICS]
+    others = {entry[2]["metric"] for entry in tests} - set(METRICS)
+    yield from _forest(f"{evaluator}-differences", titled("differences", evaluator), scores)
+    for metric in sorted(others):  # these have units of their own
+        own = [entry for entry in tests if entry[2]["metric"] == metric]
+        yield from _forest(f"{evaluator}-{metric}", titled(f"differences in {in_text(metric)}", evaluator), own)
+    yield from _paired(evaluator, [c for c in contrasts if c.arm and c.reference and "auc" in c.tests], several)
+    table = pd.DataFrame([{"comparison": label, **test, "metric": heading(test["metric"])} for _, label, test in tests])
+    table = table.iloc[np.argsort(pd.factorize(table["metric"])[0], kind="stable")]
+    shown = ["metric", "comparison", *["test"] * bool(table["test"].any()), "n", "difference", "dz", "p"]
+    shown += ["p_bh", "p_holm"] * bool(table["p_bh"].notna().any())
+    caption = (
+        "The first minus the second, with its 95% confidence interval. The two-sided p is corrected within the run's "
+        "one family of tests, per metric, by Benjamini–Hochberg (BH) and by Holm; a test outside it is not corrected."
+    )
+    if {"seeds", "seeds_same_direction", "seeds_significant"} <= set(table) and table["seeds"].max() > 1:
+        counts = table[["seeds_same_direction", "seeds_significant", "seeds"]].to_numpy(float)
+        table["seeds_agreeing"] = [f"{a:.0f} ({b:.0f}) of {n:.0f}" if n > 0 else "" for a, b, n in counts]
+        shown.append("seeds_agreeing")
+        caption += " Seeds agree if they have the same direction; in brackets, those that also reach p < 0.05 alone."
+    yield Table(f"{evaluator}-tests", titled("tests", evaluator), caption, True, table, shown)
+
+
+def _forest(name: str, title: str, tests: list[tuple[Contrast, str, dict[str, Any]]]) -> Iterator[Chart]:
+    repeats = Counter((label, test["metric"]) for _, label, test in tests)
+    marks = [
+        {
+            "panel": heading(test["metric"]),
+            "label": label if repeats[label, test["metric"]] < 2 else f"{label} ({test['test'] or 'paired'})",
+            "value": test["difference"],
+            "low": test["ci_low"],
+            "high": test["ci_high"],
+            "hollow": not test["p_bh"] < ALPHA or contrast.doubted(test) is not None,
+            "note": p_value(test["p_bh"]),
+        }
+        for contrast, label, test in tests
+        if np.isfinite(test["difference"])
+    ]
+    if marks:
+        legend = [("survives correction", COLOURS[0], CIRCLE, False), ("no claim", COLOURS[0], CIRCLE, True)]
+        caption = (
+            "Mean differences with 95% confidence intervals, which are not corrected. Beside each stands its p after "
+            "Benjamini–Hochberg correction, or a dash for a secondary test."
+        )
+        axes = Axes("Difference, first minus second, and corrected p", line=0)
+        yield Chart(name, title, caption, False, drawn("forest", marks, axes, legend))
+
+
+def _paired(evaluator: str, contrasts: list[Contrast], several: bool) -> Iterator[Chart]:
+    panels: dict[str, pd.DataFrame] = {}
+    for contrast in sorted(contrasts, key=lambda contrast: not contrast.in_family)[:MOST_PAIRS]:
+        assert contrast.arm is not None
+        assert contrast.reference is not None
+        both = pd.concat([contrast.reference.subjects["auc"], contrast.arm.subjects["auc"]], axis=1).dropna()
+        if len(both):
+            before, after = both.to_numpy().round(12).T
+            title = f"{contrast.where}: " * bool(several and contrast.where) + f"{(after > before).sum()} up, "
+            title += f"{(after < before).sum()} down"
+            marks = {"subject": np.tile(both.index, 2), "label": np.repeat(contrast.names[::-1], len(both))}
+            panels[f"{chr(ord('a') + len(panels))}) {title}"] = pd.DataFrame({**marks, "value": np.r_[before, after]})
+    if panels:
+        caption = "A line per subject, blue where it rises and orange where it falls. The black line joins the means."
+        caption += selection(len(panels), len(contrasts), "comparisons", "scores.csv")
+        drawing = drawn("paired", pd.concat(panels, names=["panel"]).reset_index(0), Axes("AUC", line=0.5))
+        yield Chart(f"{evaluator}-paired", titled("each subject's AUC", evaluator), caption, True, drawing)
+
+
+def subject_table(name: str, shown: Sequence[Scored], total: int) -> Table:
+    table = pd.concat([arm.subjects["auc"].rename(f"AUC, {arm.name}") for arm in shown], axis=1).reset_index()
+    caption = "Averaged over seeds. A subject with one class has no score."
+    caption += selection(len(shown), total, "arms", "scores.csv")
+    title = titled(f"AUC per subject of {shown[0].where}", shown[0].evaluator)
+    return Table(f"{name}-subjects", title, caption, True, table)
+
+
+def transfer_matrix(evaluator: str, arms: Sequence[Scored]) -> Iterator[Chart]:
+    """Mean AUC by what a model learnt from and whom it scored, with a panel per model."""
+    arms = [arm for arm in arms if arm.count]
+    if all(arm.about["source"] == "none" for arm in arms):
+        return
+    rows = [_training(arm) for arm in arms]
+    panels = [", ".join(arm.about[key] for key in _varying(arms, ("model", "preprocess"))) for arm in arms]
+    repeats = Counter(zip(rows, panels, (arm.where for arm in arms), strict=True))
+    marks = [
+        {
+            "panel": panel,
+            "row": row if repeats[row, panel, arm.where] < 2 else arm.name,
+            "column": arm.where,
+            "value": arm.means["auc"],
+        }
+        for arm, row, panel in zip(arms, rows, panels, strict=True)
+    ]
+    axes = Axes("Mean AUC", row_axis="Source", column_axis="Target", limits=(0.5, 1))
+    caption = "Mean AUC over the target's held-out subjects, by the source and the aligner. Chance is 0.5."
+    yield Chart(
+        f"{evaluator}-matrix", titled("transfer matrix", evaluator), caption, True, drawn("matrix", marks, axes)
+    )
+
+
+def _training(arm: Scored) -> str:
+    source = "target only" if arm.about["source"] == "none" else arm.about["source"]
+    return ", ".join(part for part in (source, arm.about["aligner"], *arm.warnings) if part != "none")
+
+
+def _varying(arms: Sequence[Scored], keys: Sequence[str]) -> list[str]:
+    return [keys[0], *(key for key in keys[1:] if len({arm.about[key] for arm in arms}) > 1)]

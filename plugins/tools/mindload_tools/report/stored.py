@@ -1,0 +1,191 @@
+"""What a results folder says of its arms and tests, worked out once for the whole report."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from mindload import METRICS, MindloadError, Results
+from mindload.lazy import pd, scipy
+
+from .wording import listed
+
+ALPHA = 0.05
+MAIN_METRICS = ("auc", "macro_f1")
+SHAMMED = ("unlabelled", "baseline")  # the kinds of access for which a score alone proves nothing
+Described: TypeAlias = dict[str, Any]  # a component as provenance.json has it
+_ABOUT = ("dataset", "labels", "preprocess", "source", "model", "aligner", "access", "sham")
+_TEST_TEXTS = ("dataset", "labels", "question", "test")
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """An arm's scores."""
+
+    evaluator: str
+    arm: str
+    about: dict[str, str]  # the text columns of scores.csv
+    where: str  # its data, in words
+    subjects: pd.DataFrame  # a row per subject: the metrics, averaged over seeds
+    means: dict[str, float]  # over subjects, with the 95% interval as METRIC_low and METRIC_high
+    count: int  # subjects with a defined score
+    random: bool
+
+    @property
+    def doubt(self) -> str:
+        """Why its score may not be taken as a gain, if it may not."""
+        missing = "no sham" if self.about["access"] in SHAMMED else ""
+        return {"failed": "fails the sham", "not testable": "sham not testable", "": missing}.get(
+            self.about["sham"], ""
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        return ["random weights"] * self.random + [self.doubt] * bool(self.doubt)
+
+    @property
+    def plain_name(self) -> str:
+        """Its name without its data."""
+        return self.arm.removeprefix(f"{self.about['dataset']}/{self.about['labels']}/")
+
+    @property
+    def name(self) -> str:
+        """Its name with its warnings, so that they stand wherever it does."""
+        return _warned(self.plain_name, self.warnings)
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """Two things that were compared, with a test per metric."""
+
+    arm: Scored | None
+    reference: Scored | None
+    where: str
+    tests: dict[str, dict[str, Any]]  # rows of comparisons.csv, by metric
+
+    @property
+    def first(self) -> dict[str, Any]:
+        return next(iter(self.tests.values()))
+
+    @property
+    def names(self) -> tuple[str, str]:
+        if not (self.arm and self.reference):
+            return self.first["arm"], self.first["reference"]
+        if self.arm.where == self.reference.where:
+            return self.arm.name, self.reference.name
+        return f"{self.arm.name} on {self.arm.where}", f"{self.reference.name} on {self.reference.where}"
+
+    @property
+    def question(self) -> str:
+        warnings = [warning for arm in (self.arm, self.reference) if arm for warning in arm.warnings]
+        return _warned(self.first["question"], warnings) if self.first["question"] else " against ".join(self.names)
+
+    @property
+    def in_family(self) -> bool:
+        return any(test["family"] for test in self.tests.values())
+
+    def doubted(self, test: dict[str, Any]) -> Scored | None:
+        """The arm that this test puts ahead, if the sham does not vouch for it."""
+        ahead = self.arm if test["difference"] > 0 else self.reference
+        return ahead if ahead and ahead.doubt else None
+
+
+def _warned(name: str, warnings: list[str]) -> str:
+    return f"{name} ({', '.join(dict.fromkeys(warnings))})" if warnings else name
+
+
+class Stored:
+    """A results folder, by evaluator. It needs neither the data nor the plugins."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        try:
+            self.experiment = tomllib.loads(results.experiment)
+        except tomllib.TOMLDecodeError as error:
+            raise MindloadError(f"The experiment.toml in {results.folder} is damaged: {error}.") from None
+        self.components: list[Described] = results.provenance["components"]
+        self.figures: dict[str, dict[str, Any]] = results.provenance["figures"]
+        self._several_schemes = "labels" in results.scores and results.scores["labels"].nunique() > 1
+        self.arms: dict[str, dict[str, Scored]] = {}
+        for arm in self._scored(results.scores):
+            self.arms.setdefault(arm.evaluator, {})[arm.arm] = arm
+        self.contrasts: dict[str, list[Contrast]] = {}
+        for evaluator, contrast in self._contrasts(results.comparisons):
+            self.contrasts.setdefault(evaluator, []).append(contrast)
+
+    def of_kind(self, kind: str) -> list[Described]:
+        return [component for component in self.components if component["kind"] == kind]
+
+    @property
+    def simulated(self) -> list[str]:
+        return list(dict.fromkeys(part["label"] for part in self.of_kind("dataset") if part["name"] == "simulated"))
+
+    def caveat(self, evaluator: str | None = None) -> str:
+        """What each figure and table must say of itself: of one evaluator, or else of the whole run."""
+        arms = [arm for name, own in self.arms.items() if evaluator in (None, name) for arm in own.values()]
+        sentences = []
+        if simulated := self.simulated:
+            names = "" if simulated == ["simulated"] and len(self.of_kind("dataset")) < 2 else f" ({listed(simulated)})"
+            sentences.append(f"Simulated data{names}: no evidence of accuracy on real EEG.")
+        if models := list(dict.fromkeys(arm.about["model"] for arm in arms if arm.random)):
+            sentences.append(f"Random weights ({listed(models)}): a control, not a pretrained model.")
+        if failed := [arm.arm for arm in arms if arm.about["sham"] == "failed"]:
+            sentences.append(f"Fails the sham control, and so shows no gain: {listed(dict.fromkeys(failed))}.")
+        return " ".join(sentences)
+
+    def where(self, dataset: str, labels: str) -> str:
+        return f"{dataset} ({labels})" if dataset and labels and self._several_schemes else dataset
+
+    def _scored(self, scores: pd.DataFrame) -> Iterator[Scored]:
+        if scores.empty:
+            return
+        metrics = [name for name in (*METRICS, "sham_auc") if name in scores]
+        scores = scores.assign(**{name: _texts(scores, name) for name in _ABOUT}).astype(dict.fromkeys(metrics, float))
+        keys = ["evaluator", "arm"]
+        subjects = scores.groupby([*keys, "subject"], sort=False)[metrics].mean()
+        by_arm = subjects.groupby(keys, sort=False)
+        means, counts = by_arm.mean(), by_arm.count()
+        margins = by_arm.sem() * scipy.special.stdtrit(counts.to_numpy() - 1, 1 - ALPHA / 2)
+        ends = (means - margins).add_suffix("_low"), (means + margins).add_suffix("_high")
+        summaries = pd.concat([means, *ends], axis=1).clip(0, 1).to_dict("index")
+        random = {top["label"] for top in self.of_kind("specialist") if any(map(_is_random, walk([top])))}
+        rows, flat, scored = by_arm.indices, subjects.droplevel(keys), counts["auc"].to_dict()
+        for first in scores.drop_duplicates(keys)[[*keys, *_ABOUT]].to_dict("records"):
+            key = first["evaluator"], first["arm"]
+            where, own = self.where(first["dataset"], first["labels"]), flat.iloc[rows[key]]
+            yield Scored(*key, first, where, own, summaries[key], scored[key], first["model"] in random)
+
+    def _contrasts(self, comparisons: pd.DataFrame) -> Iterator[tuple[str, Contrast]]:
+        texts = {name: _texts(comparisons, name) for name in ("evaluator", "arm", "reference", *_TEST_TEXTS)}
+        family = comparisons["family"].astype(str).str.lower() != "false" if "family" in comparisons else True
+        found: dict[tuple[str, ...], dict[str, dict[str, Any]]] = {}
+        for test in comparisons.assign(**texts, family=family).to_dict("records"):
+            found.setdefault((*(test[name] for name in texts), test["family"]), {})[test["metric"]] = test
+        for (evaluator, name, against, dataset, labels, *_), tests in found.items():
+            arm, reference = (self.arms.get(evaluator, {}).get(key) for key in (name, against))
+            shared = arm.where if arm and reference and arm.where == reference.where else ""
+            yield evaluator, Contrast(arm, reference, shared or self.where(dataset, labels), tests)
+
+
+def walk(components: Iterable[Described]) -> Iterator[Described]:
+    for component in components:
+        yield component
+        yield from walk(component["parts"])
+
+
+def by_data(arms: Iterable[Scored]) -> dict[str, list[Scored]]:
+    groups: dict[str, list[Scored]] = {}
+    for arm in arms:
+        groups.setdefault(arm.where, []).append(arm)
+    return groups
+
+
+def _is_random(component: Described) -> bool:
+    return component["name"].endswith("-random")
+
+
+def _texts(table: pd.DataFrame, column: str) -> Any:
+    """A text column that may be missing, or so empty that it was read as numbers."""
+    return table[column].astype(object).fillna("").astype(str) if column in table else ""
