@@ -39,7 +39,7 @@ def pattern(channels, site, width=0.07):
 
 
 def microvolts(channels, rate, samples, load, seed):
-    """Shape (channels, samples). `load` runs from about -1 to 1, and is one number or one per sample."""
+    """Shape (channels, samples). `load` runs from about -1 to 2, and is one number or one per sample."""
     chance = np.random.default_rng(seed)
     frequencies = np.fft.rfftfreq(samples, 1 / rate)
     spectra = [np.exp(-((frequencies - peak) ** 2) / 2) for peak in (6, 10)]
@@ -170,7 +170,7 @@ def digit_events(trials, start=3.0, pause=1.0):
             for memorised in (False, True):
                 for place in range(1, length + 1):
                     code = f"60{place:02}{length:02}{place % 2}" if memorised else f"50{place:02}{length:02}"
-                    events.append((round(start, 3), code, (length - 4) / 9 if memorised else -0.4))
+                    events.append((round(start, 3), code, (length - 4.5) / 4.5 if memorised else -0.4))
                     start += 2.033
                 start += pause
     return events

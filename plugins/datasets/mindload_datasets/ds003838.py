@@ -1,0 +1,109 @@
+"""OpenNeuro ds003838: rest and a digit span task.
+
+mne-bids misreads its events, whose durations are in samples and whose codes it replaces by their descriptions.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from mindload import Dataset, MindloadError, Recording, Scheme, Span, log
+from mindload.lazy import mne
+
+from .cog_bci import CogBci
+from .eeglab import read_eeglab
+from .tables import read_table
+
+DIGIT_SECONDS = 2.0
+RETENTION_SECONDS = 3.0  # spoken recall probably begins after this
+LENGTHS = (5, 9, 13)
+_SIGNAL = re.compile(r"(sub-\d+)_task-(rest|memory)_eeg\.set")
+_DIGIT = re.compile(r"50(\d\d)(\d\d)|60(\d\d)(\d\d)[01]")  # listened to, or memorised: its place and the length
+_POINTER_BYTES = 1024  # what git-annex leaves in place of a file that was not fetched is smaller
+
+
+class Ds003838(Dataset):
+    """OpenNeuro ds003838: 65 people at rest, and hearing or memorising 5, 9 or 13 digits, 63 channels.
+
+    PATH holds sub-032/eeg/sub-032_task-memory_eeg.set, its _events.tsv, the same for task-rest, and so on. Any part of
+    the dataset will do, as will a DataLad clone in which only some files were fetched.
+    """
+
+    name = "ds003838"
+    device_class = "research"
+    licence = "CC0"
+    citation = "Pavlov et al. 2022, OpenNeuro ds003838, doi:10.18112/openneuro.ds003838.v1.0.6"
+    expected = (65, 130)
+    sites = (*(site for site in CogBci.sites if site != "FCz"), "Cz", "TP9")  # the same cap, referenced to FCz
+
+    window: Literal["digit", "sequence", "retention"] = Field(
+        "digit",
+        description="What counts as the task: 2 s from each digit, each whole sequence, or 3 s from its last digit.",
+    )
+
+    def schemes(self) -> Mapping[str, Scheme]:
+        listening, memorising = (tuple(f"{task}-{length}" for length in LENGTHS) for task in ("listen", "memory"))
+        return {
+            "binary": {"low": ("rest", *listening), "high": memorising},
+            "extreme": {"low": ("rest",), "high": ("memory-13",)},
+            "span": {f"{length}-digits": (f"memory-{length}",) for length in LENGTHS},
+        }
+
+    def recordings(self) -> Iterator[Recording]:
+        for folder, subfolders, names in os.walk(self.location, followlinks=True):
+            subfolders[:] = [name for name in subfolders if name not in (".git", "derivatives")]
+            for match in filter(None, map(_SIGNAL.fullmatch, names)):
+                file, name = Path(folder, match[0]), f"{match[1]}_task-{match[2]}"
+                table = file.with_name(f"{name}_events.tsv")
+                if not _fetched(file):
+                    continue
+                if not table.exists():
+                    log.warning("%s is missing, so %s is left out. Download it.", table, file.name)
+                    continue
+                events = _events(table)
+                spans = _rest(events) if match[2] == "rest" else tuple(self._digits(events))
+                if not spans:
+                    raise MindloadError(f"{table} marks no digit. Replace it with the original file.")
+                cuts = [onset for onset, value in events if value == "boundary" and onset > 0]
+                yield Recording(name, match[1], spans, partial(_read, file, cuts), (file, table))
+
+    def _digits(self, events: list[tuple[float, str]]) -> Iterator[Span]:
+        first = math.nan
+        for onset, value in events:
+            if match := _DIGIT.fullmatch(value):
+                place, length = (int(group) for group in match.groups() if group)
+                condition = f"{'listen' if match[1] else 'memory'}-{length}"
+                first = onset if place == 1 else first
+                if self.window == "digit":
+                    yield Span(condition, onset, onset + DIGIT_SECONDS)
+                elif place == length and self.window == "retention":
+                    yield Span(condition, onset, onset + RETENTION_SECONDS)
+                elif place == length and first <= onset:
+                    yield Span(condition, first, onset + DIGIT_SECONDS)
+
+
+def _fetched(file: Path) -> bool:
+    return file.exists() and not (file.stat().st_size < _POINTER_BYTES and b"annex/objects" in file.read_bytes())
+
+
+def _events(table: Path) -> list[tuple[float, str]]:
+    rows = read_table(table, required=("onset", "value"))
+    return [(onset, row["value"]) for row in rows if (onset := row.number("onset")) is not None]
+
+
+def _rest(events: list[tuple[float, str]]) -> tuple[Span, ...]:
+    """The eyes are closed until the first marker that says otherwise. Three subjects have none."""
+    return (Span("rest", 0.0, min((onset for onset, value in events if value == "eyes opened"), default=math.inf)),)
+
+
+def _read(file: Path, cuts: list[float]) -> mne.io.BaseRaw:
+    """`cuts` are the times at which the recording was interrupted, and which no epoch may bridge."""
+    return read_eeglab(file).set_annotations(mne.Annotations(cuts, 0.0, "BAD_boundary"))
