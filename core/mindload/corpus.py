@@ -16,7 +16,7 @@ from .evaluators import Data
 from .identity import identity
 from .lazy import np, pd
 from .learners import View
-from .preparing import Entry, Prepared
+from .preparing import Entry, Prepared, prepare_all
 from .signals import Array, Epochs
 from .workers import Workers, log
 
@@ -105,8 +105,7 @@ class Corpus:
         entries = Entry.list(dataset, recordings, data.preprocess, cache)
         prepared = {entry: cache.get(entry.key) for entry in entries}
         missing = [entry for entry in entries if prepared[entry] is None]
-        memory = max((entry.memory for entry in missing), default=0)
-        done = self.workers.map(f"Preprocessing {dataset.label}", [entry.prepare for entry in missing], memory)
+        done = prepare_all(missing, self.workers, f"Preprocessing {dataset.label}")
         prepared.update(zip(missing, done, strict=True))
         return [_Item(dataset, source, labels, entry, made, made.excluded) for entry, made in prepared.items()]
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import tracemalloc
 import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from .cache import Cache, digest
@@ -18,8 +20,10 @@ from .learners import View
 from .preprocessors import Preprocessor
 from .signals import Array, Epochs, Notes, Signal
 from .state import State
+from .workers import Workers
 
-BYTES_PER_FILE_BYTE = 12  # 16-bit samples become doubles, and a step holds its input, its output and scratch
+BYTES_PER_FILE_BYTE = 40  # at worst: 16-bit samples become doubles, epochs overlap, and a step holds several copies
+MEMORY_MARGIN = 1.25  # over a measured peak
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +83,9 @@ class Entry:
 
     @property
     def memory(self) -> float:
-        return BYTES_PER_FILE_BYTE * sum(file.stat().st_size for file in self.recording.files)
+        """A generous guess of the bytes that preparing it takes."""
+        size = self.recording.stored_bytes or sum(file.stat().st_size for file in self.recording.files)
+        return BYTES_PER_FILE_BYTE * size
 
     def prepare(self) -> Prepared:
         return self._computed()[0]
@@ -105,8 +111,7 @@ class Entry:
 
     def _epochs(self, channels: tuple[str, ...] | None) -> Epochs:
         stored: Any = self.cache.get(digest(self.key, "epochs")) or self._computed()[1]
-        epochs = replace(stored, data=stored.data.astype(float))
-        return epochs.pick(channels).average_referenced() if channels else epochs
+        return stored.for_views(channels)
 
     def _computed(self) -> tuple[Prepared, Epochs | None]:
         # The signal is passed on without a name here, so that each step's input can be freed.
@@ -130,3 +135,33 @@ class Entry:
             prepared = replace(prepared, epochs=outline, seconds=epochs.data.shape[2] / epochs.rate)
         self.cache.put(self.key, prepared)
         return prepared, kept
+
+
+def prepare_all(entries: Sequence[Entry], workers: Workers, title: str) -> list[Prepared]:
+    """Prepare recordings on as many workers as the memory allows.
+
+    What one takes depends on its format, its rate and the steps. So where the guess would leave cores idle, the
+    largest of each format runs first and alone, and is measured.
+    """
+    by_size = sorted(entries, key=lambda entry: entry.memory)
+    largest = {tuple(file.suffix.lower() for file in entry.recording.files[:1]): entry for entry in by_size}
+    done, needs = {}, [0.0]
+    for entry in largest.values():
+        need = entry.memory
+        if not workers.cluster and workers.count(need) < min(workers.count(), len(entries) - 1):
+            [(done[entry], peak)] = workers.map(f"{title}, the largest alone", [partial(_measured, entry)])
+            need = need if done[entry].epochs is None else MEMORY_MARGIN * peak  # it may have been excluded early
+        needs.append(need)
+    rest = [entry for entry in entries if entry not in done]
+    done.update(zip(rest, workers.map(title, [entry.prepare for entry in rest], max(needs)), strict=True))
+    return [done[entry] for entry in entries]
+
+
+def _measured(entry: Entry) -> tuple[Prepared, int]:
+    already = tracemalloc.is_tracing()
+    tracemalloc.start()
+    try:
+        return entry.prepare(), tracemalloc.get_traced_memory()[1]
+    finally:
+        if not already:
+            tracemalloc.stop()
