@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from mindload import MindloadError, Signal
+from mindload_preprocessing.filters import Bandpass, Downsample, Notch
+
+
+def noise(rate, seconds=20):
+    data = np.random.default_rng(0).normal(size=(2, rate * seconds))
+    return Signal(data - data.mean(axis=1, keepdims=True), rate, ("Fz", "Cz"))
+
+
+@pytest.mark.parametrize("rate", [128, 500])
+def test_filters_are_those_of_mne(rate):
+    signal = noise(rate)
+    band, notch = signal.to_raw().filter(0.5, 45, verbose="error"), signal.to_raw().notch_filter(50, verbose="error")
+    np.testing.assert_allclose(Bandpass().apply(signal, {}).data, band.get_data(), atol=1e-9)
+    np.testing.assert_allclose(Notch().apply(signal, {}).data, notch.get_data(), atol=1e-9)
+
+
+@pytest.mark.parametrize("rate", [200, 256, 500, 1000])
+def test_downsampling_keeps_the_band_and_folds_nothing_into_it(rate):
+    def waves(rate, *frequencies):
+        return np.sin(2 * np.pi * np.array(frequencies)[:, None] * np.arange(10 * rate) / rate)
+
+    lowered = Downsample().apply(Signal(waves(rate, 44, 90) + 30_000, rate, ("Fz", "Cz")), {})
+    assert lowered.rate == 128
+    np.testing.assert_allclose(lowered.data[:, 64:-64], waves(128, 44, 0)[:, 64:-64], atol=2e-3)
+
+
+def test_a_rate_too_low_for_a_filter():
+    assert Notch().apply(signal := noise(80), notes := {}) is signal
+    assert "50 Hz" in notes["notch_skipped"]
+    with pytest.raises(MindloadError, match=r"bandpass\.high under 40"):
+        Bandpass().apply(signal, {})
