@@ -10,6 +10,7 @@ from mindload import Array, Transform
 from mindload.lazy import np, scipy, sklearn
 
 from .classifiers import Classifier, Softmax, Trainer
+from .logistic import platt
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Ridge(Classifier):
     name = "ridge"
     gives_probabilities = False
 
-    penalty: float = Field(0.01, ge=1e-8, description="The ridge, as a share of the features' summed variance.")
+    penalty: float = Field(0.005, ge=1e-5, description="The ridge, as a share of the features' summed variance.")
     squash: bool = Field(
         True, description="Pass the features through tanh, so that no artefact or odd channel can outvote the rest."
     )
@@ -40,10 +41,10 @@ class Ridge(Classifier):
 
     def calibrate(self, scores: Array, labels: Array) -> Transform:
         if scores.shape[1] > 1:
-            return super().calibrate(scores, labels)
+            return platt(scores, labels)
         # Zero already lies midway between two classes. An intercept would only add the inner folds' noise.
-        platt = sklearn.linear_model.LogisticRegression(C=100.0, class_weight="balanced", fit_intercept=False)
-        slope = max(platt.fit(scores, labels).coef_[0, 0], 0.01)
+        regression = sklearn.linear_model.LogisticRegression(C=100.0, class_weight="balanced", fit_intercept=False)
+        slope = max(regression.fit(scores, labels).coef_[0, 0], 0.01)
         return Softmax(np.array([[0.0, slope]]), np.zeros(2))
 
 
@@ -53,7 +54,10 @@ class _SharedGram(Trainer):
     def __init__(self, x: Array, settings: Ridge) -> None:
         super().__init__(x)
         self.squash = settings.squash
-        self.centred = np.tanh(x) if self.squash else x.copy()
+        # The ridge keeps the system well conditioned, so single precision loses nothing and takes half the time.
+        self.centred = x.astype(np.float32)
+        if self.squash:
+            np.tanh(self.centred, out=self.centred)
         self.mean = self.centred.mean(axis=0)
         self.centred -= self.mean
         self.dual = x.shape[1] > len(x)
@@ -61,17 +65,18 @@ class _SharedGram(Trainer):
         self.ridge = settings.penalty * (np.trace(self.gram) / len(x) or 1)
 
     def fit(self, rows: Array, labels: Array) -> Transform:
-        shares = np.zeros((len(self.x), labels.max() + 1))  # a column averages over the rows of one class
+        shares = np.zeros((len(self.x), labels.max() + 1), np.float32)  # a column averages over one class
         shares[rows, labels] = 1 / np.bincount(labels)[labels]
         midpoint = shares.mean(axis=1, keepdims=True)
         contrasts = len(rows) * (shares - midpoint)[:, -1 if shares.shape[1] == 2 else 0 :]
         if self.dual:
             coefficients = np.zeros_like(contrasts)
-            coefficients[rows] = self._solve(self.gram[np.ix_(rows, rows)], contrasts[rows], len(rows))
+            coefficients[rows] = self._solve(self.gram[rows].take(rows, axis=1), contrasts[rows], len(rows))
             weights = self.centred.T @ coefficients
         else:
             others = np.delete(self.centred, rows, axis=0)
             weights = self._solve(self.gram - others.T @ others, self.centred.T @ contrasts, len(rows))
+        weights = weights.astype(float)
         return RidgeScores(weights, -(self.mean + midpoint[:, 0] @ self.centred) @ weights, self.squash)
 
     def _solve(self, gram: Array, targets: Array, count: int) -> Array:

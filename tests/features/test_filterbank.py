@@ -1,0 +1,61 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.linalg
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mindload import Epochs, MindloadError
+from mindload_features.filterbank import BandCovariance, LogCovariance, mirrored
+from mindload_preprocessing.restrict import Restrict
+
+CHANNELS = ("F3", "F4", "Cz", "O1", "O2", "T7")
+
+
+def noise(count=3):
+    data = np.random.default_rng(0).normal(0, 1e-5, (count, len(CHANNELS), 256))
+    marks = np.arange(count), np.zeros(count, int), np.full(count, "")
+    return Epochs(data, 128.0, CHANNELS, *marks).average_referenced()
+
+
+def test_a_rhythm_shows_in_its_band_with_its_spatial_pattern():
+    pattern = np.array([1, 1, 0, -2, 0.5, 0])
+    epochs = replace(
+        noise(), data=noise().data + 1e-4 * pattern[:, None] * np.sin(2 * np.pi * 11.3 * np.arange(256) / 128)
+    )
+    covariances = BandCovariance().extract(epochs)[0]
+    assert np.trace(covariances, axis1=1, axis2=2).argmax() == 3
+    assert abs(np.linalg.eigh(covariances[3])[1][:, -1] @ pattern) / np.linalg.norm(pattern) > 0.99
+
+
+def test_the_logarithm_is_scipys():
+    logarithms = [scipy.linalg.logm(matrix)[np.triu_indices(6)] for matrix in BandCovariance().extract(noise())[0]]
+    np.testing.assert_allclose(LogCovariance(mirror=False).extract(noise())[0], np.concatenate(logarithms), atol=1e-9)
+
+
+@given(st.floats(1e-3, 1e3))
+def test_features_depend_neither_on_the_gain_nor_on_the_hemisphere_nor_on_the_batch(gain):
+    epochs = noise()
+    swapped = replace(epochs, data=gain * epochs.data[:, [1, 0, 2, 4, 3, 5]])
+    np.testing.assert_allclose(LogCovariance().extract(swapped[1:2]), LogCovariance().extract(epochs)[1:2], atol=1e-9)
+
+
+def test_a_band_without_signal_gives_constants_instead_of_scaled_up_rounding_noise():
+    epochs = Restrict(high=20).apply(noise(), {})
+    features = LogCovariance().extract(replace(epochs, data=epochs.data.astype(np.float32).astype(float)))
+    assert list(features.reshape(3, 7, -1).any(axis=(0, 2))) == [True] * 5 + [False] * 2
+
+
+def test_no_epochs_and_flat_epochs_give_finite_features():
+    assert LogCovariance().extract(noise()[:0]).shape == (0, LogCovariance().extract(noise()).shape[1])
+    assert np.isfinite(LogCovariance().extract(replace(noise(), data=0 * noise().data))).all()
+
+
+def test_a_band_above_the_sampling_rate_is_refused():
+    with pytest.raises(MindloadError, match="70-80 Hz"):
+        BandCovariance(bands=((70, 80),)).extract(noise())
+
+
+def test_mirrored_sites():
+    assert [mirrored(site) for site in ("Fp1", "TP10", "FT9", "FCC3h", "Cz")] == ["Fp2", "TP9", "FT10", "FCC4h", "Cz"]
