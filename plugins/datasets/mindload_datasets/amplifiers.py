@@ -57,13 +57,14 @@ def read_brainvision(file: Path, reading: Reading) -> Stored:
         raise MindloadError(f"{CUT_SHORT}, or is no BrainVision header. {REPLACE}")
     overrides = {"data_fname": samples.absolute(), "marker_fname": marks[0].absolute() if marks else False}
     marked = marks[0].read_text("latin-1") if marks else ""
-    if marks and ("[marker infos]" not in marked.lower() or re.search(r"^Mk[^,\n]*(,[^,\n]*){0,3}\Z", marked, re.M)):
+    last_line = marked.rpartition("\n")[2].strip()
+    if marks and ("[marker infos]" not in marked.lower() or not re.fullmatch(r"(Mk\d+=([^,]*,){4}.*)?", last_line)):
         raise MindloadError(f"its part {marks[0]} was cut short. {REPLACE}")
     # The header need not state a length, so the markers and whole samples are the other witnesses.
     positions = [int(found) for found in re.findall(r"^Mk\d+=[^,]*,[^,]*,(\d+)", marked, re.M)]
     if width := _BRAINVISION_BYTES.get(header.get("binaryformat", "")):
         present, rest = divmod(samples.stat().st_size, width * int(header["numberofchannels"]))
-        slack = 1e6 / float(header["samplinginterval"])  # a last marker may follow the last sample by a moment
+        slack = 1 + 1e5 / float(header["samplinginterval"])  # a last marker may follow the last sample by 0.1 s
         if rest or present < max(1, int(header.get("datapoints", 0)), max(positions, default=0) - slack):
             raise MindloadError(f"its part {samples} was cut short. {REPLACE}")
     raw = mne.io.read_raw_brainvision(file, overrides=overrides)

@@ -93,6 +93,8 @@ def _layout(head: list[tuple[int, list[str]]], reading: Reading) -> _Layout:
     if "openbci" in preamble.lower():  # before version 5: index, channels, accelerometer, time of day, Unix time
         stated = re.search(r"channels\s*=\s*(\d+)", preamble, re.I)
         count = int(stated[1]) if stated else next((n for n in (16, 8, 4) if n < len(first)), 0)
+        if not any("." in cell or "," in cell for _, cells in head[len(top) :] for cell in cells[1 : count + 1]):
+            raise MindloadError("commas are both its separator and its decimal mark. Export it again with points")
         names = ["Sample Index", *(f"EXG Channel {n}" for n in range(count))]
         if (as_number(first[-1]) or 0) > 1e12:
             names += [*[""] * (len(first) - count - 2), "Timestamp"]

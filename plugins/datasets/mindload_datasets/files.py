@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
+import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -60,11 +62,16 @@ class Files(OwnRecordings):
         subjects, sessions = _spellings(rows, "subject"), _spellings(rows, "session")
         by_file: dict[Path, list[Row]] = {}
         for row in rows:
-            by_file.setdefault(_located(row, "file").resolve(), []).append(row)
-        for own in by_file.values():
+            by_file.setdefault(Path(os.path.normpath(_located(row, "file"))), []).append(row)
+        namesakes = Counter(file.name for file in by_file)
+        for file, own in by_file.items():
+            if file.is_relative_to(folder := own[0].file.parent):
+                name = file.relative_to(folder).as_posix()
+            else:
+                name = file.name if namesakes[file.name] == 1 else file.as_posix()
             subject = subjects[own[0]["subject"]]
             try:
-                if recording := self._recording(own):
+                if recording := self._recording(name, own):
                     yield replace(recording, subject=subject, session=sessions[own[0]["session"]])
             except MindloadError as error:
                 yield Problem(subject, str(error))
@@ -90,7 +97,7 @@ class Files(OwnRecordings):
                 raise MindloadError(f"{row}: its {column} is empty. Fill it in, or delete the row.")
         return rows
 
-    def _recording(self, rows: list[Row]) -> Recording | None:
+    def _recording(self, name: str, rows: list[Row]) -> Recording | None:
         first, file = rows[0], _located(rows[0], "file")
         for row, column in itertools.product(rows, ("subject", "session", "units", "rate")):
             if marker_text(row[column]).lower() != marker_text(first[column]).lower():
@@ -115,7 +122,6 @@ class Files(OwnRecordings):
         end = max((span.end for span, _ in stated), default=math.inf)
         # The cache key covers the name and the dataset's settings, so the name carries what a row overrides.
         own = [f"{key}={getattr(reading, key)}" for key in ("units", "rate") if first.text(key)]
-        name = (file.relative_to(first.file.parent) if file.is_relative_to(first.file.parent) else file).as_posix()
         score = as_number(first["label"]) if self.bins and len(rows) == 1 else None
         return Recording(
             name=" ".join([name, *own]),
