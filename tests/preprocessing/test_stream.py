@@ -65,6 +65,12 @@ def test_chunks_of_any_size_give_the_epochs_of_the_whole_recording(rate, seed):
     np.testing.assert_allclose(np.concatenate([part.data for part in parts]), whole.data, atol=1e-14)
 
 
+def test_a_long_recording_is_processed_in_pieces_without_a_seam():
+    signal = waves(256, 140)
+    late = replace(signal, data=signal.data[:, 50 * 256 :])
+    np.testing.assert_allclose(cleaned(signal).data[60:], cleaned(late).data[10:], atol=1e-12)
+
+
 def test_the_future_changes_no_earlier_epoch_and_the_input_is_untouched():
     signal = waves(500)
     before = signal.data.copy()

@@ -64,6 +64,13 @@ def test_on_rest_then_task_calibration_takes_the_start_of_one_block_of_each_clas
     assert reserved.groupby(["block", "label"])["end"].max().to_dict() == {(0, 0): 10, (2, 1): 10}
 
 
+def test_short_blocks_add_up_but_half_of_them_stay():
+    index = block_design.index([(0, 3), (1, 3)] * 8, subjects=1)  # 4 s each
+    for seconds, epochs in ((10, [3, 3, 3, 3, 1, 1]), (60, [3] * 8)):
+        reserved = Aligner.named({"use": "calibration", "seconds": seconds}).reserve(index, 0)
+        assert reserved.groupby("block").size().to_dict() == dict(enumerate(epochs))
+
+
 def test_a_subject_without_a_spare_block_gives_none():
     index = block_design.index([(0, 9), (1, 9), (0, 9), (1, 9)], subjects=2).query("block != 7")
     assert set(Aligner.named("calibration").reserve(index, 0)["group"]) == {0}

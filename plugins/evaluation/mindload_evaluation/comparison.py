@@ -45,7 +45,7 @@ class Comparison(Evaluator):
             reference_arm(experiment, [job.name for job in jobs])  # a misspelt reference is refused before the work
         planned: list[Job | Skip] = []
         for job in jobs:
-            if isinstance(job, Arm) and job.aligner and reserves(job.aligner):
+            if isinstance(job, Arm) and job.aligner and reserves(job.aligner) and not isinstance(job.folds, Reserving):
                 job = replace(job, folds=Reserving(job.folds, job.aligner))
             planned += [job, sham_arm(job)] if isinstance(job, Arm) and self.needs_sham(job) else [job]
         return planned

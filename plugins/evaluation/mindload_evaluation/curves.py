@@ -112,8 +112,11 @@ class CalibrationCurve(Comparison):
             if aligner:
                 folds = subject_folds(experiment, model, aligner)
                 timed = {seconds: aligner.updated({"seconds": seconds}) for seconds in sorted(set(self.seconds))}
-                arms = {0.0: Arm(f"{name}: 0 s", data, model, Reserving(folds, timed[max(timed)]))}
-                yield name, arms | {s: Arm(f"{name}: {s:g} s", data, model, folds, own) for s, own in timed.items()}
+                longest = timed[max(timed)]
+                arms = {0.0: Arm(f"{name}: 0 s", data, model, Reserving(folds, longest))}
+                for seconds, own in timed.items():
+                    arms[seconds] = Arm(f"{name}: {seconds:g} s", data, model, Reserving(folds, own, longest), own)
+                yield name, arms
 
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
         return [arm for _, arms in self._curves(experiment) for arm in arms.values()]

@@ -98,9 +98,12 @@ class Reserving:
 
     folds: Folds
     aligner: Aligner
+    widest: Aligner | None = None  # one that reserves more, if arms are to score the same epochs
 
     def __call__(self, index: pd.DataFrame, seed: int) -> Iterator[Fold]:
         reserved, rest = _set_aside(index, self.aligner, seed)
+        if self.widest:
+            rest = _set_aside(index, self.widest, seed)[1]
         own = dict(list(reserved.groupby("group")))
         for fold in self.folds(rest, seed):
             holdouts = tuple(replace(held, known=own[person(held)]) for held in fold.holdouts if person(held) in own)

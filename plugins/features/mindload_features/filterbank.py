@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from functools import lru_cache
 from typing import Self
@@ -15,6 +14,7 @@ from mindload.lazy import np, scipy
 from .geometry import matrix_function
 from .psd import Band
 
+BATCH = 128  # epochs at once, which bounds the scratch memory
 EMPTY = 1e-9  # a band with less than this share of the strongest one's power holds only rounding noise
 
 
@@ -79,9 +79,13 @@ class LogCovariance(View):
     def extract(self, epochs: Epochs) -> Array:
         """Shape (epochs, bands × entries)."""
         own, twins = _entries(epochs.channels, self.mirror)
-        logarithms = matrix_function(self.base.extract(epochs), np.log)
-        flat = logarithms.reshape(*logarithms.shape[:-2], len(epochs.channels) ** 2)
-        return ((flat[..., own] + flat[..., twins]) / 2).reshape(len(epochs), math.prod(flat.shape[1:-1]) * len(own))
+        batches = []
+        for start in range(0, max(len(epochs), 1), BATCH):
+            logarithms = matrix_function(self.base.extract(epochs[start : start + BATCH]), np.log)
+            flat = logarithms.reshape(*logarithms.shape[:-2], len(epochs.channels) ** 2)
+            batches.append((flat[..., own] + flat[..., twins]) / 2)
+        entries = np.concatenate(batches)
+        return entries.reshape(len(epochs), np.prod(entries.shape[1:]))
 
 
 @lru_cache(maxsize=8)

@@ -17,7 +17,7 @@ from mindload.lazy import np, scipy
 
 DELAY = 8  # of the resampler, in output samples: half its kernel
 PHASES = 1024  # positions between two input samples at which the kernel is tabulated
-BLOCK = 4096  # output samples per sparse product
+PIECE = 16384  # input samples that are resampled at once
 LOWEST_RATIO = 0.75  # of the input rate to the output rate: 96 Hz still holds the bands up to 45 Hz
 NOTCH_WIDTH = 4.0  # Hz
 
@@ -40,7 +40,7 @@ class Flatline(Preprocessor):
         state["last"] = chunk.data[:, -1:].copy()
         blank = ~np.isfinite(chunk.data)
         blank[[name in chunk.bad_channels for name in chunk.channels]] = True
-        for row in range(channels):
+        for row in np.flatnonzero(repeats.any(axis=1) | (runs[:-1] > 0)):
             blank[row] |= _lasting(repeats[row], runs[row : row + 1], self.seconds * chunk.rate)
         blank |= _lasting(repeats.all(axis=0), runs[-1:], self.frozen * chunk.rate)
         if not blank.any():
@@ -79,26 +79,27 @@ class CausalResample(Preprocessor):
                 f"At {chunk.rate:g} Hz it is too slow to bring to {self.rate:g} Hz. Record at "
                 f"{LOWEST_RATIO * self.rate:g} Hz or more, or lower {self.label}.rate and the frequency bands."
             )
-        kernel = _kernel(ratio)
-        taps, done, seen = kernel.shape[1], state.get("done", 0), state.get("seen", 0)
-        if not seen:
-            # Before its start, the signal is taken to have held its first value, so that an offset makes no step.
-            state.update(origin=chunk.start, tail=chunk.data[:, :1].T.repeat(taps + math.ceil(ratio), axis=0))
-        samples = np.concatenate([state["tail"], chunk.data.T])
-        first, seen = seen - len(state["tail"]), seen + chunk.data.shape[1]
-        # An output sample waits until its whole period has arrived, so no chunk has to take back an earlier one.
-        total = math.floor(seen / ratio + 1e-9)
-        data = np.empty((len(chunk.channels), total - done))
-        for start in range(done, total, BLOCK):
-            places = np.round(np.arange(start, min(start + BLOCK, total)) * (ratio * PHASES)).astype(int)
-            columns = (places // PHASES - first)[:, None] - np.arange(taps)
-            weights = scipy.sparse.csr_array(
-                (kernel[places % PHASES].ravel(), columns.ravel(), np.arange(len(places) + 1) * taps),
-                shape=(len(places), len(samples)),
-            )
-            data[:, start - done : start - done + BLOCK] = (weights @ samples).T
-        state.update(done=total, seen=seen, tail=samples[len(samples) - len(state["tail"]) :].copy())
-        return replace(chunk, data=data, rate=self.rate, start=state["origin"] + done / self.rate)
+        start = state.setdefault("origin", chunk.start) + state.get("done", 0) / self.rate
+        pieces = np.split(chunk.data, range(PIECE, chunk.data.shape[1], PIECE), axis=1)
+        data = np.hstack([_resampled(piece, ratio, state) for piece in pieces])
+        return replace(chunk, data=data, rate=self.rate, start=start)
+
+
+def _resampled(data: Array, ratio: float, state: dict[Any, Any]) -> Array:
+    kernel = _kernel(ratio)
+    taps, done, seen = kernel.shape[1], state.get("done", 0), state.get("seen", 0)
+    # Before its start, the signal is taken to have held its first value, so that an offset makes no step.
+    tail = state["tail"] if seen else data[:, :1].T.repeat(taps + math.ceil(ratio), axis=0)
+    samples = np.concatenate([tail, data.T], dtype=float)
+    # An output sample waits until its whole period has arrived, so no chunk has to take back an earlier one.
+    total = math.floor((seen + data.shape[1]) / ratio + 1e-9)
+    newest, phases = np.divmod(np.round(np.arange(done, total) * (ratio * PHASES)).astype(int), PHASES)
+    columns = (newest - seen + len(tail))[:, None] - np.arange(taps)
+    weights = scipy.sparse.csr_array(
+        (kernel[phases].ravel(), columns.ravel(), np.arange(total - done + 1) * taps), (total - done, len(samples))
+    )
+    state.update(done=total, seen=seen + data.shape[1], tail=samples[len(samples) - len(tail) :].copy())
+    return (weights @ samples).T
 
 
 @lru_cache(maxsize=8)

@@ -14,6 +14,7 @@ from mindload.lazy import np
 
 from .montage import FEW, standard_montage
 
+BATCH = 128  # epochs at once, which bounds the scratch memory
 FLAT = 0.1e-6  # volts, peak to peak
 HEAD_CENTRE = (0.0, -0.017, 0.0)  # metres, in the montage's own frame
 
@@ -40,6 +41,17 @@ class Repair(Preprocessor):
     def push(self, chunk: Epochs, state: dict[Any, Any], notes: Notes) -> Epochs:
         if not len(chunk):
             return chunk
+        counts, data, reasons = state.setdefault("rebuilt", Counter()), np.empty(chunk.data.shape), []
+        for start in range(0, len(chunk), BATCH):
+            batch = self._repaired(chunk[start : start + BATCH], counts)
+            data[start : start + BATCH] = batch.data
+            reasons.append(batch.rejected)
+        if len(chunk.channels) < FEW:
+            notes["interpolation_skipped"] = f"under {FEW} channels"
+        notes["interpolated"] = "; ".join(f"{name} in {count} epochs" for name, count in sorted(counts.items()))
+        return replace(chunk, data=data, rejected=np.concatenate(reasons))
+
+    def _repaired(self, chunk: Epochs, counts: Counter[str]) -> Epochs:
         dead = ~(np.ptp(chunk.data, axis=2) > FLAT)  # also true for NaN
         data = np.where(dead[..., None], 0.0, chunk.data)
         common = np.median(data, axis=1, keepdims=True)
@@ -50,22 +62,18 @@ class Repair(Preprocessor):
             noisy = roughness > self.noise * np.median(np.diff(data).std(axis=2), axis=1, keepdims=True)
             bad = dead | noisy | (np.ptp(own, axis=2) > self.limit * 1e-6)
             allowed = int(self.share * len(chunk.channels))
-        else:
-            notes["interpolation_skipped"] = f"under {FEW} channels"
         chunk = chunk.reject(dead.all(axis=1), "flat, saturated or missing signal")
         chunk = chunk.reject(dead.sum(axis=1) > allowed, "flat, saturated or missing channels")
         chunk = chunk.reject(bad.sum(axis=1) > allowed, "artefacts on too many channels")
         chunk = chunk.reject(np.ptp(common[:, 0], axis=1) > self.common * 1e-6, "artefact on every channel")
-        counts = state.setdefault("rebuilt", Counter())
         for epoch in np.flatnonzero(chunk.kept & bad.any(axis=1)):
             data[epoch, bad[epoch]] = _interpolator(chunk.channels, bad[epoch]) @ data[epoch, ~bad[epoch]]
             counts.update(chunk.channels[row] for row in np.flatnonzero(bad[epoch]))
-        notes["interpolated"] = "; ".join(f"{name} in {count} epochs" for name, count in sorted(counts.items()))
         return replace(chunk, data=data).average_referenced()
 
 
 def _interpolator(channels: tuple[str, ...], bad: Array) -> Array:
-    """Weights of shape (bad, good). MNE's own take some 20 ms to make, which is too long for a live window."""
+    """Weights of shape (bad, good). MNE's need a Raw each, which is too slow for a live window."""
     kernel, good = _spline_kernel(channels), np.flatnonzero(~bad)
     system = np.ones((len(good) + 1, len(good) + 1))
     system[:-1, :-1], system[-1, -1] = kernel[np.ix_(good, good)] + 1e-5 * np.eye(len(good)), 0

@@ -131,12 +131,12 @@ class FromBaseline(Population):
 
 
 class RestBaseline(Aligner):
-    """Centre each person from their first recording or block of the lowest load, which is then never scored."""
+    """Centre each person from their first recordings or blocks of the lowest load, which are then never scored."""
 
     name = "rest-baseline"
     access = "baseline"
 
-    seconds: float = Field(60.0, gt=0, description="The most that is used of it, from its start.")
+    seconds: float = Field(60.0, gt=0, description="The most that is used, from the first half of those blocks.")
 
     def fit(self, x: Array, cohort: Cohort, reserved: Array | None) -> tuple[Alignment, Array]:
         population = _population(x, cohort)
@@ -166,7 +166,7 @@ class Calibration(Aligner):
     name = "calibration"
     access = "labelled"
 
-    seconds: float = Field(20.0, gt=0, description="The most per class, from the start of its first block.")
+    seconds: float = Field(20.0, gt=0, description="The most per class, from the first half of its blocks.")
     weight: float = Field(1.0, ge=0, description="Of the person's own contrast beside the common one; 0 only centres.")
 
     def fit(self, x: Array, cohort: Cohort, reserved: Array | None) -> tuple[Alignment, Array]:
@@ -178,15 +178,18 @@ class Calibration(Aligner):
 
 
 def _first_blocks(index: pd.DataFrame, labels: set[int], seconds: float, name: str, what: str) -> pd.DataFrame:
-    """The start of each person's first block of each of these classes, if another block of it is left to score."""
+    """Each person's first seconds of each of these classes. At least half of a class's blocks are left to score."""
     if (length := (index["end"] - index["onset"]).min()) > seconds + 1e-6:
         raise NotPossibleError(f"{name}.seconds = {seconds:g} is shorter than one epoch. Set it to {length:g} or more.")
     chosen = []
     for _, person in index[index["label"].isin(labels)].groupby("group"):
         blocks = person.groupby("label")["block"]
         if blocks.ngroups == len(labels) and blocks.nunique().min() > 1:
-            first = person[person["block"] == blocks.transform("min")]
-            chosen.append(first[first["end"] - first.groupby("block")["onset"].transform("min") <= seconds + 1e-6])
+            first = person[blocks.rank(method="dense") <= blocks.transform("nunique") // 2]
+            spans = first.groupby("block").agg(label=("label", "first"), start=("onset", "min"), end=("end", "max"))
+            # Seconds of its class that have been used when a block ends.
+            used = (spans["end"] - spans["start"]).groupby(spans["label"]).cumsum()
+            chosen.append(first[first["end"] + first["block"].map(used - spans["end"]) <= seconds + 1e-6])
     if not any((part["source"] == 0).any() for part in chosen):
         raise NotPossibleError(
             f"The aligner '{name}' needs two recordings or blocks of {what} from a person, and no subject has them. "
