@@ -1,0 +1,78 @@
+"""The commands `train`, `card` and `predict`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mindload import MindloadError, log, write_csv
+from mindload.lazy import pd
+from mindload.options import experiment_from, experiment_options, runner_from
+
+from . import cards, storage, training
+from .decoder import OK
+from .headsets import HEADSETS
+from .options import PATH, decoder_from, decoder_options, naming, read, reading_from
+
+PICTURES = (".png", ".svg", ".pdf")
+
+
+@click.command()
+@experiment_options("--out", "--evaluator", "--reference", "--cluster")
+@click.option("--out", type=PATH, metavar="FILE", required=True, help="The decoder to write.")
+@click.option("--overwrite", is_flag=True, help="Replace that file if it exists.")
+@click.option("--headset", metavar="NAME|A,B,…", help=f"Use only these channels, or those of {', '.join(HEADSETS)}.")
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Of the final fit.  [default: 0]")
+@click.option("--score/--no-score", default=True, help="Whether to score held-out subjects for the model card.")
+def train(out: Path, overwrite: bool, headset: str | None, seed: int, score: bool, **options: Any) -> None:
+    """Fit one model on every subject, and save it as a decoder. The preprocessing is `stream` by default."""
+    storage.check_writable(out, overwrite)
+    runner = runner_from(options)
+    experiment = experiment_from(options, preprocess="stream")
+    decoder = training.train(experiment, headset=headset, seed=seed, score=score, runner=runner)
+    decoder.save(out)
+    click.echo(f"{cards.text(decoder.card)}\n\nThe decoder is in {out}")
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with every setting.")
+def card(file: Path, as_json: bool) -> None:
+    """Show what the decoder in FILE was trained on, and how it scored."""
+    with storage.opened(file) as (manifest, _):
+        click.echo(json.dumps(manifest["card"], indent=1) if as_json else cards.text(manifest["card"]))
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@click.argument("recordings", type=PATH, nargs=-1, required=True)
+@decoder_options
+@click.option("--plot", type=PATH, metavar="FILE", help=f"Draw workload over time, as {', '.join(PICTURES)}.")
+def predict(file: Path, recordings: tuple[Path, ...], plot: Path | None, **options: Any) -> None:
+    """Apply the decoder in FILE to RECORDINGS, and print a CSV row per window."""
+    if plot and (plot.suffix.lower() not in PICTURES or not plot.parent.is_dir()):
+        raise MindloadError(f"--plot {plot} must end in {', '.join(PICTURES)}, and lie in a folder that exists.")
+    decoder, reading = decoder_from(file, options), reading_from(options)
+    decoder.check_ready()
+    stems, tables = Counter(path.stem for path in set(recordings)), []
+    for path in dict.fromkeys(recordings):
+        signal = read(decoder, path, reading)
+        with naming(path):
+            tables.append(table := decoder.predict(signal, options["smooth"]))
+        table.insert(0, "recording", path.stem if stems[path.stem] == 1 else str(path))
+        if reasons := Counter(table.loc[table["quality"] != OK, "quality"]):
+            causes = "; ".join(f"{count} {reason}" for reason, count in reasons.most_common())
+            log.warning("%s: no prediction for %d of %d windows (%s).", path, reasons.total(), len(table), causes)
+    write_csv(table := pd.concat(tables, ignore_index=True), sys.stdout)
+    if plot:
+        from ._plot import draw
+
+        draw(table, decoder, plot)
+
+
+COMMANDS = [train, card, predict]

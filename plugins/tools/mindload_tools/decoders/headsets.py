@@ -1,0 +1,98 @@
+"""Which channels a headset has, which a decoder takes from a recording, and what to do when some are missing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from mindload import Component, Dataset, MindloadError, Pipeline, Preprocessor, Registry, load_signal, suggestion
+from mindload_preprocessing.channels import Channels
+from mindload_preprocessing.epoching import EMOTIV
+from mindload_preprocessing.montage import parse_channel
+
+_CYTON = tuple("Fp1 Fp2 C3 C4 P7 P8 O1 O2".split())
+HEADSETS = {
+    "emotiv-epoc": EMOTIV,
+    "emotiv-insight": tuple("AF3 AF4 T7 T8 Pz".split()),
+    "muse": tuple("TP9 AF7 AF8 TP10".split()),
+    "openbci-cyton": _CYTON,
+    "openbci-daisy": (*_CYTON, *"F7 F8 F3 F4 T7 T8 P3 P4".split()),
+    "crown": tuple("CP3 C3 F5 PO3 PO4 F6 C4 CP4".split()),
+    "unicorn": tuple("Fz C3 Cz C4 Pz PO7 Oz PO8".split()),
+}
+_ALSO_CALLED = {"emotiv": "emotiv-epoc", "openbci": "openbci-cyton"}
+_ALSO_CALLED |= {name.partition("-")[2]: name for name in HEADSETS if "-" in name}
+
+
+def headset_sites(headset: str | Sequence[str]) -> tuple[str, ...]:
+    """The sites of a headset, given by its name or as channel names."""
+    names = channel_list(headset) if isinstance(headset, str) else headset
+    word = "-".join(names).lower().replace("_", "-")
+    if sites := HEADSETS.get(_ALSO_CALLED.get(word, word)):
+        return sites
+    parsed = {name: parse_channel(name)[0] for name in names}
+    if not any(parsed.values()):
+        raise MindloadError(
+            f"There is no headset '{word}'. {suggestion(word, HEADSETS)} You can also list its channels: Fp1,Fp2,O1,O2."
+        )
+    if unknown := [name for name, site in parsed.items() if not site]:
+        raise MindloadError(f"The headset's channels {' '.join(unknown)} are no scalp sites of the 10-05 system.")
+    if len(sites := tuple(dict.fromkeys(site for site in parsed.values() if site))) < 2:
+        raise MindloadError("A headset needs at least two channels, as in --headset Fp1,Fp2.")
+    return sites
+
+
+def channel_list(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\s,;]+", text))
+
+
+def sites_of(names: Sequence[str], preprocess: Preprocessor) -> list[str | None]:
+    """What the preprocessing will call each of these channels, or None if it has no place for it."""
+    if not (steps := [step for step in preprocess.walk() if isinstance(step, Channels)]):
+        return list(names)
+    renamed = {name.lower(): site for name, site in steps[0].rename.items()}
+    return [parse_channel(renamed.get(name.lower(), name))[0] for name in names]
+
+
+def restricted(preprocess: Preprocessor, sites: tuple[str, ...]) -> Preprocessor:
+    """The preprocessing, with these sites picked before any other step can mix the channels."""
+
+    def keep(part: Component) -> Component:
+        return part.updated({"keep": sites}) if isinstance(part, Channels) else part
+
+    if any(isinstance(step, Channels) for step in preprocess.walk()):
+        return preprocess.rewritten(keep)
+    return Pipeline.model_validate({"steps": [{"use": "channels", "keep": sites}, preprocess]})
+
+
+def check_dataset(dataset: Dataset, preprocess: Preprocessor, sites: tuple[str, ...]) -> None:
+    """Refuse a dataset that lacks some of a headset's sites, before it is preprocessed."""
+    has = dataset.sites or sites_of(load_signal(dataset.selected()[0], dataset.mains).channels, preprocess)
+    if missing := [site for site in sites if site not in has]:
+        shared = [site for site in sites if site in has]
+        fewer = f" To train on the {len(shared)} that it has, use --headset {','.join(shared)}." * (len(shared) > 1)
+        raise MindloadError(
+            f"The dataset '{dataset.label}' lacks the headset's channels {' '.join(missing)}. "
+            f"{_datasets_with(sites)}{fewer}"
+        )
+
+
+def remedy(present: Sequence[str], needed: Collection[str]) -> str:
+    """How to get a decoder for a recording that has only these sites."""
+    if len(present) < 2:
+        return "Its channel names are no sites of the 10-05 system: give the sites, in order, with --channels."
+    if len(shared := [site for site in present if site in needed]) > 1:
+        return f"Train a decoder on the channels that both have, with `mindload train --headset {','.join(shared)}`."
+    headset = next((name for name, sites in HEADSETS.items() if set(sites) == set(present)), ",".join(present))
+    return f"Train a decoder for it with `mindload train --headset {headset}`. {_datasets_with(present)}"
+
+
+def _datasets_with(sites: Collection[str]) -> str:
+    datasets: list[Any] = Registry.installed().classes("dataset")
+    counts = {dataset.name: len(set(sites) & set(dataset.sites)) for dataset in datasets}
+    best = ", ".join(name for name, count in counts.items() if count == max(counts.values()))
+    if max(counts.values()) == len(sites):
+        return f"These datasets have them all: {best}."
+    nearest = f" ({best}: {max(counts.values())} of {len(sites)})" * (max(counts.values()) > 1)
+    return f"No installed dataset has them all{nearest}; your own recordings can serve, with --dataset files=TABLE."

@@ -1,0 +1,96 @@
+"""The decoder file: a ZIP archive of a manifest, a JSON tree of states and the arrays that the tree points to."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from mindload import Component, MindloadError, file_digest, require, save_state
+
+FORMAT = 1  # raise it with any change that this release could not read, and keep reading the earlier ones
+MANIFEST = "decoder.json"
+
+
+def extras_of(components: Iterable[Component]) -> dict[str, list[str]]:
+    """The modules that these components need, by the optional extra that provides them."""
+    extras: dict[str, list[str]] = {}
+    for part in (part for component in components for part in component.walk() if part.needs):
+        extras[part.extra] = sorted({*extras.get(part.extra, ()), *part.needs})
+    return extras
+
+
+def inputs_of(component: Component) -> tuple[str, ...]:
+    """Hashes of the files that a component reads whenever it runs, such as a pretrained encoder's weights."""
+    return tuple(file_digest(path) for part in component.walk() for path in part.inputs() if path.exists())
+
+
+def write(path: Path, manifest: dict[str, Any], state: Any) -> None:
+    """Write the file whole or not at all."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as scratch:
+            with (draft := Path(scratch, "draft")).open("wb") as file:
+                save_state(state, file)
+            with zipfile.ZipFile(draft, "a") as archive:
+                archive.writestr(MANIFEST, json.dumps({"format": FORMAT, **manifest}, indent=1, allow_nan=False))
+            draft.replace(path)
+    except OSError as error:
+        raise MindloadError(f"Cannot write the decoder to {path}: {error.strerror}. Choose another place.") from None
+
+
+def check_writable(path: Path, overwrite: bool) -> None:
+    """Refuse a place for a decoder before the work of training it."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise MindloadError(f"Cannot write the decoder to {path}. Name a file in a folder that you may write to.")
+    if path.exists() and not overwrite:
+        raise MindloadError(f"{path} exists already. Choose another --out, or replace it with --overwrite.")
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[dict[str, Any], IO[bytes]]]:
+    """A decoder's manifest and its open file. Whatever goes wrong inside is reported with the file's name."""
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise MindloadError(f"Cannot read the decoder {path}: {error.strerror}.") from None
+    try:
+        with file, zipfile.ZipFile(file) as archive:
+            manifest = json.loads(archive.read(MANIFEST))
+            if manifest["format"] > FORMAT:
+                raise MindloadError(
+                    f"It has format {manifest['format']}, and this release reads formats up to {FORMAT}. "
+                    "Install a newer mindload."
+                )
+            if member := archive.testzip():
+                raise ValueError(f"the checksum of {member} is wrong")
+            file.seek(0)
+            yield manifest, file
+    except MindloadError as error:
+        raise MindloadError(f"Cannot use the decoder {path}. {error}") from None
+    except Exception as error:  # damage takes many forms, and the remedy is always the same
+        raise MindloadError(
+            f"{path} is damaged, or is no mindload decoder ({type(error).__name__}: {error}). "
+            "Copy it again, or make it again with `mindload train`."
+        ) from None
+
+
+def check_extras(extras: dict[str, list[str]]) -> None:
+    for extra, modules in extras.items():
+        # Looking for `a.b` would import `a`, and a file must not choose what is imported.
+        require([module.partition(".")[0] for module in modules], extra, "It")
+
+
+def check_inputs(components: Sequence[Component], hashes: Sequence[tuple[str, ...]]) -> None:
+    for component, own in zip(components, hashes, strict=True):
+        if inputs_of(component) != own:
+            raise MindloadError(
+                f"The files that its {component.kind} '{component.label}' read in training are missing or have "
+                f"changed. Put them back where these settings point: {json.dumps(component.model_dump())}"
+            )

@@ -1,0 +1,86 @@
+"""Fitting a decoder on every subject, exactly as a fold of an evaluation is fitted on all but one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from mindload import Corpus, Experiment, MindloadError, Runner, fit_fold
+from mindload.lazy import np
+from mindload_evaluation.loso import Loso
+from mindload_evaluation.splits import everyone
+
+from . import cards, headsets, storage
+from .decoder import Decoder
+
+
+def train(
+    experiment: Experiment,
+    *,
+    headset: str | Sequence[str] | None = None,
+    seed: int = 0,
+    score: bool = True,
+    runner: Runner | None = None,
+) -> Decoder:
+    """Fit the experiment's model, with its aligner and sources. To run live, its `preprocess` must be causal.
+
+    `headset` is a name or a list of channels. `seed` draws the epochs, as that seed of `run` does. `score` first
+    evaluates the same recipe on held-out subjects, for the model card.
+    """
+    runner, experiment = runner or Runner(), _recipe(experiment, headset)
+    runner.plan(experiment)  # refuses what cannot work before any signal is read
+    [data], [model], aligner = experiment.data(), experiment.models, next(iter(experiment.aligners), None)
+    corpus = runner.corpus(data)
+    fold = everyone(experiment, aligner, corpus.index, seed)
+    predictor = fit_fold(corpus, model, aligner, fold, seed)
+    scores = cards.held_out_score(experiment, runner) if score else {"skipped": "it was not asked for"}
+    channels, sites = _inputs(corpus, data.dataset.label)
+    labels = fold.train.loc[fold.train["source"] == 0, "label"]
+    views = tuple({view.source.id: view.source for view in model.views()}.values())
+    return Decoder(
+        card=cards.card(experiment, corpus, fold.train, channels, seed, scores),
+        extras=storage.extras_of([data.preprocess, model, *experiment.aligners]),
+        classes=corpus.classes,
+        conditions=tuple(map(tuple, data.schemes()[0].values())),
+        shares=tuple((np.bincount(labels, minlength=len(corpus.classes)) / len(labels)).tolist()),
+        channels=channels,
+        sites=sites,
+        mains=data.dataset.mains,
+        preprocess=data.preprocess,
+        seconds=cards.window_seconds(corpus),
+        rate=corpus.rate,
+        montage=corpus.channels,
+        rereference=corpus.montage is not None,
+        views=views,
+        inputs=tuple(map(storage.inputs_of, (data.preprocess, *views))),
+        predictor=predictor,
+        access=model.access(aligner),
+        adapt_seconds=getattr(aligner, "seconds", None),
+    )
+
+
+def _recipe(experiment: Experiment, headset: str | Sequence[str] | None) -> Experiment:
+    """The experiment as one recipe, on the headset's channels, with leave-one-subject-out as its only evaluator."""
+    for key in ("models", "aligners", "preprocess"):
+        if len(parts := getattr(experiment, key)) > 1:
+            option = {"models": "--model", "aligners": "--align"}.get(key, "--preprocess")
+            raise MindloadError(
+                f"A decoder holds one {parts[0].kind}, and there are {len(parts)}: "
+                f"{', '.join(part.label for part in parts)}. Choose one with {option}."
+            )
+    changes: dict[str, Any] = {"evaluators": (Loso(),), "reference": ""}
+    if headset is not None:
+        sites, [preprocess] = headsets.headset_sites(headset), experiment.preprocess
+        for dataset in (experiment.dataset, *experiment.sources):
+            headsets.check_dataset(dataset, preprocess, sites)
+        changes["preprocess"] = (headsets.restricted(preprocess, sites),)
+    return experiment.model_copy(update=changes)
+
+
+def _inputs(corpus: Corpus, target: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The sites that a recording must have, and all that went into the target's preprocessing."""
+    kept = corpus.qc[(corpus.qc["status"] == "kept") & (corpus.qc["dataset"] == target)]
+    caps = [text.split() for text in kept["sites"].unique()] if "sites" in kept else [corpus.channels]
+    seen = tuple(dict.fromkeys(site for cap in caps for site in cap))
+    # Channels that only enter the reference are needed too, unless the epochs are referenced again without them.
+    return corpus.montage or tuple(site for site in seen if all(site in cap for cap in caps)), seen
