@@ -1,0 +1,108 @@
+"""The command `live`."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mindload import MindloadError, log
+
+from ..decoders import Row
+from ..decoders.options import PATH, POSITIVE, decoder_from, decoder_options, naming, read, reading_from
+from .guide import files_for, guided
+from .lsl import Publisher, Receiver
+from .pieces import Piece, replayed
+from .session import NO_SIGNAL, Session
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@click.option("--replay", type=PATH, metavar="RECORDING", help="Play this recording instead of reading a stream.")
+@click.option("--speed", type=click.FloatRange(0), default=1.0, metavar="X", help="Of the replay; 0 is unlimited.")
+@decoder_options
+@click.option("--guide", type=PATH, metavar="FOLDER", help="First make the adaptation recordings, and keep them here.")
+@click.option("--guide-seconds", type=click.FloatRange(8, 3600), metavar="N", help="Of each.  [default: as evaluated]")
+@click.option("--name", default="mindload", show_default=True, help="Of the LSL stream that is published.")
+@click.option("--no-publish", is_flag=True, help="Publish no LSL stream.")
+@click.option("--wait", type=POSITIVE, default=30, metavar="SECONDS", help="For the stream, at first.  [default: 30]")
+@click.option("--seconds", type=POSITIVE, default=math.inf, metavar="N", help="Stop after this much signal.")
+def live(file: Path, replay: Path | None, guide: Path | None, **options: Any) -> None:
+    """Apply the decoder in FILE to an LSL stream, until Ctrl-C.
+
+    The probabilities go to a gauge in the terminal, to an LSL stream and, as JSON lines, to a pipe or a file.
+    """
+    if guide and (replay or options["adapt"]):
+        raise MindloadError("--guide records a person from a stream. It goes with neither --replay nor --adapt.")
+    if not options["name"].strip():
+        raise MindloadError("--name is empty. Give the published stream a name, or use --no-publish.")
+    decoder, reading = decoder_from(file, options), reading_from(options)
+    with naming(file):
+        decoder.check_causal()
+    if not guide:
+        decoder.check_ready()
+    pieces: Iterator[Piece | None]
+    if replay:
+        signal = read(decoder, replay, reading)
+        with naming(replay):
+            decoder.check_ready(signal)
+        pieces = replayed(signal, options["speed"])
+    else:
+        pieces = iter(Receiver(decoder, reading, options["wait"]))
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        outputs: list[Callable[[Row], object]] = []
+        if replay and not options["no_publish"] and not find_spec("mne_lsl"):
+            log.warning("No LSL stream is published: that needs the extra mindload[live].")
+        elif not options["no_publish"]:
+            outputs.append(stack.enter_context(closing(Publisher(options["name"], decoder))))
+        if guide:
+            decoder = guided(decoder, pieces, files_for(decoder, guide), options["guide_seconds"])
+        session = Session(decoder, options["smooth"])
+        if not (sys.stdout.isatty() and sys.stderr.isatty()):  # they would scroll the gauge away
+            outputs.append(_print_json)
+        if sys.stderr.isatty():
+            outputs.append(stack.enter_context(_gauge(session)))
+        _run(session, pieces, outputs, options["seconds"])
+
+
+def _run(
+    session: Session, pieces: Iterator[Piece | None], outputs: list[Callable[[Row], object]], seconds: float
+) -> None:
+    import scipy.signal  # noqa: F401 (now, so that the first window does not wait, and so that its BLAS is limited)
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):  # waking threads takes longer than a window's arithmetic
+        for piece in pieces:
+            for row in session.push(piece):
+                for output in outputs:
+                    output(row)
+            if session.position >= seconds or (piece is None and session.seconds >= seconds):
+                break
+
+
+def _print_json(row: Row) -> None:
+    click.echo(json.dumps({key: None if value != value else value for key, value in row.items()}))
+
+
+@contextmanager
+def _gauge(session: Session) -> Iterator[Callable[[Row], None]]:
+    from rich.console import Console
+    from rich.live import Live
+
+    from ._gauge import Gauge
+
+    gauge = Gauge(session.decoder)
+
+    def show(row: Row) -> None:
+        heard = session.stream and row["quality"] != NO_SIGNAL
+        display.update(gauge.show(row, session.stream.windower.latest if session.stream and heard else None))
+
+    with Live(console=Console(stderr=True), redirect_stdout=False) as display:
+        yield show
