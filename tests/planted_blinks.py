@@ -1,9 +1,9 @@
 """A simulated recording whose blinks and alpha are known, for testing and timing the cleaning."""
 
 import numpy as np
-from public_data import pattern, positions
 
 from mindload import Signal
+from public_data import pattern, positions
 
 
 def with_blinks(channels, rate=250, seconds=60, sources=20, blink=150, seed=0):

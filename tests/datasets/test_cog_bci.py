@@ -4,9 +4,9 @@ import zipfile
 import mne
 import numpy as np
 import pytest
-from public_data import COG_BCI_LOADS, write_cog_bci
 
 from mindload import Data, Dataset, MindloadError, Preprocessor, Runner, load_signal
+from public_data import COG_BCI_LOADS, write_cog_bci
 
 TWO = ["RS_End_Ec", "twoBACK"]
 

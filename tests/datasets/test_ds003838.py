@@ -5,9 +5,9 @@ from collections import Counter
 import mne
 import numpy as np
 import pytest
-from public_data import DS003838_CHANNELS, write_ds003838, write_events
 
 from mindload import Dataset, MindloadError, Preprocessor, load_signal
+from public_data import DS003838_CHANNELS, write_ds003838, write_events
 
 
 def listed(path, **settings):

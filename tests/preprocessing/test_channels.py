@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from public_data import EMOTIV
 
 from mindload import ExcludedError, MindloadError, Signal
 from mindload_preprocessing.channels import BadChannels, Channels, Interpolate, Reference
+from public_data import EMOTIV
 
 
 def noise(names, **fields):

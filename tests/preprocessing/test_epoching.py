@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from public_data import DS003838_CHANNELS
 
 from mindload import ExcludedError, MindloadError, Signal
 from mindload_preprocessing.epoching import EMOTIV, Cut, Gate, Harmonise, Reject
+from public_data import DS003838_CHANNELS
 
 
 def noise(channels=14, rate=128, seconds=10.5, **fields):

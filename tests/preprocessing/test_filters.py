@@ -29,7 +29,8 @@ def test_downsampling_keeps_the_band_and_folds_nothing_into_it(rate):
 
 
 def test_a_rate_too_low_for_a_filter():
-    assert Notch().apply(signal := noise(80), notes := {}) is signal
+    signal, notes = noise(80), {}
+    assert Notch().apply(signal, notes) is signal
     assert "50 Hz" in notes["notch_skipped"]
     with pytest.raises(MindloadError, match=r"bandpass\.high under 40"):
         Bandpass().apply(signal, {})

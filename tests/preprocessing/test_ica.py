@@ -5,14 +5,14 @@ from dataclasses import replace
 import mne
 import numpy as np
 import pytest
-from planted_blinks import size_of, with_blinks
-from public_data import DS003838_CHANNELS, EMOTIV
 
 from mindload import Preprocessor, Signal
 from mindload_preprocessing.ica import Ica
 from mindload_preprocessing.iclabel import class_probabilities
 from mindload_preprocessing.infomax import extended_infomax
 from mindload_preprocessing.montage import positioned_info
+from planted_blinks import size_of, with_blinks
+from public_data import DS003838_CHANNELS, EMOTIV
 
 CAP_64 = [*DS003838_CHANNELS, "FCz"]
 

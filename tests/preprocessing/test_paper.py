@@ -3,10 +3,10 @@ from dataclasses import replace
 import mne
 import numpy as np
 import pytest
-from planted_blinks import with_blinks
-from public_data import EMOTIV
 
 from mindload import Dataset, MindloadError, Preprocessor, Recording, Span, load_signal
+from planted_blinks import with_blinks
+from public_data import EMOTIV
 
 MUSE = ["TP9", "AF7", "AF8", "TP10"]
 

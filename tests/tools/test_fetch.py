@@ -10,10 +10,10 @@ from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from public_data import write_cog_bci
 
 from mindload import Dataset
 from mindload_tools.fetch import downloads
+from public_data import write_cog_bci
 
 EEGMAT = "/files/eegmat/1.0.0"
 PART = 100_000

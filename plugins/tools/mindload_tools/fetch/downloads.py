@@ -71,7 +71,7 @@ class Client:
             raise MindloadError(f"Cannot download {self.server}{path}: {cause} ({_origin(error)}). {RESUME}") from None
         if not (answer.ok or optional):
             raise MindloadError(
-                f"Cannot download {self.server}{path}: the server answers {answer.status_code} {answer.reason}. {RESUME}"
+                f"Cannot download {self.server}{path}: the answer is {answer.status_code} {answer.reason}. {RESUME}"
             )
         return answer
 

@@ -1,0 +1,84 @@
+"""`paper` beside stock MNE on a simulated recording of COG-BCI's size: 64 channels, 500 Hz, five minutes.
+
+Both read the same EEGLAB file, on one thread, after their imports.
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+import mne
+import numpy as np
+from mne_icalabel.iclabel import iclabel_label_components
+from threadpoolctl import threadpool_limits
+
+from mindload import Dataset, Preprocessor, load_signal
+from planted_blinks import with_blinks
+from public_data import COG_BCI_CHANNELS, EMOTIV, unfiltered, write_set
+
+RATE, SECONDS = 500, 300
+
+
+def stock(recording):
+    raw = mne.io.read_raw_eeglab(recording.files[0], preload=True).pick("eeg").set_montage("colin27_1005")
+    raw.notch_filter(50).filter(0.5, 45).resample(250)
+    spread = np.log(np.ptp(raw.get_data(), axis=1))
+    deviation = spread - np.median(spread)
+    raw.info["bads"] = np.array(raw.ch_names)[deviation > 3.5 * 1.4826 * np.median(np.abs(deviation))].tolist()
+    raw.interpolate_bads(origin=(0, 0, 0.04)).set_eeg_reference("average")
+    high_passed = raw.copy().filter(1, None)
+    ica = mne.preprocessing.ICA(0.99, method="infomax", fit_params={"extended": True}, rng=0).fit(high_passed)
+    artefacts = iclabel_label_components(high_passed, ica, backend="onnx")[:, 1:6].max(axis=1) >= 0.7
+    ica.apply(raw, exclude=np.flatnonzero(artefacts))
+    epochs = mne.make_fixed_length_epochs(raw, duration=2, preload=True).drop_bad({"eeg": 150e-6})
+    return epochs.pick(EMOTIV).resample(128).get_data(), ica.n_components_, artefacts.sum()
+
+
+def ours(recording):
+    epochs = Preprocessor.named("paper").apply(load_signal(recording, 50), notes := {})
+    return epochs.data[epochs.kept], notes["ica_components"], notes["ica_removed"]
+
+
+def written(folder, seconds):
+    channels = [*COG_BCI_CHANNELS, "Cz"]
+    signal, blinks, alpha = with_blinks(channels, RATE, seconds, sources=80)
+    write_set(folder / "sub-10/ses-S1/eeg/MATBdiff.set", unfiltered(1e6 * signal.data, RATE, 0), channels, RATE)
+    [recording] = Dataset.named({"use": "cog-bci", "path": folder}).selected()
+    return recording, blinks, alpha
+
+
+def size_of(course, epochs, channel):
+    """The µV of a planted time course in a channel of the epochs, if none was rejected."""
+    signal = epochs[:, EMOTIV.index(channel)].ravel()
+    if len(signal) != SECONDS * 128:
+        return np.nan
+    planted = np.interp(np.arange(len(signal)) / 128, np.arange(len(course)) / RATE, course - course.mean())
+    return 1e6 * signal @ planted / (planted @ planted)
+
+
+def main():
+    mne.set_log_level("error")
+    seconds = {}
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+        ours(written(Path(scratch, "warm-up"), 10)[0])
+        recording, blinks, alpha = written(Path(scratch, "timed"), SECONDS)
+        plain = Preprocessor.named({"use": "paper", "skip": ["ica", "gate"]}).apply(load_signal(recording, 50), {}).data
+        print(f"without ICA: blink {size_of(blinks, plain, 'AF3'):.1f} µV, alpha {size_of(alpha, plain, 'O1'):.2f} µV")
+        for name, clean in {"mindload": ours, "stock": stock}.items():
+            start = time.process_time()
+            epochs, components, removed = clean(recording)
+            seconds[name] = time.process_time() - start
+            print(
+                f"{name}: {seconds[name]:.1f} CPU s, {removed} of {components} components removed, {len(epochs)} epochs"
+                f", blink {size_of(blinks, epochs, 'AF3'):.1f} µV, alpha {size_of(alpha, epochs, 'O1'):.2f} µV"
+            )
+    print(f"{seconds['stock'] / seconds['mindload']:.1f} times faster")
+
+
+if __name__ == "__main__":
+    main()
