@@ -20,8 +20,14 @@ AF4 F2""".split()
 COG_BCI_CHANNELS = [{"TP9": "ECG1", "Cz": "FCz"}.get(name, name) for name in DS003838_CHANNELS]
 COG_BCI_LOADS = {
     **dict.fromkeys(["RS_Beg_EO", "RS_Beg_EC", "RS_End_EO", "RS_End_Ec"], -0.7),
-    "MATBeasy": -0.4, "MATBmed": 0.2, "MATBdiff": 0.8, "zeroBACK": -0.4, "oneBACK": 0.2, "twoBACK": 0.8,
-    "PVT": 0.3, "Flanker": 0.3,
+    "MATBeasy": -0.4,
+    "MATBmed": 0.2,
+    "MATBdiff": 0.8,
+    "zeroBACK": -0.4,
+    "oneBACK": 0.2,
+    "twoBACK": 0.8,
+    "PVT": 0.3,
+    "Flanker": 0.3,
 }
 RSME_NAMES = ["MATB_easy", "MATB_med", "MATB_diff", "ZeroBack", "OneBack", "TwoBack", "PVT", "Flanker"]
 BACKGROUND = ("F7", "F8", "T7", "T8", "Cz", "P7", "P8")

@@ -65,3 +65,10 @@ def test_harmonising_gives_the_common_montage_and_rate():
     expected = Cut().apply(Signal(wave(128), 128, tuple(DS003838_CHANNELS)), {}).pick(EMOTIV)
     assert (epochs.channels, epochs.rate) == (EMOTIV, 128)
     np.testing.assert_allclose(epochs.data[..., 8:-8], expected.data[..., 8:-8], atol=0.005 * 63)
+
+
+def test_a_montage_may_be_typed_in_any_case_but_not_misspelt():
+    epochs = Cut().apply(noise(), {})
+    assert Harmonise(channels=["t3", "FP1"]).apply(epochs, {}).channels == ("T7", "Fp1")
+    with pytest.raises(MindloadError, match=r"harmonise\.channels names Fpp1"):
+        Harmonise(channels=["T7", "Fpp1"]).apply(epochs, {})

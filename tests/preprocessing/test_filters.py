@@ -1,8 +1,13 @@
+from fractions import Fraction
+
 import numpy as np
 import pytest
+import scipy.signal
+from hypothesis import given
+from hypothesis import strategies as st
 
 from mindload import MindloadError, Signal
-from mindload_preprocessing.filters import Bandpass, Downsample, Notch
+from mindload_preprocessing.filters import Bandpass, Downsample, Notch, resampled
 
 
 def noise(rate, seconds=20):
@@ -34,3 +39,11 @@ def test_a_rate_too_low_for_a_filter():
     assert "50 Hz" in notes["notch_skipped"]
     with pytest.raises(MindloadError, match=r"bandpass\.high under 40"):
         Bandpass().apply(signal, {})
+
+
+@given(st.builds(Fraction, st.integers(1, 130), st.integers(1, 130)).filter(lambda r: r != 1), st.integers(2, 700))
+def test_resampling_is_scipys(ratio, length):
+    data, (up, down) = np.random.default_rng(0).normal(size=(2, length)), ratio.as_integer_ratio()
+    taps = scipy.signal.firwin(24 * max(up, down) + 1, 1 / max(up, down), window=("kaiser", 7.0))
+    expected = scipy.signal.resample_poly(data, up, down, axis=1, window=taps, padtype="edge")
+    np.testing.assert_allclose(resampled(data, ratio, expected.shape[1]), expected, atol=1e-12)

@@ -4,7 +4,7 @@ import mne
 import numpy as np
 import pytest
 
-from mindload import Dataset, MindloadError, Preprocessor, Recording, Span, load_signal
+from mindload import Dataset, ExcludedError, MindloadError, Preprocessor, Recording, Span, load_signal
 from planted_blinks import with_blinks
 from public_data import EMOTIV
 
@@ -72,6 +72,13 @@ def test_the_rate_is_never_lowered_under_what_the_band_needs():
     signal = replace(signal, data=1e-5 * np.outer([1, -1, 1, -1], np.sin(2 * np.pi * 70 * times)))
     epochs = paper(bandpass={"high": 80}, harmonise={"rate": 200}).apply(signal, {})
     assert epochs.data[4].std() == pytest.approx(1e-5 / np.sqrt(2), rel=0.02)
+
+
+@pytest.mark.parametrize("samples", [1, 2, 300, 999])
+def test_a_recording_shorter_than_an_epoch_is_excluded(samples):
+    signal = with_blinks([*EMOTIV], rate=500, seconds=5)[0]
+    with pytest.raises(ExcludedError):
+        paper().apply(replace(signal, data=signal.data[:, :samples]), {})
 
 
 def test_a_misspelt_step_is_suggested():

@@ -11,7 +11,7 @@ from pydantic import Field
 from mindload import Array, ExcludedError, MindloadError, Notes, Preprocessor, Signal
 from mindload.lazy import mne, np
 
-from .montage import FEW, parse_channel, positioned_info, scalp_sites
+from .montage import FEW, known_sites, parse_channel, positioned_info, scalp_sites
 
 
 class Channels(Preprocessor):
@@ -42,7 +42,7 @@ class Channels(Preprocessor):
                 )
         if len({reference for site, reference in parsed.values() if site and reference}) > 1:
             raise MindloadError("Its channels are bipolar pairs. Export it against one common reference.")
-        keep, drop = _known_sites(self.keep, "keep"), _known_sites(self.drop, "drop")
+        keep, drop = known_sites(self.keep, "channels.keep"), known_sites(self.drop, "channels.drop")
         if missing := [site for site in keep if site not in by_site]:
             raise MindloadError(
                 f"It lacks the channels {' '.join(missing)}. It has {' '.join(by_site) or ' '.join(names)}."
@@ -63,13 +63,6 @@ class Channels(Preprocessor):
         )
         notes["channels_renamed"] = "; ".join(f"{name} > {site}" for name, site in sites.items() if name != site)
         return sites
-
-
-def _known_sites(names: tuple[str, ...], setting: str) -> list[str]:
-    sites = {name: parse_channel(name)[0] for name in names}
-    if unknown := [name for name, site in sites.items() if site is None]:
-        raise MindloadError(f"channels.{setting} names {' '.join(unknown)}, which the 10-05 system does not have.")
-    return [site for site in sites.values() if site]
 
 
 class BadChannels(Preprocessor):

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any, Literal
 
 from pydantic import Field, PositiveFloat
 
 from mindload import Array, Epochs, ExcludedError, MindloadError, Notes, Preprocessor, Signal
-from mindload.lazy import mne, np
+from mindload.lazy import np
 
-from .montage import DENSE, FEW
+from .filters import resampled
+from .montage import DENSE, FEW, known_sites
 
 EMOTIV = ("AF3", "F7", "F3", "FC5", "T7", "P7", "O1", "O2", "P8", "T8", "FC6", "F4", "F8", "AF4")
 MOST_VALUES = 500_000_000  # in one recording's epochs: 4 GB, or four hours of 128 channels at 250 Hz
@@ -116,16 +118,17 @@ class Harmonise(Preprocessor):
     )
 
     def apply(self, data: Epochs, notes: Notes) -> Epochs:
-        if self.channels != "all" and set(self.channels) <= set(data.channels):
-            data = data.pick(self.channels)
+        montage = data.channels if self.channels == "all" else known_sites(self.channels, "harmonise.channels")
+        if set(montage) <= set(data.channels):
+            data = data.pick(list(dict.fromkeys(montage)))
         notes["channels_used"] = len(data.channels)
         size = data.data.shape[2]
-        samples = data.data
-        if (wanted := round(size * self.rate / data.rate)) != size:
-            shape = (0, len(data.channels), wanted)
-            samples = (
-                mne.filter.resample(samples, wanted, size, npad=size, pad="edge", verbose="error")
-                if len(data)
-                else np.empty(shape)
-            )
+        if (wanted := round(size * self.rate / data.rate)) == size:
+            return replace(data, rate=self.rate)
+        # Epochs of an awkward length would need a filter matrix as large as the square of that length.
+        ratio = Fraction(wanted, size).limit_denominator(1000)
+        samples = np.empty((len(data), len(data.channels), wanted))
+        for epoch, out in zip(data.data, samples, strict=True):
+            means = epoch.mean(axis=1, keepdims=True)
+            out[:] = resampled(epoch - means, ratio, wanted) + means
         return replace(data, data=samples, rate=self.rate)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -87,10 +88,28 @@ class Downsample(Preprocessor):
         ratio = Fraction(target / data.rate).limit_denominator(1000)
         if ratio >= 1:
             return data
-        up, down = ratio.numerator, ratio.denominator
-        taps = scipy.signal.firwin(24 * down + 1, 1 / down, window=("kaiser", 7.0))
-        resampled = np.empty((len(data.data), -(-data.data.shape[1] * up // down)))
-        for channel, out in zip(data.data, resampled, strict=True):
-            centred = channel - channel.mean(dtype=float)
-            out[:] = scipy.signal.resample_poly(centred, up, down, window=taps, padtype="edge")
-        return replace(data, data=resampled, rate=data.rate * up / down)
+        lowered = np.empty((len(data.data), math.ceil(data.data.shape[1] * ratio)))
+        for channel, out in zip(data.data, lowered, strict=True):
+            out[:] = resampled(channel - channel.mean(dtype=float), ratio, len(out))
+        return replace(data, data=lowered, rate=data.rate * ratio.numerator / ratio.denominator)
+
+
+def resampled(data: Array, ratio: Fraction, count: int) -> Array:
+    """The first `count` samples of SciPy's `resample_poly`, with the edges held. Matrix products are much faster."""
+    previous, own, following = _resampling_matrices(ratio)
+    length, block = data.shape[-1], len(own)
+    padded = np.pad(data, [*[(0, 0)] * (data.ndim - 1), (block, 2 * block + -length % block)], "edge")
+    blocks = padded.reshape(*data.shape[:-1], -1, block)
+    sums = blocks[..., :-2, :] @ previous + blocks[..., 1:-1, :] @ own + blocks[..., 2:, :] @ following
+    return sums.reshape(*data.shape[:-1], -1)[..., :count]
+
+
+@cache
+def _resampling_matrices(ratio: Fraction) -> Array:
+    """What a block of samples, and the blocks before and after it, add to the new samples within it."""
+    up, down = ratio.numerator, ratio.denominator
+    reach = 12 * max(up, down)
+    taps = up * scipy.signal.firwin(2 * reach + 1, 1 / max(up, down), window=("kaiser", 7.0))
+    periods = math.ceil(max(reach / up, 64) / down)
+    lags = down * np.arange(periods * up) - up * np.arange(-periods * down, 2 * periods * down)[:, None]
+    return np.where(np.abs(lags) <= reach, taps.take(lags + reach, mode="clip"), 0).reshape(3, periods * down, -1)

@@ -32,6 +32,14 @@ def parse_channel(name: str) -> tuple[str | None, str | None]:
     return scalp_sites().get(site.strip(". ")), scalp_sites().get(reference.strip(". "))
 
 
+def known_sites(names: tuple[str, ...], setting: str) -> list[str]:
+    """The sites that a setting names, in any spelling."""
+    sites = {name: parse_channel(name)[0] for name in names}
+    if unknown := [name for name, site in sites.items() if site is None]:
+        raise MindloadError(f"{setting} names {' '.join(unknown)}, which the 10-05 system does not have.")
+    return [site for site in sites.values() if site]
+
+
 @cache
 def positioned_info(channels: tuple[str, ...], rate: float) -> mne.Info:
     """MNE's description of these channels, at their standard positions. It is shared, so leave it as it is."""
