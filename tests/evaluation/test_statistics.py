@@ -1,0 +1,93 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.stats
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mindload import score
+from mindload.scoring import corrected
+from mindload_evaluation.statistics import compare, mean_interval, paired_test, wilcoxon_p
+
+
+def scores(arm, values):
+    """From an array of (seeds, subjects)."""
+    rows = [
+        {"arm": arm, "seed": seed, "subject": f"s{subject}", "auc": value}
+        for (seed, subject), value in np.ndenumerate(np.asarray(values, float))
+    ]
+    return pd.DataFrame(rows)
+
+
+@pytest.mark.parametrize("count", [5, 13, 14, 36, 80])
+def test_a_paired_test_equals_scipys(count):
+    differences = np.random.default_rng(count).normal(0.02, 0.05, count)
+    test = paired_test(differences)
+    t = scipy.stats.ttest_1samp(differences, 0)
+    assert test["p"] == pytest.approx(scipy.stats.wilcoxon(differences, alternative="two-sided").pvalue)
+    assert (test["ci_low"], test["ci_high"]) == pytest.approx(tuple(t.confidence_interval(0.95)))
+    assert test["dz"] == pytest.approx(t.statistic / math.sqrt(count))
+
+
+@given(st.lists(st.integers(-3, 3), min_size=2, max_size=7).filter(lambda values: np.count_nonzero(values) > 1))
+def test_ties_and_zeros_give_scipys_p(values):
+    assert wilcoxon_p(np.array(values) / 10) == pytest.approx(scipy.stats.wilcoxon(values).pvalue)
+
+
+@given(st.lists(st.floats(-1, 1), min_size=2, max_size=30))
+def test_swapping_the_arms_mirrors_the_test(values):
+    forward, backward = paired_test(np.array(values)), paired_test(-np.array(values))
+    assert 0 < forward["p"] == pytest.approx(backward["p"])
+    assert forward["p"] <= 1
+    assert forward["ci_low"] == pytest.approx(-backward["ci_high"])
+
+
+def test_degenerate_differences_leave_the_corrections_unharmed():
+    base = np.random.default_rng(0).uniform(0.5, 0.8, (1, 25))
+    others = {"zero": base, "equal": base + 0.1, "noisy": base + np.random.default_rng(1).normal(0.01, 0.03, 25)}
+    tests = [compare(scores(name, values), scores("base", base), ["auc"])[0] for name, values in others.items()]
+    table = corrected(pd.DataFrame(tests)).set_index("arm")
+    assert table.loc["zero", ["p", "difference", "seeds_same_direction"]].tolist() == [1, 0, 0]
+    assert table.loc[["zero", "equal"], "dz"].isna().all()
+    assert table.loc["equal", "p"] == pytest.approx(scipy.stats.wilcoxon(np.ones(25)).pvalue)
+    assert table["p_bh"].to_numpy() == pytest.approx(scipy.stats.false_discovery_control(table["p"]))
+
+
+def test_rounding_noise_is_no_difference():
+    assert wilcoxon_p(np.full(25, 0.1 + 0.2) - 0.3) == 1
+
+
+def test_a_subject_counts_once_whatever_the_seeds():
+    gains = np.random.default_rng(0).normal(0.03, 0.05, 20)
+    once, thrice = (
+        compare(scores("a", [0.6 + gains] * seeds), scores("b", np.full((seeds, 20), 0.6)), ["auc"])[0]
+        for seeds in (1, 3)
+    )
+    assert thrice["n"] == 20
+    assert [thrice[key] for key in ("p", "dz", "ci_low")] == pytest.approx([once[key] for key in ("p", "dz", "ci_low")])
+
+
+def test_seeds_are_counted_by_direction_and_significance():
+    steps = np.linspace(-1, 1, 10)
+    gains = np.array([0.2 + 0.01 * steps, 0.001 + 0.1 * steps, -0.05 + 0.01 * steps])
+    (test,) = compare(scores("a", 0.6 + gains), scores("b", np.full((3, 10), 0.6)), ["auc"])
+    assert (test["seeds"], test["seeds_same_direction"], test["seeds_significant"]) == (3, 2, 1)
+
+
+def test_tests_pair_on_the_subjects_that_both_arms_scored():
+    one_class = score(np.zeros(4, int), np.full((4, 2), 0.5))["auc"]
+    first = scores("a", [[0.9, one_class, 0.8, 0.7, 0.1]])
+    second = scores("b", [[0.8, 0.2, 0.6, 0.4]]).iloc[::-1]
+    (test,) = compare(first, second, ["auc"])
+    assert (test["n"], test["difference"]) == (3, pytest.approx(0.2))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("values", [[math.nan, math.nan], [0.7, math.nan]])
+def test_fewer_than_two_subjects_give_no_test(values):
+    (test,) = compare(scores("a", [values]), scores("b", [[0.5, 0.5]]), ["auc"])
+    assert test["n"] < 2
+    assert np.isnan([test["p"], test["ci_low"], test["dz"]]).all()
+    assert np.isnan(mean_interval(np.empty(0))).all()
