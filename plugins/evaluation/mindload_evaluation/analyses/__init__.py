@@ -1,0 +1,1 @@
+"""The paper's analyses, each an evaluator, and the study that runs them together."""

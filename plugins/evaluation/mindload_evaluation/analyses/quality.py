@@ -1,0 +1,51 @@
+"""How much of each dataset survives preprocessing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import Field
+
+from mindload import Experiment, Job, Outcome, Request, Skip, Summary, finished
+
+from .analysis import Analysis, case_of, scheme_for
+
+
+class Quality(Analysis):
+    """Count the recordings, subjects and epochs that survive preprocessing."""
+
+    name = "quality"
+
+    labels: str = Field("binary", description="The scheme whose recordings are counted; else the dataset's first.")
+
+    def jobs(self, experiment: Experiment) -> Iterator[Job | Skip]:
+        for dataset in self.chosen(experiment):
+            case = case_of(experiment, dataset, scheme_for(dataset, self.labels) or next(iter(dataset.schemes())))
+            yield case if isinstance(case, Skip) else Request(dataset.label, case.data()[0], optional=True)
+
+    def fill(self, summary: Summary, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> None:
+        rows = [_counts(outcome) for outcome in finished(outcomes)]
+        caption = "Retention is the share of a recording's epochs that is kept. A subject with one class gets no score."
+        self.tabulate(summary, "", rows, "What survives preprocessing", caption=caption)
+        sentence = (
+            "In {dataset}, the median recording keeps {median_retention:.0%} of its epochs, {excluded} of {recordings} "
+            "recordings are excluded, and {scorable_subjects} of {subjects} subjects can be scored."
+        )
+        self.state(summary, [sentence.format(**row) for row in rows])
+
+
+def _counts(outcome: Outcome) -> dict[str, Any]:
+    qc = outcome.qc
+    duplicates = qc["reason"].str.startswith("duplicate")
+    return {
+        "dataset": outcome.job.name,
+        "subjects": qc["subject"].nunique(),
+        "scorable_subjects": int((outcome.index.groupby("group")["label"].nunique() > 1).sum()),
+        "recordings": len(qc),
+        "excluded": int((qc["status"] == "excluded").sum()),
+        "duplicates": int(duplicates.sum()),
+        "channels": len(outcome.channels),
+        "epochs_kept": len(outcome.index),
+        "median_retention": float((qc["epochs_kept"] / qc["epochs"])[~duplicates].median()),
+    }

@@ -1,0 +1,127 @@
+"""The spectral signature of workload: how band power changes from the lowest load to the highest."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+from pydantic import Field
+
+from mindload import Array, Experiment, Job, Outcome, Request, Skip, Summary, finished
+from mindload.lazy import np, pd
+from mindload_features.psd import Band, Psd
+from mindload_preprocessing.montage import standard_montage
+
+from ..statistics import mean_interval, paired_test
+from .analysis import Analysis
+
+# The two changes that the literature predicts, and so the main tests: (region, its channels, band).
+MARKERS = (("frontal", r"A?F(z|\d+)", "theta"), ("occipital", r"P?O(z|\d+)", "alpha"))
+EFFECT = (
+    "Cohen's d of log band power between epochs of the highest and the lowest load, with subjects weighted equally."
+)
+
+
+class Signature(Analysis):
+    """Cohen's d of log band power under load, by band and channel, with tests of frontal theta and occipital alpha."""
+
+    name = "signature"
+
+    labels: str = Field("binary", description="The label scheme. Its last class is compared with its first.")
+    bands: dict[str, Band] = Field(
+        {"delta": (1, 4), "theta": (4, 8), "alpha": (8, 13), "beta": (13, 30), "gamma": (30, 45)},
+        min_length=1,
+        description="In Hz, by name. The main tests are on those called theta and alpha.",
+    )
+    power: tuple[Literal["relative", "absolute"], ...] = Field(
+        ("relative", "absolute"),
+        min_length=1,
+        description="Each band as a share of all, as in the paper, or in µV². The main tests are on the first.",
+    )
+
+    def jobs(self, experiment: Experiment) -> Iterator[Job | Skip]:
+        for case in self.each_dataset(experiment, self.labels):
+            if isinstance(case, Skip):
+                yield case
+                continue
+            for kind in dict.fromkeys(self.power):
+                view = Psd(bands=tuple(self.bands.values()), relative=kind == "relative")
+                yield Request(f"{case.dataset.label}/{case.labels}/{kind}", case.data()[0], view, optional=True)
+
+    def fill(self, summary: Summary, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> None:
+        effects, maps = [], []
+        for outcome in finished(outcomes):
+            assert outcome.features is not None
+            data, kind = outcome.job.data, outcome.job.name.rpartition("/")[2]
+            about = {"dataset": data.dataset.label, "labels": data.labels}
+            differences, spread = class_differences(outcome.features, outcome)
+            if not len(differences):
+                summary.notes.append(f"{self.label}: no subject of '{about['dataset']}' has both ends of the load.")
+                continue
+            maps += self._map(about | {"power": kind}, outcome.channels, differences.mean(axis=0) / spread)
+            power = outcome.features.reshape(len(outcome.index), len(outcome.channels), len(self.bands))
+            for region, channels, band in self._regions(outcome.channels):
+                values = power[:, channels, list(self.bands).index(band)].mean(axis=1, keepdims=True)
+                differences, spread = class_differences(values, outcome)
+                d = dict(zip(("d", "d_low", "d_high"), mean_interval(differences[:, 0] / spread[0]), strict=True))
+                effects.append(
+                    {**about, "power": kind, "region": region, "band": band, "subjects": len(differences), **d}
+                )
+                if region != "all":
+                    (low, *_, high), name = outcome.classes, f"{outcome.job.name} {region} {band}"
+                    question = f"{kind} {region} {band} power under {high} against {low} load"
+                    test = {"arm": f"{name}, {high}", "reference": f"{name}, {low}", "metric": "log_power"}
+                    test |= paired_test(differences[:, 0])
+                    summary.tests.append({**test, **about, "question": question, "family": kind == self.power[0]})
+        self._present(summary, effects, maps)
+
+    def _regions(self, channels: tuple[str, ...]) -> Iterator[tuple[str, list[int], str]]:
+        """Each region's name, its channels' places, and a band."""
+        for band in self.bands:
+            yield "all", list(range(len(channels))), band
+        for region, pattern, band in MARKERS:
+            places = [place for place, name in enumerate(channels) if re.fullmatch(pattern, name)]
+            if places and band in self.bands:
+                yield region, places, band
+
+    def _map(self, about: dict[str, str], channels: tuple[str, ...], d: Array) -> list[dict[str, Any]]:
+        positions = standard_montage().get_positions()["ch_pos"]
+        return [
+            {**about, "band": band, "channel": name, **dict(zip("xyz", positions[name], strict=True)), "d": value}
+            for band, values in zip(self.bands, d.reshape(len(channels), -1).T, strict=True)
+            for name, value in zip(channels, values, strict=True)
+            if name in positions
+        ]
+
+    def _present(self, summary: Summary, effects: list[dict[str, Any]], maps: list[dict[str, Any]]) -> None:
+        intervals, axis = f"{EFFECT} Intervals are 95%, over subjects.", "Cohen's d, high − low"
+        self.tabulate(summary, "", effects, "The change in band power under load", caption=intervals)
+        roles = {"label": "band", "value": "d", "low": "d_low", "high": "d_high", "series": "dataset", "panel": "power"}
+        title = "Band power under load, averaged over channels"
+        self.draw(summary, "bars", "", title, **roles, axis=axis, where={"region": "all"}, caption=intervals)
+        sentence = (
+            "In {dataset}, {power} {region} {band} power changes by d = {d:+.2f} from low to high load "
+            "(95% interval {d_low:+.2f} to {d_high:+.2f})."
+        )
+        markers = [row for row in effects if row["region"] != "all" and row["power"] == self.power[0]]
+        self.state(summary, [sentence.format(**row) for row in markers if row["subjects"] > 1])
+        shown = ["dataset", "power", "band", "channel", "d"]
+        self.tabulate(summary, "channels", maps, "The change in band power at each channel", columns=shown)
+        look = {"value": "d", "panel": "band", "series": "dataset", "axis": axis, "caption": EFFECT}
+        for kind in self.power:
+            title = f"{kind.capitalize()} band power under load, over the scalp"
+            self.draw(summary, "scalp", "channels", title, f"scalp-{kind}", where={"power": kind}, **look)
+
+
+def class_differences(values: Array, outcome: Outcome) -> tuple[Array, Array]:
+    """From (epochs, n): each subject's highest class minus their lowest, and the SD of epochs within a class.
+
+    Only subjects with both classes count, and each alike, so that uneven rejection cannot pass for an effect.
+    """
+    labels, groups = outcome.index["label"].to_numpy(), outcome.index["group"].to_numpy()
+    ends = [labels == label for label in (0, len(outcome.classes) - 1)]
+    both = np.isin(groups, np.intersect1d(*(groups[rows] for rows in ends)))
+    low, high = (pd.DataFrame(values[rows & both]).groupby(groups[rows & both]) for rows in ends)
+    variance = sum(people.var(ddof=0).mean() + people.mean().var(ddof=0) for people in (low, high)) / 2
+    return (high.mean() - low.mean()).to_numpy(), np.sqrt(np.where(variance > 0, variance, np.nan))

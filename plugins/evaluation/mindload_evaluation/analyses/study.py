@@ -1,0 +1,160 @@
+"""All analyses as one run, with one family of tests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Self
+
+from pydantic import Field, field_validator, model_validator
+
+from mindload import (
+    Arm,
+    Component,
+    Data,
+    Evaluator,
+    Experiment,
+    Figure,
+    Job,
+    MindloadError,
+    Outcome,
+    Skip,
+    Summary,
+    by_name,
+    finished,
+    suggestion,
+)
+from mindload.lazy import pd
+from mindload_models.paired import PAPER
+
+from .analysis import Analysis, refuse_if_empty, unused_options
+
+DEEP = "deep"
+NOT_PICKED = "Not among those picked with --only."
+SEPARATOR = ": "  # between an analysis and its job, in the job's name
+ANALYSES = tuple(
+    """quality montage stacking ablation signature transfer-baselines construct alignment device foundation
+    deep-baselines adversarial""".split()
+)
+
+
+def is_deep(*components: Component | None) -> bool:
+    return any(part.extra == DEEP for component in components if component for part in component.walk())
+
+
+def job_is_deep(job: Job | Skip) -> bool:
+    return not isinstance(job, Skip) and is_deep(*((job.model, job.aligner) if isinstance(job, Arm) else (job.view,)))
+
+
+class Study(Evaluator):
+    """Every analysis of the paper that the datasets allow, with their main tests corrected as one family.
+
+    The target and the sources count alike: each is the target in turn. `mindload study` runs this evaluator.
+    """
+
+    name = "study"
+    citation = PAPER
+
+    analyses: tuple[Evaluator, ...] = by_name(ANALYSES, min_length=1, description="Any evaluators.")
+    only: tuple[str, ...] = Field((), description="Run these analyses only; deep is all that have a deep model.")
+    skip: tuple[str, ...] = Field((), description="Leave these out; deep is every deep model, in whichever analysis.")
+
+    @field_validator("only", "skip", mode="before")
+    @classmethod
+    def _as_names(cls, value: object) -> object:
+        texts = [value] if isinstance(value, str) else value
+        if not isinstance(texts, list | tuple):
+            return value
+        return tuple(name.strip() for text in texts for name in str(text).split(",") if name.strip())
+
+    @model_validator(mode="after")
+    def _known_analyses(self) -> Self:
+        names = [_spelling(analysis.label) for analysis in self.analyses]
+        if len(set(names)) < len(names) or any(SEPARATOR in name for name in names):
+            raise MindloadError(f"Each of {self.label}.analyses needs a name of its own, without '{SEPARATOR}'.")
+        for name in (*self.only, *self.skip):
+            if _spelling(name) not in (*names, DEEP):
+                raise MindloadError(f"There is no analysis '{name}'. {suggestion(name, (*names, DEEP))}")
+        return self
+
+    def plan(self, experiment: Experiment) -> Iterable[Job | Skip]:
+        items = [
+            (place, _within(analysis.label, item))
+            for place, analysis in enumerate(self.analyses)
+            for item in self._planned(analysis, experiment)
+        ]
+        refuse_if_empty(self.label, (item for _, item in items if getattr(item, "reason", "") != NOT_PICKED))
+        first_use: dict[Data, int] = {}
+
+        def order(place: int, item: Job | Skip) -> tuple[int, int]:
+            """Classical jobs first, by their data so that they share fits; then the deep ones, by analysis."""
+            if isinstance(item, Skip):
+                return -2, 0
+            return place if job_is_deep(item) else -1, first_use.setdefault(item.data, len(first_use))
+
+        return [item for _, item in sorted(items, key=lambda entry: order(*entry))]
+
+    def summarise(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
+        # A job that failed on the data was planned after every skip, and its reason is the one worth giving.
+        refuse_if_empty(self.label, reversed([*outcomes.values()]))
+        whole = Summary(notes=unused_options(self.label, experiment) if experiment.evaluators == (self,) else [])
+        scores, predictions, published = [], [], []
+        for analysis in self.analyses:
+            own = dict(_outcomes_of(analysis.label, outcomes))
+            if not (ran := finished(own)):
+                continue
+            summary = analysis.summarise(own, experiment)
+            if isinstance(analysis, Analysis) and (key := analysis.key("published")) in summary.tables:
+                published.append(summary.tables.pop(key))
+                del summary.figures[key]
+            whole.tests += [{"evaluator": analysis.label, **test} for test in summary.tests]
+            whole.tables |= summary.tables
+            whole.figures |= summary.figures
+            whole.notes += summary.notes
+            scores += [outcome.scores for outcome in ran] if summary.scores is None else [summary.scores]
+            predictions += [o.predictions for o in ran] if summary.predictions is None else [summary.predictions]
+        if published:
+            whole.tables["published"] = pd.concat(published, ignore_index=True)
+            whole.figures["published"] = Figure("table", "published", "The published figures beside ours")
+        whole.scores, whole.predictions = (
+            pd.concat([table for table in tables if len(table)] or [pd.DataFrame()], ignore_index=True)
+            for tables in (scores, predictions)
+        )
+        return whole
+
+    def _planned(self, analysis: Evaluator, experiment: Experiment) -> list[Job | Skip]:
+        name, only, skip = _spelling(analysis.label), set(map(_spelling, self.only)), set(map(_spelling, self.skip))
+        if name in skip:
+            return [Skip(analysis.label, "Left out with --skip.")]
+        if only and name not in only and not (DEEP in only and is_deep(analysis)):
+            return [Skip(analysis.label, NOT_PICKED)]
+        if DEEP not in skip:
+            return list(analysis.plan(experiment))
+        # Decided before planning, which may look for pretrained weights on the network.
+        if isinstance(analysis, Analysis) and is_deep(*analysis.essential()):
+            return [Skip(analysis.label, "Left out with --skip deep.")]
+        items = list(analysis.plan(experiment))
+        kept = [item for item in items if not job_is_deep(item)]
+        return [*kept, Skip("deep models", "Left out with --skip deep.")] if len(kept) < len(items) else kept
+
+
+def _spelling(name: str) -> str:
+    return name.lower().replace("_", "-")
+
+
+def _within(analysis: str, item: Job | Skip) -> Job | Skip:
+    whole = isinstance(item, Skip) and item.name == analysis
+    return item if whole else replace(item, name=f"{analysis}{SEPARATOR}{item.name}")
+
+
+def _outcomes_of(analysis: str, outcomes: Mapping[str, Outcome | Skip]) -> Iterator[tuple[str, Outcome | Skip]]:
+    """One analysis's outcomes, under the names that they have when it runs alone."""
+    for full_name, outcome in outcomes.items():
+        owner, _, name = full_name.partition(SEPARATOR)
+        if owner != analysis:
+            continue
+        if isinstance(outcome, Skip):
+            yield name, replace(outcome, name=name)
+        else:
+            scores, predictions = (t.assign(evaluator=owner, arm=name) for t in (outcome.scores, outcome.predictions))
+            yield name, replace(outcome, job=replace(outcome.job, name=name), scores=scores, predictions=predictions)

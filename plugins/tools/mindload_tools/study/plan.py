@@ -1,0 +1,64 @@
+"""The plan of a study as text: what will run, what is left out and why, and about how long it will take."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from mindload import Arm, Experiment, Job, Runner, Skip
+from mindload.display import columns
+from mindload_evaluation.analyses.analysis import datasets_of
+from mindload_evaluation.analyses.study import SEPARATOR, job_is_deep
+
+from .estimate import Estimate
+
+
+def describe_plan(experiment: Experiment, runner: Runner) -> str:
+    estimate, cores = Estimate(experiment), runner.workers.count()
+    datasets = ", ".join(f"{d.label} ({estimate.subjects(d)} subjects)" for d in datasets_of(experiment))
+    steps: dict[tuple[bool, str], list[Job]] = defaultdict(list)
+    left_out: dict[str, dict[str, None]] = defaultdict(dict)
+    for (_, name), item in runner.plan(experiment)[0].items():
+        analysis, _, part = name.partition(SEPARATOR)
+        if isinstance(item, Skip):
+            left_out[item.reason][f"{analysis} ({part})" if part else analysis] = None
+        else:
+            steps[job_is_deep(item), analysis].append(item)
+    order = [analysis.label for analysis in experiment.evaluators[0].walk() if analysis.kind == "evaluator"]
+    seconds = [sum(estimate.preprocessing(job.data) for jobs in steps.values() for job in jobs) / cores]
+    rows = [("", "preprocessing", "", "")]
+    for (deep, analysis), jobs in sorted(steps.items(), key=lambda step: (step[0][0], order.index(step[0][1]))):
+        arms = [job for job in jobs if isinstance(job, Arm)]
+        targets = ", ".join(dict.fromkeys(job.data.dataset.label for job in jobs))
+        rows.append(("", f"{analysis} (deep)" if deep else analysis, targets, f"{len(arms)} arms" if arms else ""))
+        seconds.append(sum(map(estimate.fitting, arms)) / cores)
+    lines = [
+        f"Study of {datasets}; seeds: {experiment.seeds}",
+        "",
+        "Will run:",
+        columns((*row, duration(time)) for row, time in zip(rows, seconds, strict=True)),
+    ]
+    if left_out:
+        lines += ["", "Left out:"]
+        lines += [f"  {_some(list(names))}: {reason}" for reason, names in left_out.items()]
+    return "\n".join(
+        [
+            *lines,
+            "",
+            f"Estimated time: {duration(sum(seconds))} on {cores} CPU core{'s' * (cores > 1)}, from an empty cache. "
+            "Finished work is cached, so the same command resumes a stopped study.",
+        ]
+    )
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 1.5 * size:
+            return f"about {seconds / size:.0f} {unit}"
+    return "about 1 min" if seconds >= 45 else "under 1 min"
+
+
+def _some(names: list[str]) -> str:
+    """The names, or only their analyses if there are many parts."""
+    if len(names) > 3:
+        names = list(dict.fromkeys(f"part of {name.partition(' (')[0]}" if " (" in name else name for name in names))
+    return ", ".join(names)

@@ -1,0 +1,98 @@
+from importlib.util import find_spec
+
+import pandas as pd
+import pytest
+import scipy.stats
+
+import mindload.errors
+from cohorts import cohort, on
+from mindload import Arm, Experiment, MindloadError, Runner, Skip
+from mindload_evaluation.analyses.study import job_is_deep
+
+DATASETS = (cohort("a", 1, subjects=4), cohort("b", 2, subjects=4))
+QUICK = {"stack.inner_folds": 2}
+
+
+@pytest.fixture(scope="module")
+def results(run):
+    return run(**on(*DATASETS), evaluators={"use": "study", "skip": "deep"}, set=QUICK)
+
+
+def planned(tmp_path, **study):
+    settings = {"cbramod.weights": tmp_path}  # an empty folder, so that no download is tried
+    experiment = Experiment(**on(*DATASETS), evaluators={"use": "study", **study}, set=settings)
+    return list(Runner().plan(experiment)[0].values())
+
+
+def analyses(items, kind=object):
+    return {item.name.partition(":")[0] for item in items if isinstance(item, kind)}
+
+
+def test_the_main_tests_of_all_analyses_are_one_family_per_metric(results):
+    tests = results.comparisons
+    assert tests.loc[~tests["family"], ["p_bh", "p_holm"]].isna().all().all()
+    family = tests[tests["family"]]
+    assert set(family["evaluator"]) == {"stacking", "ablation", "signature", "transfer-baselines", "alignment"}
+    assert not family.duplicated(["arm", "reference", "metric"]).any()
+    assert (family["n"] == 4).all()
+    for _, own in family.groupby("metric"):
+        assert own["p_bh"].to_numpy() == pytest.approx(scipy.stats.false_discovery_control(own["p"]))
+
+
+def test_an_analysis_gives_the_same_alone_and_needs_no_fit_after_the_study(results, run, monkeypatch):
+    monkeypatch.setattr(mindload.folds.FoldTask, "run", None)
+    alone = run(**on(*DATASETS), evaluators="ablation", set=QUICK)
+    for name in ("scores", "predictions"):
+        table = getattr(results, name).query("evaluator == 'ablation'").reset_index(drop=True)
+        pd.testing.assert_frame_equal(table, getattr(alone, name))
+    pd.testing.assert_frame_equal(results.tables["ablation-views"], alone.tables["ablation-views"])
+
+
+def test_every_figure_has_its_table_and_columns(results):
+    roles = {"label", "value", "low", "high", "series", "panel", "row", "column"}
+    for figure in results.provenance["figures"].values():
+        named = {column for role, column in figure["options"].items() if role in roles}
+        assert named <= set(results.tables[figure["table"]])
+    assert "published" not in results.tables
+
+
+@pytest.mark.skipif(not find_spec("braindecode"), reason="needs the extra deep")
+def test_deep_jobs_come_last_and_missing_weights_are_a_reason(tmp_path):
+    items = planned(tmp_path)
+    deep = [job_is_deep(item) for item in items if not isinstance(item, Skip)]
+    assert any(deep)
+    assert deep == sorted(deep)
+    assert items[-1].name.startswith("adversarial")
+    assert "weights are not in" in next(item.reason for item in items if item.name == "foundation")
+    assert not any("cbramod" in item.name for item in items if isinstance(item, Arm))
+
+
+def test_without_the_extra_the_classical_analyses_stay(tmp_path, monkeypatch):
+    monkeypatch.setattr(mindload.errors, "find_spec", lambda module: None)
+    items = planned(tmp_path)
+    assert {"foundation", "deep-baselines", "adversarial"}.isdisjoint(analyses(items, Arm))
+    assert {"stacking", "transfer-baselines", "alignment"} <= analyses(items, Arm)
+    assert "mindload[deep]" in next(item.reason for item in items if item.name == "adversarial")
+
+
+def test_analyses_can_be_picked_and_skipped(tmp_path):
+    assert analyses(planned(tmp_path, only=["Stacking, device"], skip="device"), Arm) == {"stacking"}
+    items = planned(tmp_path, only=["transfer_baselines", "adversarial"], skip=["deep"])
+    assert analyses(items, Arm) == {"transfer-baselines"}
+    assert not any(map(job_is_deep, items))
+
+
+@pytest.mark.parametrize(
+    ("study", "message"),
+    [({"only": "stackng"}, "Did you mean 'stacking'"), ({"only": "construct"}, "can run. In 'a' and 'b'")],
+)
+def test_a_pick_that_cannot_run_is_refused(tmp_path, study, message):
+    with pytest.raises(MindloadError, match=message):
+        planned(tmp_path, **study)
+
+
+def test_any_evaluator_can_join(run):
+    study = {"use": "study", "analyses": ["signature", "loso"]}
+    results = run(**on(DATASETS[0]), evaluators=study, models=["csp", "psd-linear"])
+    assert set(results.comparisons["evaluator"]) == {"signature", "loso"}
+    assert set(results.scores["arm"]) == {"csp", "psd-linear"}
