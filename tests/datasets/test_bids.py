@@ -4,9 +4,9 @@ import mne
 import numpy as np
 import pandas as pd
 import pytest
-from own_data import CAP, RATE, eeg, write
 
 from mindload import Dataset, MindloadError, Span, load_signal
+from own_data import CAP, RATE, eeg, write
 
 mne_bids = pytest.importorskip("mne_bids")
 

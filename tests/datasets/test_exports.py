@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from own_data import EXPORTS, eeg, mind_monitor, muse
 
 from mindload import MindloadError, Preprocessor, Signal
 from mindload_datasets.reading import Reading, read_raw
 from mindload_datasets.timing import nominal_rate, places_by_time
+from own_data import EXPORTS, eeg, mind_monitor, muse
 
 
 def european(text):
@@ -20,11 +20,7 @@ RESAVINGS = {
     "semicolons": lambda text: text.replace(",", ";"),
     "tabs": lambda text: text.replace(",", "\t"),
     "decimal commas": european,
-    "quoted decimal commas": lambda text: (
-        re.sub(r"(-?\d+)\.(\d+)(?=,|\n)", r'"\1,\2"', text.replace(":53.3", "").replace(":16.0", ""))
-        if "TimeStamp" not in text and "title" not in text
-        else text
-    ),
+    "quoted decimal commas": lambda text: re.sub(r"(?<=,) ?(-?\d+)\.(\d+)(?=,|\n)", r'"\1,\2"', text),
     "byte-order mark and CRLF": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "upper case": str.upper,
     "lower case": str.lower,
@@ -113,11 +109,32 @@ def test_mind_monitor_at_a_row_a_second_is_no_raw_eeg(tmp_path):
         read_raw(saved(tmp_path, mind_monitor(eeg(4, 1), rate=1)))
 
 
-def test_timestamps_that_a_spreadsheet_rounded_ask_for_the_rate(tmp_path):
-    file = saved(tmp_path, re.sub(r"^1533\S*?,", "1.53E+09,", muse(eeg(4, 4, 256)), flags=re.M))
+@pytest.mark.parametrize(
+    ("export", "pattern", "written"),
+    [
+        (muse, r"^1533[\d.]*", "1.53E+09"),
+        (muse, r"^(1533\d+)\d\.\d+", r"\g<1>0"),
+        (mind_monitor, r"^(2024.{12}):[\d.]*", r"\1"),
+    ],
+)
+def test_timestamps_that_a_spreadsheet_destroyed_ask_for_the_rate(tmp_path, export, pattern, written):
+    file = saved(tmp_path, re.sub(pattern, written, export(eeg(4, 40, 256)), flags=re.M))
     with pytest.raises(MindloadError, match="`rate`"):
         read_raw(file)
-    assert read_raw(file, Reading(rate=256)).n_times == 1024
+    assert read_raw(file, Reading(rate=256)).n_times == 40 * 256
+
+
+@pytest.mark.parametrize(
+    ("export", "pattern", "written"),
+    [
+        (muse, r"^(1533\d+)\.\d+", r"\1"),
+        (mind_monitor, r"^2024-03-(\d\d)", r"\1/03/2024"),
+        (mind_monitor, r"^2024-03-\d\d \d\d:(\d\d:\d\d\.\d)\d\d", r"\1"),
+    ],
+)
+def test_timestamps_as_a_spreadsheet_writes_them_still_give_the_rate(tmp_path, export, pattern, written):
+    raw = read_raw(saved(tmp_path, re.sub(pattern, written, export(eeg(4, 20, 256)), flags=re.M)))
+    assert (raw.info["sfreq"], raw.n_times) == (256, 20 * 256)
 
 
 def test_bare_numbers_need_channels_and_rate(tmp_path):

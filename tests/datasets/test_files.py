@@ -3,9 +3,9 @@ import pickle
 
 import numpy as np
 import pytest
-from own_data import CAP, EMOTIV, WRITERS, eeg, write
 
 from mindload import Dataset, MindloadError, Span
+from own_data import CAP, EMOTIV, WRITERS, eeg, write
 
 INF = math.inf
 TABLE = """file,subject,label,session,onset,duration
@@ -86,6 +86,11 @@ def test_an_unclear_table_is_refused_with_the_cause(files, old, new, cause):
         files(TABLE.replace(old, new)).selected()
 
 
+def test_one_person_stays_one_however_an_accent_is_stored(files):
+    table = "file,subject,label\na.edf,Zo\u00eb,low\nb.edf,ZOE\u0308,high"
+    assert {recording.subject for recording in files(table).selected()} == {"Zoë"}
+
+
 def test_a_missing_file_of_a_subject_who_is_not_chosen_does_no_harm(files):
     assert len(files(TABLE.replace("b.edf", "gone.edf"), subjects=["S2"]).selected()) == 1
 
@@ -110,7 +115,8 @@ def test_a_span_beyond_the_file_is_refused(files, span):
 def test_labels_become_ordered_classes(files, labels, settings, classes):
     schemes = files(labelled(*labels), **settings).schemes()
     assert list(next(iter(schemes.values())).items()) == list(classes.items())
-    assert list(schemes["extreme"]) == [list(classes)[0], list(classes)[-1]]
+    lowest, *_, highest = classes
+    assert list(schemes["extreme"]) == [lowest, highest]
 
 
 def test_a_score_on_an_edge_goes_to_the_class_above(files):

@@ -1,13 +1,13 @@
 import mne
 import numpy as np
 import pytest
-from own_data import CAP, RATE, WRITERS, eeg, write, write_edf, write_xdf
-from public_data import write_set, write_set_v73
 
 from mindload import MindloadError
 from mindload_datasets.markers import markers_within
 from mindload_datasets.reading import Reading, read_raw, source_files
 from mindload_datasets.units import volts_per_unit
+from own_data import CAP, RATE, WRITERS, eeg, write, write_edf, write_xdf
+from public_data import write_set, write_set_v73
 
 SIGNAL = eeg()
 MARKERS = [(2.0, 0.0, "low"), (6.5, 0.0, "high")]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
+from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from mindload import MindloadError
@@ -37,7 +38,9 @@ def read_edf(file: Path, reading: Reading) -> Stored:
         onsets = [float(stamp.tobytes().partition(b"\x14")[0]) for stamp in stamps]
         if not np.allclose(np.diff(onsets), float(head[244:252]), atol=0.002):
             raise MindloadError("it is a discontinuous EDF+ file with pauses. Export each part as a file of its own")
-    reader = mne.io.read_raw_bdf if head[0] == "\xff" else mne.io.read_raw_edf
+    # MNE resamples slower channels piece by piece, with artefacts at the seams, unless it loads them whole.
+    mixed = len(set(sizes[is_signal])) > 1
+    reader = partial(mne.io.read_raw_bdf if head[0] == "\xff" else mne.io.read_raw_edf, preload=mixed)
     try:
         raw = reader(file)
     except Exception as error:

@@ -54,9 +54,7 @@ def eeglab_files(file: Path) -> tuple[Path, ...]:
     """The .set file and, if it has one, its .fdt. The header is opened only if the names leave that in doubt."""
     if (beside := _fdt(file, "")).is_file():
         return file, beside
-    if all(
-        any(other.with_suffix(end).exists() for end in (".set", ".SET")) for other in file.parent.glob("*.[fF][dD][tT]")
-    ):
+    if not any(file.parent.glob("*.[fF][dD][tT]")):
         return (file,)
     named = _header(file)[0].get("data")
     return (file, _fdt(file, named)) if isinstance(named, str) else (file,)

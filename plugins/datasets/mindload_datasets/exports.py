@@ -10,7 +10,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from mindload import Array, MindloadError
-from mindload.lazy import np, pd
+from mindload.lazy import np
 
 from .stored import CUT_SHORT, Reading, Stored, agreed_rate, gridded_raw, level_changes, marker_text
 from .tables import HEAD_LINES, MISSING, as_number, cells_of, separator_of
@@ -18,12 +18,15 @@ from .timing import places_by_counter, places_by_time
 from .units import is_site
 
 BLOCK_ROWS = 20_000
+UNIX_SECONDS = 1.5e9  # the size of a Unix time in our decades
 # Columns by their names in lower case, without punctuation and Emotiv's prefix; of several, the first here counts.
 _TIME = ("timestamp", "timestamps", "time", "times", "timesec", "seconds", "timems", "timestampms", "unixtime")
 _COUNTER = ("counter", "sampleindex")
 _MARKER = re.compile(r"marker(\d|s|channel|valueint|hardware)?|elements|trigger|events?|stim")
 _NUMBERED = re.compile(r"(exg|eeg|ch|chan|channel|e)[\s._]*(channel\s*)?\d+", re.I)
-_CHANNEL = re.compile(r"(?:eeg\.|raw_)?(.*?)\s*(?:[(\[](.*)[)\]])?", re.I)  # as in EEG.AF3, RAW_TP9 and Fz (mV)
+_CLOCK = re.compile(r"(?:(\d\d?):|^(?=\s*\d+:\d+[.,]))\s*(\d\d?):(\d\d(?:[.,]\d+)?)")
+_NUMERAL = re.compile(r"[+−-]?[.,]?\d[\d.,\s]*(e[+-]?\d+)?", re.I)
+_CHANNEL = re.compile(r"(?:eeg\.|raw[_ ])?(.*?)\s*(?:[(\[](.*)[)\]])?", re.I)  # as in EEG.AF3, RAW_TP9 and Fz (mV)
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ def read_export(file: Path, reading: Reading) -> Stored:
 def _layout(head: list[tuple[int, list[str]]], reading: Reading) -> _Layout:
     def is_samples(cells: list[str]) -> bool:
         filled = [cell for cell in cells if cell.strip()]
-        return 2 * sum(as_number(cell) is not None for cell in filled) > max(len(filled), 2)
+        return 2 * sum(bool(_NUMERAL.fullmatch(cell.strip())) for cell in filled) > max(len(filled), 2)
 
     top = list(itertools.takewhile(lambda row: not is_samples(row[1]), head))
     if len(top) == len(head):
@@ -89,7 +92,7 @@ def _layout(head: list[tuple[int, list[str]]], reading: Reading) -> _Layout:
             cells = [name if "TIME" not in name.upper() else "" for name in labels[1].split()]  # its counter is finer
         names = [cell.strip().lstrip("%# ") for cell in cells]
         if signals := _signals(names):
-            return _Layout(line + 1, names, signals, preamble, True)
+            return _Layout(first_line if labels else line + 1, names, signals, preamble, True)
     if "openbci" in preamble.lower():  # before version 5: index, channels, accelerometer, time of day, Unix time
         stated = re.search(r"channels\s*=\s*(\d+)", preamble, re.I)
         count = int(stated[1]) if stated else next((n for n in (16, 8, 4) if n < len(first)), 0)
@@ -143,7 +146,7 @@ def _columns(
     """The samples (rows, channels), the times and counter if there are any, and each marker column's text."""
     time, counter, marker = layout.columns(_TIME), layout.columns(_COUNTER), layout.columns(_MARKER)
     count, wanted = len(layout.signals), [*layout.signals, *time, *counter, *marker]
-    pick, blocks = itemgetter(*wanted, 0), []
+    pick, blocks, is_clock = itemgetter(*wanted, 0), [], False
     picked = ((line, pick(cells)) for line, cells in rows)
     while block := list(itertools.islice(picked, BLOCK_ROWS)):
         lines, chosen = zip(*block, strict=True)
@@ -152,12 +155,15 @@ def _columns(
         for place, column in enumerate(wanted[count:], count):
             if column in marker:
                 converted.append(np.char.strip(cells[:, place].astype(str)))
-            elif column in time and any(":" in cell for cell in cells[:50, place]):
-                converted.append(_clock_times(cells[:, place]))
+            elif column in time and (is_clock := is_clock or any(":" in cell for cell in cells[:50, place])):
+                converted.append(_clock_times(cells[:, place], lines))
             else:
                 converted.append(_numbers(cells[:, [place]], lines)[:, 0])
         blocks.append(converted)
     samples, *rest = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
+    if is_clock and (known := np.isfinite(rest[0])).any():
+        period = 3600 if rest[0][known].max() < 3600 else 86400
+        rest[0][known] = UNIX_SECONDS + np.unwrap(rest[0][known], period=period)
     return samples, rest.pop(0) if time else None, rest.pop(0) if counter else None, rest
 
 
@@ -177,15 +183,18 @@ def _numbers(cells: Array, lines: Sequence[int]) -> Array:
             place for place, text in np.ndenumerate(texts) if "," in text or (text != "nan" and as_number(text) is None)
         )
         raise MindloadError(
-            f"line {lines[row]} has '{cells[row, column].strip()[:40]}' where a number belongs. Write numbers with one "
+            f"line {lines[row]} has '{str(cells[row, column]).strip()[:40]}' where a number belongs. Write numbers with one "
             "decimal mark and no thousands separator, and keep other text above the header"
         ) from None
 
 
-def _clock_times(cells: Array) -> Array:
-    """Dates with a time of day as Unix seconds. Any other spelling counts as no timestamp."""
-    moments = pd.to_datetime(pd.Series(cells).str.replace(",", "."), format="ISO8601", errors="coerce", utc=True)
-    return (moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+def _clock_times(cells: Array, lines: Sequence[int]) -> Array:
+    """Seconds since midnight, however the date is written; or within the hour, as in a spreadsheet's 56:05.4."""
+    found = [_CLOCK.search(cell) for cell in cells]
+    for row in (row for row, cell in enumerate(cells) if ":" not in cell and cell.strip()):
+        raise MindloadError(f"line {lines[row]} has '{cells[row][:40]}' where a time belongs. Delete that line")
+    parts = [[float(part.replace(",", ".")) for part in m.groups("0")] if m else [np.nan] * 3 for m in found]
+    return np.array(parts) @ [3600, 60, 1]
 
 
 def _seconds(times: Array, name: str) -> Array:
@@ -194,8 +203,8 @@ def _seconds(times: Array, name: str) -> Array:
     if known.mean() < 0.9:
         return times
     times = np.interp(np.arange(len(times)), np.flatnonzero(known), times[known])
-    if (middle := np.median(times)) > 5e8:
-        return times / 1000 ** round(np.log10(middle / 1.5e9) / 3)
+    if (middle := np.median(times)) > UNIX_SECONDS / 3:
+        return times / 1000 ** round(np.log10(middle / UNIX_SECONDS) / 3)
     step = np.median(np.diff(times))
     if re.search(r"[\W_]ms\W?$", name.lower()) or 1.5 < step < 30:
         return times / 1000

@@ -18,7 +18,7 @@ from .markers import OVERLAP, TIME_SYNONYMS, Marker, Marking, listed, markers_be
 from .own import OwnRecordings, Problem, long_enough
 from .reading import read_raw, source_files
 from .stored import Reading, marker_text
-from .tables import Row, as_number, read_table
+from .tables import Row, as_number, folded, read_table
 
 COLUMNS = ("file", "subject", "label", "session", "onset", "duration", "end", "events", "units", "rate")
 _SYNONYMS = {
@@ -100,7 +100,7 @@ class Files(OwnRecordings):
     def _recording(self, name: str, rows: list[Row]) -> Recording | None:
         first, file = rows[0], _located(rows[0], "file")
         for row, column in itertools.product(rows, ("subject", "session", "units", "rate")):
-            if marker_text(row[column]).lower() != marker_text(first[column]).lower():
+            if folded(marker_text(row[column])) != folded(marker_text(first[column])):
                 raise MindloadError(
                     f"{row}: {file.name} has another {column} on line {first.line}. A file has only one."
                 )
@@ -204,11 +204,8 @@ def _located(row: Row, column: str) -> Path:
         return typed
     found = Path(typed.anchor)
     for part in typed.parts[1:]:
-        alike = (
-            []
-            if (found / part).exists() or not found.is_dir()
-            else [p for p in found.iterdir() if p.name.lower() == part.lower()]
-        )
+        others = found.iterdir() if found.is_dir() and not (found / part).exists() else ()
+        alike = [other for other in others if folded(other.name) == folded(part)]
         found = alike[0] if len(alike) == 1 else found / part
     return found
 
@@ -219,8 +216,8 @@ def _spellings(rows: Iterable[Row], column: str) -> dict[str, str]:
     spellings = {}
     for row in rows:
         text = marker_text(row[column])
-        spelling, earlier = first.setdefault(natural_order(text.lower()), (text, row))
-        if spelling.lower() != text.lower():
+        spelling, earlier = first.setdefault(natural_order(folded(text)), (text, row))
+        if folded(spelling) != folded(text):
             raise MindloadError(
                 f"{row}: is the {column} '{text}' the same as '{spelling}' on line {earlier.line}? Spell them alike, "
                 "or clearly apart."

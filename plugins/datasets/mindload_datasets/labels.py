@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from mindload import MindloadError, Scheme, suggestion
 
 from .stored import marker_text
-from .tables import as_number
+from .tables import as_number, folded
 
 LEVELS = ("low", "medium", "high")
 LARGEST_CLASS_NUMBER = 9
@@ -17,7 +17,7 @@ LARGEST_CLASS_NUMBER = 9
 
 def plain(label: str) -> str:
     """A label as it is compared: letter case, spacing and a spreadsheet's `.0` do not count."""
-    return " ".join(marker_text(label).lower().split())
+    return " ".join(folded(marker_text(label)).split())
 
 
 @dataclass(frozen=True)

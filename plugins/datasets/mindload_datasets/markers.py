@@ -17,7 +17,7 @@ from mindload.lazy import np
 
 from .reading import SPLICE, open_stored, source_files
 from .stored import SHORTEST_BLOCK, Reading, level_changes, marker_text
-from .tables import read_table
+from .tables import folded, read_table
 
 NAME_COLUMNS = ("label", "trial_type", "condition", "value", "marker", "event", "type", "description", "marker_value")
 TIME_SYNONYMS = {
@@ -31,7 +31,7 @@ TIME_SYNONYMS = {
 REMEMBERED_FILES = 4096
 OVERLAP = 0.25  # seconds by which two conditions may overlap through rounding and jitter
 _END = re.compile(r"(?<![a-z])(end|stop|break|pause|finish)", re.I)
-_HOUSEKEEPING = re.compile(r"bad.*|/muse/.*|syncstatus/.*|status|\[total time\].*", re.I)
+_HOUSEKEEPING = re.compile(r"bad.*|/muse/.*|syncstatus/.*|status", re.I)
 
 
 class Marker(NamedTuple):
@@ -43,8 +43,8 @@ class Marker(NamedTuple):
 
 def matches(marker: Marker, pattern: str) -> bool:
     """Letter case and spaces do not count, and `*` and `?` are wildcards."""
-    wanted = "".join(marker_text(pattern).lower().split()).replace("[", "[[]")
-    return any(fnmatchcase("".join(name.lower().split()), wanted) for name in marker.names)
+    wanted = "".join(folded(marker_text(pattern)).split()).replace("[", "[[]")
+    return any(fnmatchcase("".join(folded(name).split()), wanted) for name in marker.names)
 
 
 def markers_beside(file: Path, column: str = "") -> tuple[Marker, ...]:
@@ -63,7 +63,7 @@ def _markers_beside(file: Path, column: str, version: object) -> tuple[Marker, .
             )
         names = tuple(marker_text(text) for name in ((column,) if column else NAME_COLUMNS) if (text := row.text(name)))
         onset, duration, end = (row.number(name) for name in ("onset", "duration", "end"))
-        if onset is None and not row["onset"]:
+        if onset is None and (not row["onset"] or row["label"]):  # BIDS allows n/a
             raise MindloadError(f"{row}: it has no onset. Give one in seconds, or delete the row.")
         if onset is not None and names:
             length = end - onset if duration is None and end is not None else duration or 0

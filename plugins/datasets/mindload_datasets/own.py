@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field, field_validator
 
@@ -64,6 +64,9 @@ class OwnRecordings(Dataset):
         (), description="Sites in file order, for files that name none, as OpenBCI's. '-' leaves a channel out."
     )
     stream: str = Field("", description="The name of the EEG stream, for XDF files with several.")
+    hardware: Literal["research", "consumer", "unknown"] = Field(
+        "unknown", description="The class of device, for the analysis that compares classes."
+    )
 
     @field_validator("units")
     @classmethod
@@ -76,6 +79,10 @@ class OwnRecordings(Dataset):
         if list(edges) != sorted(set(edges)):
             raise ValueError("the edges must rise")
         return edges
+
+    @property
+    def device_class(self) -> str:  # type: ignore[override]
+        return self.hardware
 
     @property
     def reading(self) -> Reading:

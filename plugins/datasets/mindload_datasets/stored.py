@@ -44,6 +44,8 @@ def declared_scales(words: Iterable[str]) -> Array:
 def agreed_rate(name: str, given: float | None, stated: float | None, fitted: float) -> float:
     """The user's rate, else the file's unless its timestamps contradict it, else that of the timestamps."""
     if given:
+        if abs((own := stated or fitted) / given - 1) > 0.05:
+            log.warning("%s is read at the %g Hz of `rate`, though it shows %.4g Hz itself.", name, given, own)
         return given
     if stated and not abs(fitted / stated - 1) > 0.05:
         return stated

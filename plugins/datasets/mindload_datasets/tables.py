@@ -6,6 +6,7 @@ import csv
 import itertools
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from pathlib import Path
 from mindload import MindloadError
 
 HEAD_LINES = 200  # a header lies within this many lines of the top
-MISSING = frozenset(("", "n/a", "na", "nan", "#n/a", "null"))
+MISSING = frozenset(("", "n/a", "na", "nan", "null"))
 _SEPARATORS = "\t;|,"  # by precedence: a comma may be a decimal mark or part of a text
 
 
@@ -47,9 +48,14 @@ def cells_of(file: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
         raise MindloadError(f"{file}, line {reader.line_num}: {error}. Check its quotation marks.") from None
 
 
+def folded(text: str) -> str:
+    """Text as it is compared: without letter case, and however a system composes its accents."""
+    return unicodedata.normalize("NFKC", text).lower()
+
+
 def as_number(text: str) -> float | None:
     """A finite number written with a decimal point or comma, or None."""
-    match = re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text.strip().replace("−", "-"))
+    match = re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", folded(text).strip().replace("−", "-"))
     value = float(match[0].replace(",", ".")) if match else math.nan
     return value if math.isfinite(value) else None
 

@@ -40,7 +40,8 @@ def places_by_time(times: Array, places: Array) -> tuple[Array, float]:
         return places, rate
     for _ in range(3):
         lost = _lost_seconds(times - places / rate, rate)
-        rate = _fitted_rate(times, places, np.cumsum(lost > 0)) or rate
+        if np.isnan(rate := _fitted_rate(times, places, np.cumsum(lost > 0))):
+            return places, rate
     return places + np.cumsum(np.ceil(lost * rate - 0.5).astype(int)), rate
 
 
@@ -85,7 +86,7 @@ def _lost_seconds(delays: Array, rate: float) -> Array:
 
 
 def _fitted_rate(times: Array, places: Array, stretches: Array) -> float:
-    """One slope for all stretches, each with its own intercept. Zero if there is none."""
+    """One slope for all stretches, each with its own intercept. NaN if time stands still within them."""
     counts = np.bincount(stretches)
     x, y = (values - (np.bincount(stretches, values) / counts)[stretches] for values in (places, times))
-    return float(x @ x / (x @ y)) if x @ y > 0 else 0.0
+    return float(x @ x / (x @ y)) if x @ y > 1e-6 * (x @ x) else np.nan

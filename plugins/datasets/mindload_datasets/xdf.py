@@ -30,12 +30,8 @@ def read_xdf(file: Path, reading: Reading) -> Stored:
     places, fitted = places_by_time(times, np.arange(len(times)))
     rate = agreed_rate(file.name, reading.rate, float(eeg["info"]["nominal_srate"][0]), fitted)
     clock = np.maximum.accumulate(times)
-    markers = [
-        (float(np.interp(time, clock, places)) / rate, 0.0, marker_text(values[0]))
-        for stream in loaded.values()
-        for time, values in zip(stream["time_stamps"], stream["time_series"], strict=True)
-        if time <= clock[-1] and marker_text(values[0])
-    ]
+    sent = [marker for stream in loaded.values() for marker in _sent(stream)]
+    markers = [(float(np.interp(time, clock, places)) / rate, 0.0, text) for time, text in sent if time <= clock[-1]]
     described = _child(_child(eeg["info"], "desc"), "channels").get("channel", [])
     described = described if len(described) == samples.shape[1] else [{}] * samples.shape[1]
     names, kinds, units = ([_text(channel, key) for channel in described] for key in ("label", "type", "unit"))
@@ -45,6 +41,15 @@ def read_xdf(file: Path, reading: Reading) -> Stored:
     kept = [place for place in range(len(names)) if place not in triggers]
     raw = gridded_raw(samples[:, kept], places, rate, [names[place] for place in kept], markers)
     return Stored(raw, 1.0, [units[place] for place in kept])
+
+
+def _sent(stream: dict[str, Any]) -> list[tuple[float, str]]:
+    """A marker stream's times and texts. One that sends numbers at a steady rate marks only their changes."""
+    times, values = stream["time_stamps"], stream["time_series"]
+    if isinstance(values, np.ndarray) and float(stream["info"]["nominal_srate"][0]):
+        changed = (np.diff(values[:, 0], prepend=0) != 0) & (values[:, 0] != 0)
+        times, values = times[changed], values[changed]
+    return [(time, text) for time, row in zip(times, values, strict=True) if (text := marker_text(row[0]))]
 
 
 def _eeg_stream(streams: list[dict[str, Any]], name: str) -> dict[str, Any]:
@@ -63,12 +68,17 @@ def _loaded(file: Path, numbers: list[int]) -> dict[int, Any]:
     import pyxdf
 
     records: list[logging.LogRecord] = []
+
+    def keep(record: logging.LogRecord) -> bool:
+        records.append(record)
+        return False
+
     logger = logging.getLogger("pyxdf.pyxdf")
-    logger.addFilter(records.append)
+    logger.addFilter(keep)
     try:
         streams, _ = pyxdf.load_xdf(file, numbers, dejitter_timestamps=False)
     finally:
-        logger.removeFilter(records.append)
+        logger.removeFilter(keep)
     if any(record.levelno >= logging.ERROR for record in records):
         raise MindloadError(f"some of its chunks are damaged. {REPLACE}")
     return {stream["info"]["stream_id"]: stream for stream in streams}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -43,12 +44,9 @@ def _found(part: Audited, read: list[Measured]) -> str:
 
 def _facts(part: Audited, read: list[Measured]) -> dict[str, str]:
     shared = [site for site in read[0].sites if all(site in found.sites for found in read)]
-    seconds = _class_seconds(part, read)
-    total = sum(time for own in seconds.values() for time in own.values()) or 1
-    classes = [
-        f"{name}: {own.total():,.0f} s ({own.total() / total:.0%}) from {len(own)} subjects"
-        for name, own in seconds.items()
-    ]
+    times = {name: (sum(own.values()), len(own)) for name, own in _class_seconds(part, read).items()}
+    total = sum(time for time, _ in times.values()) or 1
+    classes = [f"{name}: {time:,.0f} s ({time / total:.0%}) from {n} subjects" for name, (time, n) in times.items()]
     caps, sizes = _tally(str(len(found.sites)) for found in read), [f.microvolts for f in read if f.microvolts > 0]
     originals = sum(found.copy_of is None for found in read)
     return {
@@ -67,7 +65,7 @@ def _warnings(part: Audited, read: list[Measured]) -> Iterator[str]:
         yield f"A complete copy has {expected[0]} subjects and {expected[1]} recordings."
     usual = max(statistics.multimode(counts.values()), default=0)
     seconds = _class_seconds(part, read)
-    times = [own.total() for own in seconds.values()]
+    times = [sum(own.values()) for own in seconds.values()]
     if times and 0 < IMBALANCE * min(times) < max(times):
         yield f"The largest class lasts {max(times) / min(times):.1f} times as long as the smallest."
     findings: dict[str, Iterable[str]] = {
@@ -118,12 +116,12 @@ def _duplicates(read: list[Measured]) -> Iterator[str]:
         )
 
 
-def _class_seconds(part: Audited, read: list[Measured]) -> dict[str, Counter[str]]:
+def _class_seconds(part: Audited, read: list[Measured]) -> dict[str, dict[str, float]]:
     """By class and subject."""
-    seconds: dict[str, Counter[str]] = {name: Counter() for name in part.scheme}
-    for found in read:
-        for name, conditions in part.scheme.items():
-            seconds[name] += {found.subject: sum(found.conditions.get(condition, 0) for condition in conditions)}  # type: ignore[arg-type]
+    seconds: dict[str, dict[str, float]] = {name: {} for name in part.scheme}
+    for found, (name, conditions) in itertools.product(read, part.scheme.items()):
+        if time := sum(found.conditions.get(condition, 0) for condition in conditions):
+            seconds[name][found.subject] = seconds[name].get(found.subject, 0) + time
     return seconds
 
 
