@@ -1,0 +1,24 @@
+"""Checks that a component keeps the contract of its kind. Every built-in passes them.
+
+In a plugin's tests: `from mindload_tools.conformance import check`, then `check(MyView())`.
+"""
+
+from __future__ import annotations
+
+from mindload import Component
+
+COMMANDS = ()
+
+
+class ConformanceError(AssertionError):
+    """A component breaks its contract."""
+
+
+def check(component: Component) -> None:
+    """Try the component on small made-up data, and raise ConformanceError with the first rule that it breaks."""
+    from ._checks import CHECKS, check_definition
+
+    component.check_installed()
+    check_definition(component)
+    if component.kind in CHECKS:
+        CHECKS[component.kind](component)
