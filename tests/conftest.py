@@ -8,6 +8,7 @@ from hypothesis import settings
 import mindload
 from mindload.cli import main
 
+os.environ["LSLAPICFG"] = str(Path(__file__).parent / "tools/data/loopback.cfg")
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)

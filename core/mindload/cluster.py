@@ -5,7 +5,8 @@ from __future__ import annotations
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,18 +22,31 @@ CONNECT_SECONDS = 10
 class Cluster:
     def __init__(self, address: str) -> None:
         require(["distributed"], "cluster", "--cluster")
+        self.address = address
+
+    @cached_property
+    def client(self) -> Any:
         import distributed
 
-        self.address = address
         try:
-            self.client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            return distributed.Client(self.address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise MindloadError(
-                f"No Dask scheduler answers at {address}: {error}. Start one, or give its address as tcp://HOST:PORT."
+                f"No Dask scheduler answers at {self.address}: {error}. Start one, and give its tcp://HOST:PORT."
             ) from None
 
-    def check(self, components: Sequence[Component], cache: Path) -> None:
-        """Refuse workers that lack a file or a plugin, or whose code would give other results."""
+    @contextmanager
+    def session(self, components: Sequence[Component], cache: Path) -> Iterator[None]:
+        """Connect for one run, and refuse workers that lack a file or a plugin, or whose code differs."""
+        client = self.client
+        try:
+            self._check(components, cache)
+            yield
+        finally:
+            del self.client
+            client.close()
+
+    def _check(self, components: Sequence[Component], cache: Path) -> None:
         if not (threads := self.client.nthreads()):
             log.warning("Waiting for a worker to join %s.", self.address)
             self.client.wait_for_workers(1)

@@ -6,6 +6,7 @@ import inspect
 import json
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar
@@ -41,24 +42,38 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True, defer_build=True, allow_inf_nan=False)
 
     @classmethod
+    def model_validate(cls, obj: Any, **options: Any) -> Self:
+        with _explaining(getattr(cls, "name", "experiment")):
+            return super().model_validate(obj, **options)
+
+    @classmethod
     def _checked(cls, settings: Any, validate: Callable[[Any], Self], owner: str) -> Self:
         if isinstance(settings, Mapping):
-            typed, settings = settings, {key.lower().replace("-", "_"): value for key, value in settings.items()}
-            if len(settings) < len(typed):
-                raise MindloadError(f"{owner} has one setting twice among {', '.join(typed)}. Keep one spelling.")
             for key in sorted(settings.keys() - cls.model_fields.keys()):
                 raise MindloadError(f"{owner} has no setting '{key}'. {suggestion(key, cls.model_fields)}")
-        try:
+        with _explaining(owner):
             return validate(settings)
-        except ValidationError as error:
-            first = error.errors()[0]
-            causes = dict.fromkeys(
-                e["msg"].removeprefix("Value error, ") for e in error.errors() if e["loc"][:1] == first["loc"][:1]
-            )
-            if not first["loc"]:
-                raise MindloadError(f"{owner}: {', or '.join(causes)}.") from None
-            given = "" if first["type"] == "missing" else f" = {first['input']!r}"
-            raise MindloadError(f"{owner}.{first['loc'][0]}{given}: {', or '.join(causes)}.") from None
+
+
+def plain_keys(table: Mapping[str, Any]) -> dict[str, Any]:
+    """A table with keys as the code spells them: `Inner-Folds` becomes `inner_folds`."""
+    plain = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    if len(plain) < len(table):
+        raise MindloadError(f"One setting appears twice among {', '.join(table)}. Keep one spelling.")
+    return plain
+
+
+@contextmanager
+def _explaining(owner: str) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        first, *_ = faults = error.errors()
+        same_key = (fault["msg"] for fault in faults if fault["loc"][:1] == first["loc"][:1])
+        causes = ", or ".join(dict.fromkeys(message.removeprefix("Value error, ") for message in same_key))
+        given = "" if first["type"] == "missing" else f" = {first['input']!r}"
+        setting = f".{first['loc'][0]}{given}" if first["loc"] else ""
+        raise MindloadError(f"{owner}{setting}: {causes}.") from None
 
 
 class Component(Settings):
@@ -142,7 +157,10 @@ class Component(Settings):
                 inner = {rest: value} if rest else {}
             if inner and isinstance(nested := getattr(component, field, None), Component):
                 own[field] = own.get(field, nested).updated(inner, context)
-            elif inner and field not in type(self).model_fields and key in {p.label for p in list(self.walk())[1:]}:
+            elif inner and field not in type(self).model_fields:
+                if key not in (labels := {part.label for part in list(self.walk())[1:]}):
+                    hint = suggestion(key, [*labels, *type(self).model_fields])
+                    raise MindloadError(f"{self.label} has no setting or part '{key}'. {hint}")
                 component = component.with_part(key, inner, context)
             elif rest:
                 current = own.get(field, getattr(component, field, None))
@@ -165,7 +183,7 @@ class Component(Settings):
 
             return resolve(cls, value, info.context or {})
         if isinstance(value, Mapping):
-            value = {key: cls._onto_default(key, setting) for key, setting in value.items()}
+            value = {key: cls._onto_default(key, setting) for key, setting in plain_keys(value).items()}
         return cls._checked(value, handler, cls.name)
 
     @classmethod

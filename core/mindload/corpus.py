@@ -38,6 +38,11 @@ class _Item:
         return self.source, self.entry.recording.subject
 
     @property
+    def identity(self) -> list[Any]:
+        recording = self.entry.recording
+        return [self.entry.key, self.person, recording.session, recording.spans, self.labels]
+
+    @property
     def epochs(self) -> Epochs:
         assert self.prepared.epochs is not None
         return self.prepared.epochs
@@ -67,7 +72,7 @@ class Corpus:
                 raise NotPossibleError(f"Every recording of '{dataset.label}' was excluded, for instance: {reason}.")
         self._agree_on_montage(bool(data.sources))
         self.index = self._index()
-        self.key = digest([(i.entry.key, i.person, i.entry.recording.session) for i in self._items], self.montage)
+        self.key = digest([item.identity for item in self._items], self.montage)
 
     def features(self, views: Iterable[View], rows: Array) -> dict[str, Array]:
         """The stateless features of some rows of the index, given in rising order."""

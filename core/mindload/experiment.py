@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 import tomli_w
 from pydantic import Field, ValidationInfo, ValidatorFunctionWrapHandler, model_validator
 
-from .component import Component, Settings, by_name
+from .component import Component, Settings, by_name, plain_keys
 from .datasets import Dataset
 from .errors import MindloadError, suggestion
 from .evaluators import Data, Evaluator
@@ -61,7 +61,7 @@ class Experiment(Settings):
     ) -> Experiment:
         """Read a TOML file. `changes` replace its keys and may use the names that it defines; `defaults` fill gaps."""
         try:
-            settings = {key.lower(): value for key, value in tomllib.loads(Path(path).read_text("utf-8-sig")).items()}
+            settings = plain_keys(tomllib.loads(Path(path).read_text("utf-8-sig")))
             context = {"folder": Path(path).parent, "registry": registry, "variants": _variants(settings)}
             changes["set"] = {**_flat(settings.get("set", {})), **changes.get("set", {})}
             return cls.model_validate({**defaults, **settings, **changes}, context=context)
@@ -89,7 +89,8 @@ class Experiment(Settings):
 
     @property
     def scheme(self) -> str:
-        return self.labels or next(iter(self.dataset.schemes()))
+        schemes = list(self.dataset.schemes())
+        return {name.lower(): name for name in schemes}.get(self.labels.lower(), self.labels) or schemes[0]
 
     def components(self) -> list[Component]:
         """The components at its top level."""
@@ -100,7 +101,7 @@ class Experiment(Settings):
     def _resolve(cls, value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Self:
         if not isinstance(value, Mapping):
             return cls._checked(value, handler, "The experiment")
-        settings = {key.lower(): item for key, item in value.items()}
+        settings = plain_keys(value)
         if isinstance(settings.get("format"), int) and settings["format"] > FORMAT:
             raise MindloadError(f"This experiment has format {settings['format']}, which needs a newer mindload.")
         context = dict(info.context or {})
@@ -136,7 +137,9 @@ def _is_named_table(value: Any) -> bool:
 
 def _variants(settings: Mapping[str, Any]) -> dict[tuple[str, str], Any]:
     tables = {key: settings[key] for key in _TABLES if _is_named_table(settings.get(key))}
-    return {(_TABLES[key], name): entry for key, table in tables.items() for name, entry in table.items()}
+    return {
+        (_TABLES[key], name.lower()): (name, entry) for key, table in tables.items() for name, entry in table.items()
+    }
 
 
 def _listed(value: Any, key: str) -> list[Any]:

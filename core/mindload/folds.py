@@ -68,6 +68,8 @@ class Pool:
 
     def take(self, rows: Rows, reserved: Rows | None = None) -> Cohort:
         cohort = self.cohort[np.searchsorted(self.numbers, rows.numbers)]
+        for values in cohort.features.values():
+            values.flags.writeable = False  # the fold's models share them
         return replace(
             cohort,
             labels=rows.labels.astype(int),
@@ -122,7 +124,12 @@ class FoldTask:
         shared, answers = _CachingContext(self.seed, cache=cache), {}
         for key, (model, aligner) in self.models.items():
             predictor = replace(shared, aligner=aligner).fit(model, cohort)
-            parts = [_predict(predictor, model, model.access(aligner), pool, *holdout) for holdout in self.holdouts]
+            try:
+                parts = [_predict(predictor, model, model.access(aligner), pool, *rows) for rows in self.holdouts]
+            except ValueError as error:
+                if "read-only" not in str(error):
+                    raise
+                raise MindloadError(f"'{model.label}' writes into shared features. It must copy them first.") from error
             answers[key] = np.concatenate(parts), predictor.facts()
             cache.put(key, answers[key])
         return answers

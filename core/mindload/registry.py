@@ -12,7 +12,7 @@ import click
 import pluggy
 
 from . import hookspecs
-from .component import C, Component
+from .component import C, Component, plain_keys
 from .datasets import Dataset
 from .errors import MindloadError, suggestion
 from .evaluators import Evaluator
@@ -109,21 +109,24 @@ def resolve(base: type[C], spec: Any, context: Mapping[str, Any]) -> C:
     variants = context.get("variants", {})
     alias = ""
     if isinstance(spec, str):
-        alias, spec = spec, variants.get((base.kind, spec), {"use": spec})
+        key = (base.kind, spec.lower())
+        alias, spec = variants.get(key, ("", {"use": spec}))
         # Inside its own definition a name means the installed component, so no variant can contain itself.
-        context = {**context, "variants": {key: value for key, value in variants.items() if key != (base.kind, alias)}}
+        context = {**context, "variants": {other: entry for other, entry in variants.items() if other != key}}
     if not isinstance(spec, Mapping):
         raise MindloadError(f"A {base.kind} is given as a name or a table, not as {spec!r}.")
-    settings = {key.lower(): value for key, value in spec.items()}
+    settings = plain_keys(spec)
     use = settings.pop("use", None)
     if use is None:
         names = {known.name for known in registry.classes(base.kind)}
         use = "custom" if "view" in settings and alias.lower() not in names else alias
     if not use or not isinstance(use, str):
         raise MindloadError(f'The {base.kind} {dict(spec)} does not say what it is. Add use = "NAME".')
-    found: Any = registry.get(base.kind, use, (name for kind, name in variants if kind == base.kind))
+    found: Any = registry.get(
+        base.kind, use, (name for kind, name in variants if kind == base.kind and name != alias.lower())
+    )
     if not issubclass(found, base) or inspect.isabstract(found):
         raise MindloadError(f"The {base.kind} '{use}' cannot be used here: it is not a complete {base.__name__}.")
-    if (base.kind, alias) in variants and alias.lower() != found.name:
+    if alias and alias.lower() != found.name:
         settings["alias"] = alias
     return found.model_validate(settings, context=context)

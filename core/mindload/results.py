@@ -89,9 +89,7 @@ def write_csv(table: pd.DataFrame, file: Any, **options: Any) -> None:
 
 
 def _read_csv(path: Path, texts: list[str]) -> pd.DataFrame:
-    table = pd.read_csv(
-        path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values="", float_precision="round_trip"
-    )
+    table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values="")
     table = table.fillna(dict.fromkeys(texts, ""))
     return _with_texts(table, texts, lambda text: re.sub(r"^'(?='*[=+\-@\t\r])", "", text))
 

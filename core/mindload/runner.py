@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -77,9 +77,9 @@ class Runner:
         earlier = _earlier_results(out, experiment.to_toml())
         for note in notes:
             log.warning(note)
-        if self.workers.cluster:
-            self.workers.cluster.check(experiment.components(), self.cache.folder)
-        results = collect(experiment, *self._execute(plan, experiment.seeds), notes)
+        cluster = self.workers.cluster
+        with cluster.session(experiment.components(), self.cache.folder) if cluster else nullcontext():
+            results = collect(experiment, *self._execute(plan, experiment.seeds), notes)
         if earlier and earlier.provenance["run"] == results.provenance["run"]:
             return earlier
         if earlier:

@@ -1,0 +1,79 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+import threadpoolctl
+from pandas.testing import assert_frame_equal
+
+from mindload import Experiment, MindloadError, Results, Workers
+
+EXPERIMENT = {"dataset": {"use": "simulated", "subjects": 6, "seconds": 20}, "models": ["stack"], "seeds": 3}
+
+
+@pytest.fixture
+def start(tmp_path):
+    (tmp_path / "experiment.toml").write_text(Experiment(**EXPERIMENT).to_toml())
+    started = []
+
+    def start(out, jobs=2):
+        command = [sys.executable, "-m", "mindload", "run", "experiment.toml", "--cache", "cache", "--out", out]
+        options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "start_new_session": True, "text": True}
+        started.append(subprocess.Popen([*command, "--jobs", str(jobs)], cwd=tmp_path, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def wait_for_entries(folder, count):
+    deadline = time.monotonic() + 300
+    while len(list(folder.glob("*/*.npz"))) < count:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_two_workers_give_exactly_the_predictions_of_one(run, tmp_path):
+    assert_frame_equal(
+        run(cache=tmp_path, jobs=2, **EXPERIMENT).predictions, run(**EXPERIMENT).predictions, check_exact=True
+    )
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_task_runs_on_one_thread(jobs):
+    for pools in Workers(jobs).map("", [threadpoolctl.threadpool_info] * 2):
+        assert {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"} == {1}
+
+
+def test_a_killed_worker_is_a_clear_error():
+    with pytest.raises(MindloadError, match="fewer --jobs"):
+        Workers(2).map("Folds", [lambda: os._exit(1)] * 2)
+
+
+def test_tasks_that_need_all_the_memory_run_one_at_a_time():
+    assert Workers().count(psutil.virtual_memory().total) == 1
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_an_interrupted_and_a_killed_run_leave_no_worker_and_two_runs_resume_to_the_same_scores(start, run, tmp_path):
+    for entries, stop in (
+        (3, lambda pid: os.killpg(pid, signal.SIGINT)),
+        (60, lambda pid: os.kill(pid, signal.SIGKILL)),
+    ):
+        process = start("stopped")
+        wait_for_entries(tmp_path / "cache", entries)
+        children = psutil.Process(process.pid).children(recursive=True)
+        stop(process.pid)
+        assert "Traceback" not in process.communicate(timeout=120)[1]  # the pipe closes when the last child is gone
+        assert children
+        assert process.returncode != 0
+        assert not (tmp_path / "stopped").exists()
+    together = [start(out, jobs=1) for out in ("first", "second")]
+    assert [process.wait(300) for process in together] == [0, 0]
+    for out in ("first", "second"):
+        assert_frame_equal(Results.load(tmp_path / out).predictions, run(**EXPERIMENT).predictions, check_exact=True)

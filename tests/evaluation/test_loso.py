@@ -1,0 +1,53 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mindload_evaluation.splits import draw
+
+
+def index_of(*subjects):
+    rows = [(group, label) for group, counts in enumerate(subjects) for label, n in enumerate(counts) for _ in range(n)]
+    return pd.DataFrame(rows, columns=["group", "label"])
+
+
+@given(st.lists(st.integers(1, 300), min_size=2, max_size=4), st.integers(4, 120), st.integers(0, 5))
+def test_the_budget_keeps_every_class_in_proportion(counts, budget, seed):
+    drawn = draw(index_of(counts), budget, seed)
+    assert len(drawn) == drawn.index.nunique() == min(budget, sum(counts))
+    quotas = np.bincount(drawn["label"])
+    assert quotas.all()
+    assert np.abs(quotas - np.array(counts) * len(drawn) / sum(counts)).max() < len(counts)
+
+
+def test_a_subjects_draw_depends_on_the_seed_and_not_on_the_others():
+    alone, among = draw(index_of([150, 50]), 20, 0), draw(index_of([30, 30], [150, 50]), 20, 0)
+    assert list(among.query("group == 1").index - 60) == list(alone.index)
+    assert list(draw(index_of([150, 50]), 20, 1).index) != list(alone.index)
+
+
+def test_a_planted_effect_is_found_with_three_classes(run):
+    scores = run(dataset={"use": "simulated", "subjects": 6, "seconds": 20, "classes": 3, "effect": 2}).scores
+    assert (scores.groupby("arm")["auc"].mean() > 0.65).all()
+
+
+def test_without_an_effect_every_model_scores_at_chance(run):
+    scores = run(dataset={"use": "simulated", "subjects": 16, "seconds": 20, "effect": 0, "channels": 6}).scores
+    assert scores.groupby("arm")["auc"].mean().to_numpy() == pytest.approx(0.5, abs=0.09)
+
+
+def test_k_folds_score_each_subject_once_and_equal_loso_when_there_are_enough(run):
+    loso = run(models="csp").scores
+    few, many = (run(models="csp", evaluators={"use": "kfold", "folds": folds}).scores for folds in (2, 5))
+    assert sorted(few["subject"]) == list(loso["subject"])
+    assert list(many["auc"]) == list(loso["auc"]) != list(few.sort_values("subject")["auc"])
+
+
+def test_eegmat_is_decoded_above_chance(run, real_data):
+    results = run(dataset={"use": "eegmat", "path": real_data / "eegmat"}, models="csp", jobs=2)
+    assert results.scores["auc"].count() == 36
+    assert results.scores["auc"].mean() > 0.68
+    # Every file ends in up to 2 s of padding, and no scored epoch may touch it.
+    scored = results.predictions.merge(results.qc, on="recording")
+    assert (scored["onset"] + 2 <= scored["seconds"] - 1.4).all()
