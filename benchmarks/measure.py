@@ -1,0 +1,37 @@
+"""Timing a command as a user would run it, with the memory of all its processes."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+MINDLOAD = [sys.executable, "-m", "mindload"]
+
+
+class Measured(NamedTuple):
+    seconds: float
+    largest_gb: float  # of one process
+    total_gb: float  # of all processes at once
+    output: str
+
+
+def measure(*words, program=MINDLOAD):
+    largest = total = 0
+    with tempfile.TemporaryFile("w+") as output:
+        started = time.perf_counter()
+        process = psutil.Popen([*program, *map(str, words)], stdout=output, stderr=subprocess.STDOUT)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                sizes = [member.memory_info().rss for member in (process, *process.children(recursive=True))]
+                largest, total = max(largest, *sizes), max(total, sum(sizes))
+            time.sleep(0.02 if time.perf_counter() - started < 5 else 0.2)
+        seconds = time.perf_counter() - started
+        output.seek(0)
+        text = output.read()
+    if process.returncode:
+        raise SystemExit(f"{' '.join(map(str, words))} failed:\n{text}")
+    return Measured(seconds, largest / 1e9, total / 1e9, text)
