@@ -1,6 +1,7 @@
 """`paper` beside stock MNE on a simulated recording of COG-BCI's size: 64 channels, 500 Hz, five minutes.
 
-Both read the same EEGLAB file, on one thread, after their imports.
+Both read the same EEGLAB file, on one thread, after their imports. An argument gives each electrode's own noise in
+µV: the more there is, the more components hold 99% of the variance, and the longer ICA takes.
 """
 
 import os
@@ -44,9 +45,9 @@ def ours(recording):
     return epochs.data[epochs.kept], notes["ica_components"], notes["ica_removed"]
 
 
-def written(folder, seconds):
+def written(folder, seconds, sensor_noise):
     channels = [*COG_BCI_CHANNELS, "Cz"]
-    signal, blinks, alpha = with_blinks(channels, RATE, seconds, sources=80)
+    signal, blinks, alpha = with_blinks(channels, RATE, seconds, sources=80, sensor_noise=sensor_noise)
     write_set(folder / "sub-10/ses-S1/eeg/MATBdiff.set", unfiltered(1e6 * signal.data, RATE, 0), channels, RATE)
     [recording] = Dataset.named({"use": "cog-bci", "path": folder}).selected()
     return recording, blinks, alpha
@@ -61,12 +62,12 @@ def size_of(course, epochs, channel):
     return 1e6 * signal @ planted / (planted @ planted)
 
 
-def main():
+def main(sensor_noise):
     mne.set_log_level("error")
     seconds = {}
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
-        ours(written(Path(scratch, "warm-up"), 10)[0])
-        recording, blinks, alpha = written(Path(scratch, "timed"), SECONDS)
+        ours(written(Path(scratch, "warm-up"), 10, sensor_noise)[0])
+        recording, blinks, alpha = written(Path(scratch, "timed"), SECONDS, sensor_noise)
         plain = Preprocessor.named({"use": "paper", "skip": ["ica", "gate"]}).apply(load_signal(recording, 50), {}).data
         print(f"without ICA: blink {size_of(blinks, plain, 'AF3'):.1f} µV, alpha {size_of(alpha, plain, 'O1'):.2f} µV")
         for name, clean in {"mindload": ours, "stock": stock}.items():
@@ -81,4 +82,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(float(sys.argv[1]) if len(sys.argv) > 1 else 2.0)

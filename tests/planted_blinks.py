@@ -6,7 +6,7 @@ from mindload import Signal
 from public_data import pattern, positions
 
 
-def with_blinks(channels, rate=250, seconds=60, sources=20, blink=150, seed=0):
+def with_blinks(channels, rate=250, seconds=60, sources=20, blink=150, sensor_noise=0.8, seed=0):
     """A `Signal`, and the time courses of its blinks and its occipital alpha."""
     chance, samples = np.random.default_rng(seed), round(rate * seconds)
     frequencies = np.fft.rfftfreq(samples, 1 / rate)
@@ -25,7 +25,7 @@ def with_blinks(channels, rate=250, seconds=60, sources=20, blink=150, seed=0):
     pink = np.maximum(frequencies, 1) ** -0.6
     sites = chance.choice([name for name in channels if name in positions()], sources)
     mixing = np.array([pattern(channels, site, chance.uniform(0.03, 0.06)) for site in sites]).T
-    microvolts = 30 / np.sqrt(sources) * mixing @ noise(sources, pink) + 0.8 * noise(len(channels), pink)
+    microvolts = 30 / np.sqrt(sources) * mixing @ noise(sources, pink) + sensor_noise * noise(len(channels), pink)
     microvolts += np.outer(12 * pattern(channels, "POz", 0.05), alpha)
     microvolts += np.outer(blink * pattern(channels, "Nz" if "Nz" in positions() else "Fpz", 0.06), blinks)
     return Signal(microvolts * 1e-6, float(rate), tuple(channels)), blinks, alpha

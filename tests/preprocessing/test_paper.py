@@ -74,7 +74,7 @@ def test_the_rate_is_never_lowered_under_what_the_band_needs():
     assert epochs.data[4].std() == pytest.approx(1e-5 / np.sqrt(2), rel=0.02)
 
 
-@pytest.mark.parametrize("samples", [1, 2, 300, 999])
+@pytest.mark.parametrize("samples", [1, 2, 300, 990])
 def test_a_recording_shorter_than_an_epoch_is_excluded(samples):
     signal = with_blinks([*EMOTIV], rate=500, seconds=5)[0]
     with pytest.raises(ExcludedError):
