@@ -13,6 +13,9 @@ from .exhibits import NUMBER_ROLES, TEXT_ROLES, Chart, Exhibit, Table, drawn
 from .layout import Axes
 from .wording import heading
 
+LONG = 100  # rows from which a table is a detail
+_SCALP = " The nose is up, and dots are electrodes. Colour between and beyond them is interpolated."
+
 
 def is_findings(name: str, table: pd.DataFrame) -> bool:
     return f"-{name}".endswith("-findings") and "text" in table
@@ -46,9 +49,16 @@ def _exhibit(name: str, figure: Mapping[str, Any], tables: Mapping[str, pd.DataF
             raise MindloadError(f"The table '{source}' has no column '{column}'. {suggestion(column, table)}")
     for column, value in where.items():
         table = table[table[column] == value]
-    about = figure["title"], options.get("caption", ""), False
+    title, caption = figure["title"], options.get("caption", "")
     if figure["kind"] == "table":
         stored = "" if where else source
-        return Table(stored or name, *about, table, options.get("columns", ()), stored)
+        return Table(stored or name, title, caption, len(table) > LONG, table, options.get("columns", ()), stored)
     axes = Axes(**{field.name: options[field.name] for field in fields(Axes) if field.name in options})
-    return Chart(name, *about, drawn(figure["kind"], {role: table[column] for role, column in roles.items()}, axes))
+    caption += _SCALP * (figure["kind"] == "scalp")
+    return Chart(
+        name,
+        title,
+        caption.strip(),
+        False,
+        drawn(figure["kind"], {role: table[column] for role, column in roles.items()}, axes),
+    )

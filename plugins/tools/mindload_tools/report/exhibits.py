@@ -82,15 +82,11 @@ def drawn(kind: str, marks: Any, axes: Axes, legend: Sequence[tuple[str, str, st
     columns |= {role: np.array([_text(cell) for cell in columns.get(role, [""] * len(table))]) for role in TEXT_ROLES}
     known = np.isfinite([columns[role] for role in KINDS[kind].needs if role in NUMBER_ROLES]).all(axis=0)
     if not known.any():
-        raise NothingToDrawError("It has no defined value.")
+        raise MindloadError("It has no defined value.")
     drawing = Drawing()
     KINDS[kind].draw(drawing, pd.DataFrame({name: column[known] for name, column in columns.items()}), axes)
     layout.legend(drawing, legend)
     return drawing
-
-
-class NothingToDrawError(MindloadError):
-    """Every value of a chart is undefined."""
 
 
 def _text(cell: Any) -> str:

@@ -88,19 +88,21 @@ def _two(arm: Scored, metric: str) -> str:
     return number(arm.means.get(metric, math.nan), 2)
 
 
-def contrast_findings(contrasts: Sequence[Contrast]) -> Iterator[Finding]:
+def contrast_findings(contrasts: Sequence[Contrast], brief: bool = False) -> Iterator[Finding]:
     family = [contrast for contrast in contrasts if contrast.in_family and _worded(contrast)]
     found = [contrast for contrast in family if any(test["p_bh"] < ALPHA for test in _worded(contrast))]
     nulls = [contrast for contrast in family if contrast not in found]
     yield from map(_finding, found[:MOST_CLAIMS])
     if more := len(found[MOST_CLAIMS:]):
         yield Finding(f"The table of tests has {counted(more, 'further comparison')} with a corrected p under 0.05.")
-    if len(nulls) <= MOST_NULLS:
+    if len(nulls) <= (1 if brief else MOST_NULLS):
         yield from map(_finding, nulls)
     else:
         metrics = listed(dict.fromkeys(in_text(test["metric"]) for null in nulls for test in _worded(null)), "or")
         which = f"{'other ' * bool(found)}{len(nulls)} comparisons"
-        yield Finding(f"None of the {which} showed a difference in {metrics} after correction.")
+        names = "; ".join(f"{null.where}: " * bool(null.where) + null.question for null in nulls)
+        text = f"None of the {which} showed a difference in {metrics} after correction."
+        yield Finding(text, f"{names}." if len(nulls) <= MOST_NULLS else "")
 
 
 def _worded(contrast: Contrast) -> list[dict[str, Any]]:
@@ -119,7 +121,7 @@ def _finding(contrast: Contrast) -> Finding:
     arm, reference = contrast.names
     subject = f"compared with {reference}, {arm}"
     if contrast.first["question"]:
-        subject = f"the comparison of {contrast.question}"
+        subject = f"the comparison of {contrast.question}" + "," * (", with " in contrast.question)
     opening = f"On {contrast.where}, {subject}" if contrast.where else subject[0].upper() + subject[1:]
     text = f"{opening} showed {', and '.join(clauses)}."
     claim = any(verdict in ("higher {}", "lower {}") for verdict in verdicts)

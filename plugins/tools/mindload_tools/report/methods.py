@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from mindload.lazy import pd
 
 from . import latex
-from .phrases import phrase
-from .quality import recordings
+from .phrases import PHRASES, phrase
+from .quality import classes_of, recordings
 from .stored import Described, Stored, walk
 from .wording import capitalised, counted, listed
 
@@ -33,6 +33,7 @@ class Methods:
     def __init__(self, stored: Stored) -> None:
         self._stored, self._qc = stored, recordings(stored.results.qc)
         self.references: list[str] = []
+        self._told: dict[str, str] = {}
         parts = {
             "Data": self._data,
             "Preprocessing": self._preprocessing,
@@ -73,7 +74,7 @@ class Methods:
 
     def _phrase(self, component: Described, qc: pd.DataFrame | None = None) -> str:
         caps = qc["channels"].dropna().unique() if qc is not None and "channels" in qc else ()
-        return phrase(component, self._cite, [int(cap) for cap in caps])
+        return phrase(component, self._cite, [int(cap) for cap in caps], self._told)
 
     def _data(self) -> Iterator[str]:
         qc = self._stored.results.qc
@@ -87,9 +88,12 @@ class Methods:
                 text += f"; {counted(excluded, 'recording')} {'was' if excluded == 1 else 'were'} excluded"
             yield f"{text}."
             if dataset["name"] == "simulated":
-                yield f"The recordings of {dataset['label']} are simulated, and no real EEG."
+                yield f"The signals of {dataset['label']} were generated, and are not real EEG."
+            schemes: dict[str, list[str]] = {}
             for labels, rows in qc[qc["dataset"] == dataset["label"]].groupby("labels", sort=False):
-                yield f"Under the labels '{labels}', {dataset['label']} had the classes {listed(_classes(rows))}."
+                schemes.setdefault(listed(_classes(rows)), []).append(labels)
+            for classes, names in schemes.items():
+                yield f"Under the labels {listed(names)}, {dataset['label']} had the classes {classes}."
 
     def _preprocessing(self) -> Iterator[str]:
         recipes, earlier = _distinct(self._stored.of_kind("preprocessor")), dict[str, list[str]]()
@@ -100,7 +104,7 @@ class Methods:
             # A variant of an earlier recipe is told by what differs.
             like = next((key for key, known in earlier.items() if len(set(known) ^ set(steps)) <= 4), None)
             if like and (changes := _changes(earlier[like], steps)):
-                yield f"The preprocessing {name} was as {like}, but {changes}."
+                yield f"A variant of {like}{f' ({name})' * (like != recipe['label'])} ran {changes}."
             else:
                 yield f"Each recording was processed on its own ({name}), in this order: {'; '.join(steps)}."
             if like is None and "channels_used" in own and len(used := own["channels_used"].dropna()):
@@ -114,7 +118,7 @@ class Methods:
     def _models(self) -> Iterator[str]:
         for model in _distinct(part for part in walk(self._stored.of_kind("specialist"))):
             if model["kind"] == "specialist":
-                yield f"The model {model['label']} was {self._phrase(model)}."
+                yield f"The model {model['label']} used {self._phrase(model)}."
         for aligner in _distinct(self._stored.of_kind("aligner")):
             yield f"The aligner {aligner['label']} served to {self._phrase(aligner)}."
 
@@ -125,10 +129,14 @@ class Methods:
             inner = [part for part in top["parts"] if part["kind"] == "evaluator"]
             for evaluator in [part for part in inner if part["label"] in ran] if inner else [top]:
                 text = self._phrase(evaluator)
-                phrased = evaluator["name"] in ("loso", "kfold", "zero-shot")
-                yield f"{capitalised(text)}." if phrased else f"The analysis {evaluator['label']} was set to {text}."
+                phrased = ("evaluator", evaluator["name"]) in PHRASES
+                yield f"{capitalised(text)}." if phrased else f"The analysis {evaluator['label']} had this aim: {text}."
         if not stored.arms:
             return
+        arms = [arm for own in stored.arms.values() for arm in own.values()]
+        pairs = [(arm.about["source"], arm.about["dataset"]) for arm in arms if arm.about["source"] != "none"]
+        if pairs:
+            yield f"Transfer ran {listed(f'from {source} to {target}' for source, target in dict.fromkeys(pairs))}."
         budget, seeds = experiment["epochs_per_subject"], experiment["seeds"]
         draw = "all their epochs" if budget == "all" else f"at most {budget} epochs, drawn stratified by class"
         yield f"Subjects gave {draw}" + (
@@ -138,7 +146,7 @@ class Methods:
             "Scores were ROC AUC (macro one-against-rest for more than two classes), macro-F1 and balanced accuracy, "
             "per subject and averaged over seeds. They were left undefined for a subject with one class."
         )
-        if any(arm.about["sham"] for arms in stored.arms.values() for arm in arms.values()):
+        if any(arm.about["sham"] for arm in arms):
             yield (
                 "The sham control, required of arms that saw unlabelled epochs or a baseline of the held-out subject, "
                 "refitted them after each subject's conditions had been permuted among the class roles, as whole "
@@ -193,8 +201,8 @@ def _changes(before: list[str], after: list[str]) -> str:
 def _classes(qc: pd.DataFrame) -> Iterator[str]:
     """Each class, with its conditions as far as the recordings of a single one show them."""
     present = qc.filter(regex="^kept_").notna()
-    for column in present.columns[present.any()]:
-        name, alone = column.removeprefix("kept_"), present.sum(axis=1) == 1
+    for name in classes_of(qc):
+        column, alone = f"kept_{name}", present.sum(axis=1) == 1
         conditions = list(qc["conditions"][present[column]].unique()) if alone[present[column]].all() else []
         told = conditions and conditions != [name] and not any(" " in condition for condition in conditions)
         yield f"{name} ({', '.join(conditions)})" if told else name

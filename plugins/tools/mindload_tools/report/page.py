@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -59,21 +59,25 @@ def _sections(stored: Stored, problems: list[str]) -> dict[str, Section]:
     loose = evaluators[0] if len(evaluators) == 1 else "further results"
     for section, exhibit in declared_exhibits(stored.results, problems):
         sections[section or loose].exhibits.append(exhibit)
-    predictions = stored.results.predictions
-    rows = predictions.groupby(["evaluator", "arm"], sort=False).indices
-    for name in dict.fromkeys([*stored.arms, *stored.contrasts]):
-        arms, contrasts = list(stored.arms.get(name, {}).values()), stored.contrasts.get(name, [])
-        if name == next(iter(stored.arms), None) or len(stored.arms) <= MOST_OPEN:
-            sections[name].findings += findings.score_findings(arms)
-        sections[name].findings += [*findings.sham_findings(arms), *findings.contrast_findings(contrasts)]
-        # An evaluator's own exhibits say more than the general ones, but a lone evaluator's scores come first.
-        general = list(_general_exhibits(name, stored, rows))
-        lone = len(stored.arms) == 1 and general
-        sections[name].exhibits = [*general[: bool(lone)], *sections[name].exhibits, *general[bool(lone) :]]
     for name, table in stored.results.tables.items():
         for row in table.to_dict("records") if is_findings(name, table) else ():
             owner = row.get("analysis") or name.removesuffix("findings").rstrip("-") or loose
             sections[owner].findings.append(Finding(row["text"]))
+    rows = stored.results.predictions.groupby(["evaluator", "arm"], sort=False).indices
+    brief = len(stored.arms) > MOST_OPEN
+    for name in dict.fromkeys([*stored.arms, *stored.contrasts]):
+        section, arms = sections[name], list(stored.arms.get(name, {}).values())
+        tested = findings.contrast_findings(stored.contrasts.get(name, []), brief)
+        section.findings = [*tested, *findings.sham_findings(arms), *section.findings]
+        if not (brief and section.findings):
+            section.findings[:0] = findings.score_findings(arms)
+        general = list(_general_exhibits(name, stored, rows))
+        # The table of scores comes first, unless the evaluator has set out its own.
+        if arms and any(isinstance(exhibit, Table) and not exhibit.detail for exhibit in section.exhibits):
+            general[0] = replace(general[0], detail=True)
+        elif arms:
+            section.exhibits.insert(0, general.pop(0))
+        section.exhibits += general
     sections[QUALITY].exhibits += quality_exhibits(stored.results.qc)
     order = [name for name in dict.fromkeys([*evaluators, *sections]) if name in sections and name != QUALITY]
     return {name: sections[name] for name in [*order, QUALITY]}
@@ -156,8 +160,9 @@ def _page(stored: Stored, sections: list[dict[str, Any]], methods: Methods, prob
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     provenance = stored.results.provenance
     skipped: dict[str, list[str]] = {}
+    several = len(stored.of_kind("evaluator")) > 1
     for skip in provenance["skipped"]:
-        skipped.setdefault(skip["reason"], []).append(f"{skip['name']} ({skip['evaluator']})")
+        skipped.setdefault(skip["reason"], []).append(skip["name"] + f" ({skip['evaluator']})" * several)
     return template.render(
         datasets=list(dict.fromkeys(dataset["label"] for dataset in stored.of_kind("dataset"))),
         caveat=stored.caveat(),

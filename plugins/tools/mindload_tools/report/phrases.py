@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -31,9 +32,13 @@ PHRASES = {
     ("preprocessor", "flatline"): "blanking of a channel that was constant for {seconds} s, or of all that were for "
     "{frozen} s",
     ("preprocessor", "causal-resample"): "causal resampling to {rate} Hz",
-    ("preprocessor", "causal-filter"): "a causal Butterworth band-pass of {low}–{high} Hz",
-    ("preprocessor", "repair"): "interpolation of each epoch's dead or noisy channels, then the average reference",
+    ("preprocessor", "causal-filter"): "a causal Butterworth band-pass of {low}–{high} Hz{notches}",
+    ("preprocessor", "repair"): "within each epoch, interpolation of up to {share} of the channels (those that were "
+    "dead, {noise} times as noisy as the median, or over {limit} µV from it), rejection if the median spanned over "
+    "{common} µV, and the average reference",
     ("preprocessor", "restrict"): "restriction of each epoch to {region} channels, from {low} Hz{high}",
+    ("view", "band-covariance"): "the channel covariances in the bands {bands} Hz",
+    ("view", "common-montage"): "{parts} on those of {channels} that were recorded",
     ("view", "log-covariance"): "the matrix logarithms of {parts}",
     ("view", "psd"): "log {relative} band power by Welch's method ({bands} Hz; segments of up to {segment} s)",
     ("view", "covariance"): "OAS-shrunk channel covariances",
@@ -41,6 +46,7 @@ PHRASES = {
     ("view", "csp"): "the log-variance behind {filters} common spatial patterns of {parts}",
     ("classifier", "logistic"): "logistic regression",
     ("classifier", "svm"): "a Platt-scaled RBF support vector machine",
+    ("classifier", "ridge"): "a Platt-scaled ridge discriminant with equal priors",
     ("classifier", "lda"): "linear discriminant analysis",
     ("specialist", "stack"): "logistic regression on the out-of-fold probabilities of {members}, from {inner_folds} "
     "inner folds grouped by subject",
@@ -53,25 +59,36 @@ _UNSAID = {"device", "tolerance", "dense_rate", "correlation", "variance", "prob
 _SETTINGS = {"c": "C", "standardise": "standardised features", "balanced": "balanced classes"}
 
 
-def phrase(component: Described, cite: Callable[[str], str], caps: Collection[int] = ()) -> str:
-    """`caps` are the recordings' channel counts, which decide what `auto` meant."""
-    settings, template = component["settings"], PHRASES.get((component["kind"], component["name"]))
+def phrase(component: Described, cite: Callable[[str], str], caps: Collection[int], told: dict[str, str]) -> str:
+    """`caps` are the recordings' channel counts, which decide what `auto` meant.
+
+    `told` remembers the latest words for each view and classifier, so that their settings are not repeated.
+    """
+    settings, template = component["settings"], PHRASES.get((component["kind"], component["name"]), "")
     members = [part["label"] for part in component["parts"] if part["kind"] == component["kind"] == "specialist"]
     others = [part for part in component["parts"] if part["label"] not in members or part["kind"] != "specialist"]
-    parts = [phrase(part, cite, caps) for part in others] if component["kind"] != "evaluator" else []
-    if template:
+    parts = [phrase(part, cite, caps, told) for part in others] if component["kind"] != "evaluator" else []
+    try:
         values = {key: _value(value) for key, value in settings.items()} | _resolved(component, caps)
-        text = template.format(**values, parts=listed(parts), members=listed(members))
+        text = template.format_map(values | {"parts": listed(parts), "members": listed(members)})
+    except KeyError:  # the results are from a release in which it had other settings
+        text = template = ""
+    if template:
         settings = {key: item for key, item in settings.items() if f"{{{key}}}" not in template and key not in _UNSAID}
     elif [part["kind"] for part in component["parts"]] == ["view", "classifier"]:
         text = f"{parts[0]}, classified by {parts[1]}"  # its summary describes the default pair only
     else:
         summary = component["summary"].rstrip(".") or component["name"]
-        text = summary if summary[1:2].isupper() else summary[0].lower() + summary[1:]
+        text = summary if re.match(r"\w+([A-Z]|'s)", summary) else summary[0].lower() + summary[1:]
         text += f", using {listed([*members, *parts])}" if members or parts else ""
     said = [_setting(key, value) for key, value in settings.items() if _is_said(key, value, bool(template))]
+    text += f" ({', '.join(said)})" if said else ""
+    if component["kind"] in ("view", "classifier"):
+        if told.get(component["name"]) == text and "(" in text:
+            return re.sub(r" \([^()]*\)", "", text) + " (as above)"
+        told[component["name"]] = text
     works = [work for work in component["citation"].split("; ") if "ICLabel" in text or "ICLabel" not in work]
-    return text + (f" ({', '.join(said)})" if said else "") + cite("; ".join(works))
+    return text + cite("; ".join(works))
 
 
 def _is_said(key: str, value: Any, phrased: bool) -> bool:
@@ -121,6 +138,10 @@ def _resolved(component: Described, caps: Collection[int]) -> dict[str, str]:
             montage = settings["channels"]
             clause = f", on the channels {' '.join(montage)} where a recording had them all"
             return {"channels": "" if montage == "all" else clause}
+        case "preprocessor", "causal-filter":
+            return {"notches": f", with notches at {_value(settings['notches'])} Hz" if settings["notches"] else ""}
+        case "preprocessor", "repair":
+            return {"share": f"{100 * settings['share']:g}%"}
         case "preprocessor", "restrict":
             return {"high": f" to {settings['high']:g} Hz" if "high" in settings else " up"}
         case "view", "psd":

@@ -11,11 +11,10 @@ from mindload.lazy import np, pd
 from .exhibits import Chart, drawn
 from .layout import Axes
 from .stored import Scored
-from .wording import titled
+from .wording import by_load, titled
 
 BINS = 10
 FEWEST = 10  # epochs in a bin; with fewer its share is noise
-_LEVELS = ("low", "easy", "medium", "high", "difficult")
 
 
 class Predicted(NamedTuple):
@@ -28,10 +27,7 @@ class Predicted(NamedTuple):
     @staticmethod
     def of(predictions: pd.DataFrame, rows: Array) -> Predicted:
         columns = {name[2:]: predictions[name].to_numpy()[rows] for name in predictions if name.startswith("p_")}
-        classes = [name for name, column in columns.items() if not np.isnan(column[0])]
-        # Among several label schemes, the columns stand in their order of first use.
-        if set(classes) <= set(_LEVELS):
-            classes.sort(key=_LEVELS.index)
+        classes = by_load(name for name, column in columns.items() if not np.isnan(column[0]))
         codes, names = pd.factorize(predictions["label"].iloc[rows])
         return Predicted(classes, pd.Index(classes).get_indexer(names)[codes], np.c_[*map(columns.get, classes)])
 

@@ -11,6 +11,7 @@ from mindload.lazy import np, pd
 
 from .exhibits import Chart, Exhibit, Table, drawn
 from .layout import Axes
+from .wording import by_load
 
 _DATA = ["dataset", "preprocess"]
 
@@ -20,6 +21,10 @@ def recordings(qc: pd.DataFrame) -> pd.DataFrame:
     if qc.empty:
         return pd.DataFrame(columns=[*_DATA, "subject", "recording", "status"])
     return qc.sort_values("status", kind="stable").drop_duplicates([*_DATA, "recording"]).sort_index()
+
+
+def classes_of(qc: pd.DataFrame) -> list[str]:
+    return by_load(name.removeprefix("kept_") for name in qc if name.startswith("kept_") and qc[name].notna().any())
 
 
 def quality_exhibits(qc: pd.DataFrame) -> Iterator[Exhibit]:
@@ -69,9 +74,8 @@ def _totals(own: pd.DataFrame) -> dict[str, Any]:
 def _retention(qc: pd.DataFrame) -> Iterator[dict[str, Any]]:
     keys = [*_DATA, "labels"]
     named = [key for key in keys if key == "dataset" or qc[key].nunique() > 1]
-    classes = [name.removeprefix("kept_") for name in qc if name.startswith("kept_")]
     for key, own in qc.drop_duplicates([*keys, "recording"]).groupby(named, sort=False):
-        for name in classes:
+        for name in classes_of(own):
             if len(shares := (100 * own[f"kept_{name}"] / own[f"epochs_{name}"]).dropna().to_numpy()):
                 low, value, high = np.percentile(shares, [25, 50, 75])
                 yield {"label": f"{', '.join(key)}: {name}", "value": value, "low": low, "high": high, "points": shares}

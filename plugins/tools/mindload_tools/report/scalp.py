@@ -8,7 +8,7 @@ from mindload import Array
 from mindload.lazy import np, pd, scipy
 
 from .layout import BOLD, Axes, Shading, panel_rows
-from .svg import INK, LINE, WIDTH, Drawing, polyline, wrapped
+from .svg import INK, LINE, Drawing, polyline, wrapped
 
 FEW = 8  # with fewer electrodes a map would be mostly invention, so only they are coloured
 LEVELS = 15  # odd, so that the middle band is neutral
@@ -17,13 +17,13 @@ LEVELS = 15  # odd, so that the middle band is neutral
 def scalp(drawing: Drawing, marks: pd.DataFrame, axes: Axes) -> None:
     shading = Shading.of(marks["value"], axes.line or 0, axes.limits)
     places = flattened(marks[["x", "y", "z"]].to_numpy())
+    names = {name: wrapped(name, 96 / BOLD) for name in marks["series"].unique()}
+    left = 12 + max(map(len, names.values())) * LINE
     for series, maps in marks.assign(x=places[:, 0], y=places[:, 1]).groupby("series", sort=False):
-        if series:
-            lines = wrapped(series, (WIDTH - 12) / BOLD)
-            drawing.text(WIDTH / 2, drawing.bottom + len(lines) * LINE / 2, lines, font_weight="bold")
-            drawing.bottom += len(lines) * LINE + 3
-        for row in panel_rows(drawing, maps, 20, 100, 170):
+        for row in panel_rows(drawing, maps, left, 100, 170):
             radius = (row[0].right - row[0].left) / 2 / 1.08
+            beside = row[0].left - 8 - len(names[series]) * LINE / 2
+            drawing.text(beside, drawing.bottom + 1.14 * radius, names[series], upright=True, font_weight="bold")
             for panel in row:
                 _head(drawing, panel.marks, np.array([panel.middle, drawing.bottom + 1.14 * radius]), radius, shading)
             drawing.bottom += 2.16 * radius
@@ -31,11 +31,11 @@ def scalp(drawing: Drawing, marks: pd.DataFrame, axes: Axes) -> None:
 
 
 def flattened(positions: Array) -> Array:
-    """The azimuthal equidistant projection about the vertex, shrunk if need be to fit the unit circle."""
+    """The azimuthal equidistant projection about the vertex, scaled a little to suit the unit circle."""
     x, y, z = positions.T
     distance = np.arctan2(np.hypot(x, y), z) / (np.pi / 2)
     angle = np.arctan2(y, x)
-    return (distance / max(1, distance.max() / 0.92))[:, None] * np.c_[np.cos(angle), np.sin(angle)]
+    return (distance / max(0.85, distance.max() / 0.92))[:, None] * np.c_[np.cos(angle), np.sin(angle)]
 
 
 def _head(drawing: Drawing, marks: pd.DataFrame, centre: Array, radius: float, shading: Shading) -> None:

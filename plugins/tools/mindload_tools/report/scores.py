@@ -122,7 +122,7 @@ def _forest(name: str, title: str, tests: list[tuple[Contrast, str, dict[str, An
 
 def _paired(evaluator: str, contrasts: list[Contrast], several: bool) -> Iterator[Chart]:
     panels: dict[str, pd.DataFrame] = {}
-    for contrast in sorted(contrasts, key=lambda contrast: not contrast.in_family)[:MOST_PAIRS]:
+    for contrast in ([contrast for contrast in contrasts if contrast.in_family] or contrasts)[:MOST_PAIRS]:
         assert contrast.arm is not None
         assert contrast.reference is not None
         both = pd.concat([contrast.reference.subjects["auc"], contrast.arm.subjects["auc"]], axis=1).dropna()
@@ -136,7 +136,7 @@ def _paired(evaluator: str, contrasts: list[Contrast], several: bool) -> Iterato
         caption = "A line per subject, blue where it rises and orange where it falls. The black line joins the means."
         caption += selection(len(panels), len(contrasts), "comparisons", "scores.csv")
         drawing = drawn("paired", pd.concat(panels, names=["panel"]).reset_index(0), Axes("AUC", line=0.5))
-        yield Chart(f"{evaluator}-paired", titled("each subject's AUC", evaluator), caption, True, drawing)
+        yield Chart(f"{evaluator}-paired", titled("each subject's AUC", evaluator), caption, False, drawing)
 
 
 def subject_table(name: str, shown: Sequence[Scored], total: int) -> Table:
@@ -167,7 +167,7 @@ def transfer_matrix(evaluator: str, arms: Sequence[Scored]) -> Iterator[Chart]:
     axes = Axes("Mean AUC", row_axis="Source", column_axis="Target", limits=(0.5, 1))
     caption = "Mean AUC over the target's held-out subjects, by the source and the aligner. Chance is 0.5."
     yield Chart(
-        f"{evaluator}-matrix", titled("transfer matrix", evaluator), caption, True, drawn("matrix", marks, axes)
+        f"{evaluator}-matrix", titled("transfer matrix", evaluator), caption, False, drawn("matrix", marks, axes)
     )
 
 

@@ -179,8 +179,7 @@ class Drawing:
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="180mm" '
             f'height="{180 * height / WIDTH:.1f}mm" role="img" aria-label="{_escaped(title)}" fill="{INK}" '
             f'font-family="Helvetica, Arial, Liberation Sans, sans-serif" font-size="{FONT}">\n'
-            + "\n".join(self.marks)
-            + "\n</svg>\n"
+            f'<rect width="{WIDTH}" height="{height}" fill="#fff"/>\n' + "\n".join(self.marks) + "\n</svg>\n"
         )
 
 

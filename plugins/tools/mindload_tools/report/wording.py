@@ -24,6 +24,7 @@ _SECTIONS = {
     "quality": "Data quality",
     **{name: name.capitalize() for name in ("zero-shot", "cross-session", "within-subject")},
 }
+_LEVELS = ("low", "easy", "medium", "high", "difficult")
 _ACRONYMS = {"auc": "AUC", "f1": "F1", "ica": "ICA", "sd": "SD", "ci": "CI", "eeg": "EEG"}
 
 
@@ -82,6 +83,12 @@ def capitalised(text: str) -> str:
 def listed(items: Iterable[str], last: str = "and") -> str:
     *others, final = list(items) or [""]
     return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def by_load(classes: Iterable[str]) -> list[str]:
+    """Stored columns stand in their order of first use, which the usual names of classes can improve on."""
+    names = list(classes)
+    return sorted(names, key=_LEVELS.index) if set(names) <= set(_LEVELS) else names
 
 
 def counted(count: float, noun: str) -> str:
