@@ -57,16 +57,18 @@ def _loaded(weights: Path, configuration: Path | None, stamps: object) -> nn.Mod
                 return_encoder_output=True, **{k: int(settings[k]) for k in SIZES if k in settings}
             )
         reading = weights
-        if weights.suffix.lower() == ".safetensors":
-            stored = safetensors.torch.load_file(weights)
-        else:
+        if weights.suffix.lower() in (".bin", ".pt", ".pth"):
             stored = torch.load(weights, map_location="cpu", weights_only=True)
+        else:
+            stored = safetensors.torch.load_file(weights)
         shapes = {key: tuple(value.shape) for key, value in stored.items() if not key.startswith(HEAD)}
     except Exception as error:  # damage takes many forms
         raise MindloadError(
             f"Cannot read {reading} as part of a CBraMod checkpoint ({type(error).__name__}). "
             "Replace it with an intact copy."
         ) from None
+    if not str(activation := settings.get("activation", "GELU")).endswith("GELU"):  # the weights would not show it
+        raise MindloadError(f"{configuration} asks for the activation {activation}. Use a checkpoint with GELU.")
     wanted = {key: tuple(value.shape) for key, value in encoder.state_dict().items()}
     if shapes != wanted:
         faults = {

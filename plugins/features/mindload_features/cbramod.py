@@ -55,11 +55,15 @@ class Embedding(View):
         if wanted != size:
             volts = mne.filter.resample(volts, wanted, size, npad=size, pad="edge", verbose="error")
         signals = scaled(volts[..., : wanted - wanted % RATE], self.scaling)
+        try:
+            device = torch_device(self.device)
+        except NotPossibleError:  # a decoder has moved to a machine without that GPU; a run has checked beforehand
+            device = torch_device("cpu")
         poolings = (np.mean,) if self.pooling == "mean" else (np.mean, np.std)
         return np.concatenate(
             [
                 np.hstack([pool(patches, axis=(1, 2)) for pool in poolings])
-                for patches in encoded(self.encoder(), signals, torch_device(self.device))
+                for patches in encoded(self.encoder(), signals, device)
             ]
         )
 
@@ -102,9 +106,12 @@ class Cbramod(Embedding):
     def _files(self) -> tuple[Path, ...]:
         if files := self.inputs():
             return files
-        where = self.weights or f"this machine's copy of {self.repository}"
+        if self.weights is None:
+            raise NotPossibleError(
+                f"CBraMod's weights are not on this machine. Fetch them with `hf download {self.repository}`."
+            )
         raise NotPossibleError(
-            f"CBraMod's weights are not in {where}. Set {self.label}.weights to a folder that holds "
+            f"CBraMod's weights are not in {self.weights}. Set {self.label}.weights to a folder that holds "
             f"{' or '.join(WEIGHT_FILES)}."
         )
 
