@@ -38,7 +38,7 @@ def main():
     ]:
         with reproducibly():
             labels = torch.arange(EPOCHS) % 2
-            batch = Batch(torch.randn(EPOCHS, channels, SAMPLES), labels, 0 * labels, torch.ones(EPOCHS), 0.0)
+            batch = Batch(torch.randn(EPOCHS, channels, SAMPLES), labels, 0 * labels, torch.ones(EPOCHS))
             network = Specialist.named(name)
             modules = (
                 network.build(Shape((channels, SAMPLES), 2, 128.0)),

@@ -114,7 +114,7 @@ def test_dann_without_an_adversary_is_pooling():
 
 def test_the_adversary_hides_the_dataset():
     def told_apart(strength):
-        model = named("dann", lambdas=strength, passes=25)
+        model = named("dann", lambdas=strength, passes=25, learning_rate=0.003)
         *_, scaler, network = model.fit(planted(model), Context()).predictor.chain.maps
         new = planted(model, seed=1)
         with torch.no_grad():
@@ -122,6 +122,7 @@ def test_the_adversary_hides_the_dataset():
         probe = make_pipeline(StandardScaler(), LogisticRegression())
         return cross_val_score(probe, features, new.datasets, cv=3, scoring="roc_auc").mean()
 
+    print(told_apart(1.0))
     assert told_apart(1.0) < told_apart(0.0) - 0.1
 
 

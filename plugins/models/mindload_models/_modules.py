@@ -88,10 +88,11 @@ class TwoHeads(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return self.label_head(self.features(x))
 
-
-def reversed_gradient(x: Tensor, strength: float) -> Tensor:
-    """`x` itself, through which the gradient flows back multiplied by -strength."""
-    return x.detach() - strength * (x - x.detach())
+    def dataset_scores(self, features: Tensor, strength: float) -> Tensor:
+        """The adversary's guesses for a batch. Their gradient reaches the features multiplied by -strength."""
+        reversing = features.detach() - strength * (features - features.detach())
+        # Standardised, so that a difference between the datasets cannot hide in a feature of small variance.
+        return self.dataset_head(functional.batch_norm(reversing, None, None, training=True))
 
 
 class SharedTrunk(nn.Module):

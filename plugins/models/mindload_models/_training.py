@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -29,12 +30,10 @@ def trained_weights(
         module = network.build(shape)
         _check_output(network, module, inputs[:1], shape)
         optimiser = optimiser_of(network, module.to(device).train())
-        for done in range(network.passes):
+        for _ in range(network.passes):
             batches = torch.tensor(order.permutation(len(x))).tensor_split(count)
-            for step, rows in enumerate(batches):
-                own = [column[rows].to(device) for column in columns]
-                progress = (done + step / count) / network.passes
-                loss = train_step(network, module, optimiser, Batch(own[0], own[1], own[2], own[3], progress))
+            for rows in batches:
+                loss = train_step(network, module, optimiser, Batch(*(column[rows].to(device) for column in columns)))
             if not loss.isfinite():
                 raise MindloadError(f"The training of '{network.label}' diverged. Lower {network.label}.learning_rate.")
         _settle_batch_norms(module, (inputs[rows].to(device) for rows in batches[:SETTLING_BATCHES]))
@@ -44,9 +43,12 @@ def trained_weights(
 def optimiser_of(network: Network, module: nn.Module) -> torch.optim.Optimizer:
     # Once glibc has freed a block this large, it keeps a step's memory for the next: a quarter of EEGNet's time.
     torch.empty(30 << 20, dtype=torch.uint8)
-    parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
-    fused = all(parameter.is_floating_point() for parameter in parameters)
-    return torch.optim.AdamW(parameters, network.learning_rate, weight_decay=network.weight_decay, fused=fused)
+    by_pace = defaultdict(list)
+    for name, parameter in module.named_parameters():
+        by_pace[network.pace(name)].append(parameter)
+    groups = [{"params": parameters, "lr": pace * network.learning_rate} for pace, parameters in by_pace.items()]
+    fused = all(parameter.is_floating_point() for parameter in module.parameters())
+    return torch.optim.AdamW(groups, weight_decay=network.weight_decay, fused=fused)
 
 
 def train_step(network: Network, module: nn.Module, optimiser: torch.optim.Optimizer, batch: Batch) -> Tensor:

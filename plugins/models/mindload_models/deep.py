@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt, model_validator
 
-from mindload import Array, Cohort, Context, Features, NotPossibleError, Predictor, View, by_name, score
+from mindload import Array, Cohort, Context, Features, MindloadError, NotPossibleError, Predictor, View, by_name, score
 from mindload.lazy import np
 
 from .network import Batch, Network, Shape
@@ -30,7 +29,7 @@ class OnSignal(Network):
     @model_validator(mode="after")
     def _needs_signal(self) -> Self:
         if self.view.stages[-1] != "signal":
-            raise ValueError(f"it takes signals, which the view '{self.view.label}' does not give")
+            raise MindloadError(f"'{self.label}' takes signals, which '{self.view.label}' does not give. Use waveform.")
         return self
 
     def check_length(self, shape: Shape) -> None:
@@ -73,7 +72,7 @@ class Adversarial(Predictor):
     def adapt(self, features: Features, labels: Array | None) -> Predictor:
         return Adversarial(self.predictor.adapt(features, labels), self.strength)
 
-    def facts(self) -> Mapping[str, float]:
+    def facts(self) -> dict[str, float]:
         return {"lambda": self.strength}
 
 
@@ -102,11 +101,13 @@ class Dann(Eegnet):
             best = max(candidates, key=lambda one: _auc(context.out_of_fold(one, cohort, splits)[rows], labels, groups))
         return Adversarial(Network.fit(best, cohort, context), best.lambdas[0])
 
-    def loss(self, module: Any, batch: Batch) -> Tensor:
-        from ._modules import reversed_gradient
+    def pace(self, parameter: str) -> float:
+        # An adversary that lags can be fooled by moving the datasets' difference about, instead of removing it.
+        return 10.0 if parameter.startswith("dataset_head.") else 1.0
 
+    def loss(self, module: Any, batch: Batch) -> Tensor:
         features = module.features(batch.x)
-        guesses = module.dataset_head(reversed_gradient(features, self.lambdas[0]))
+        guesses = module.dataset_scores(features, self.lambdas[0])
         # Datasets count equally, and so do the classes in each: the adversary must gain nothing from their shares.
         totals = (batch.datasets == batch.datasets[:, None]).float() @ batch.weights
         shares = batch.weights / totals
@@ -136,7 +137,7 @@ class Conformer(OnSignal):
     @model_validator(mode="after")
     def _heads_divide(self) -> Self:
         if 40 % self.heads:
-            raise ValueError(f"its 40 features cannot be shared among {self.heads} heads; choose 2, 4, 5, 8 or 10")
+            raise MindloadError(f"'{self.label}' cannot share 40 features among {self.heads} heads. Choose 5, 8 or 10.")
         return self
 
     def build(self, shape: Shape) -> nn.Module:

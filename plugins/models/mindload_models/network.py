@@ -39,7 +39,6 @@ class Batch(NamedTuple):
     labels: Tensor
     datasets: Tensor  # from 0 to `Shape.datasets` - 1
     weights: Tensor  # they average 1 over the cohort
-    progress: float  # from 0 at the first step to nearly 1 at the last
 
     def cross_entropy(self, scores: Tensor) -> Tensor:
         """The weighted loss of a score per epoch and class."""
@@ -69,6 +68,10 @@ class Network(Specialist):
 
     def loss(self, module: nn.Module, batch: Batch) -> Tensor:
         return batch.cross_entropy(module(batch.x))
+
+    def pace(self, parameter: str) -> float:
+        """The factor on the learning rate for the module's parameter of this name."""
+        return 1.0
 
     def accepts(self, aligner: Aligner) -> bool:
         return takes(aligner, self.view)
