@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from two_datasets import simulated_source
 
 import mindload
 from mindload import Experiment, MindloadError
 from mindload_evaluation.transfer import Transfer, transfer_arms
 from mindload_transfer.class_conditional import ClassConditional
+from two_datasets import simulated_source
 
 TARGET = {"use": "simulated", "subjects": 5, "seconds": 20}
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from two_datasets import simulated_source
 
 from mindload import MindloadError
+from two_datasets import simulated_source
 
 
 def zero_shot(run, **settings):

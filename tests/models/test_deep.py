@@ -8,11 +8,11 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from two_datasets import cohort_of, design, simulated_source
 
 from mindload import Aligner, Context, MindloadError, Specialist, load_state, save_state
 from mindload_models.deep import Dann
 from mindload_models.network import Shape, balancing_weights
+from two_datasets import cohort_of, design, simulated_source
 
 torch = pytest.importorskip("torch")
 models = pytest.importorskip("braindecode.models")
@@ -122,7 +122,6 @@ def test_the_adversary_hides_the_dataset():
         probe = make_pipeline(StandardScaler(), LogisticRegression())
         return cross_val_score(probe, features, new.datasets, cv=3, scoring="roc_auc").mean()
 
-    print(told_apart(1.0))
     assert told_apart(1.0) < told_apart(0.0) - 0.1
 
 
@@ -150,12 +149,12 @@ def test_networks_join_a_stack(run):
     results = run(
         sources=simulated_source(),
         models={"stack": {"members": members, "inner_folds": 2}},
-        evaluators={"kfold": {"folds": 2}},
+        evaluators={"transfer": {"folds": 2}},
         epochs_per_subject=6,
     )
-    assert results.scores.groupby("arm")["auc"].count().to_dict() == dict.fromkeys(
-        ["stack", "psd-linear", "dann", "multitask"], 5
-    )
+    scored = results.scores.groupby("arm")["auc"].count()
+    assert scored[["stack", "stack:target-only", "stack:pooling", "dann", "multitask"]].tolist() == [5] * 5
+    assert results.tables["transfer-lambda"].groupby("arm")["folds"].sum().to_dict() == {"dann": 2}
 
 
 def test_each_dataset_is_balanced_on_its_own():

@@ -2,10 +2,10 @@ import io
 
 import numpy as np
 import pytest
-from two_datasets import cohort_of, design
 
 from mindload import Context, MindloadError, Results, Specialist, load_state, save_state
 from mindload_models import own_network
+from two_datasets import cohort_of, design
 
 pytest.importorskip("torch")
 LOG_POWER = """

@@ -3,9 +3,9 @@ import pytest
 import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
-from two_datasets import cohort_of, design
 
 from mindload import Aligner, NotPossibleError
+from two_datasets import cohort_of, design
 
 
 def shifted(seed=0, epochs=600, features=5, datasets=2, classes=2):

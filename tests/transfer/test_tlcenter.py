@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from two_datasets import cohort_of, design
 
 from mindload import Aligner
+from two_datasets import cohort_of, design
 
 
 def covariances(origins, bands=()):

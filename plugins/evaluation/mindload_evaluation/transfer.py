@@ -2,12 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from mindload import Aligner, Arm, Component, Experiment, Job, NotPossibleError, Outcome, Skip, Specialist, Summary
+from mindload import (
+    Aligner,
+    Arm,
+    Component,
+    Experiment,
+    Figure,
+    Job,
+    NotPossibleError,
+    Outcome,
+    Skip,
+    Specialist,
+    Summary,
+    finished,
+)
+from mindload.lazy import pd
 
 from .arms import variants
 from .comparison import Comparison
@@ -98,4 +113,14 @@ class Transfer(Comparison):
     def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
         summary = super().findings(outcomes, experiment)
         summary.notes += matched_classes(experiment)
+        choices = [
+            {"arm": outcome.job.name, "lambda": facts["lambda"]}
+            for outcome in finished(outcomes)
+            for facts in outcome.facts
+            if "lambda" in facts
+        ]
+        if choices:
+            name = re.sub(r"[^\w-]", "-", f"{self.label}-lambda")  # it names a file
+            summary.tables[name] = pd.DataFrame(choices).groupby(["arm", "lambda"]).size().reset_index(name="folds")
+            summary.figures[name] = Figure("table", name, "The adversary's strength, as the inner folds chose it")
         return summary

@@ -89,7 +89,9 @@ class Network(Specialist):
         shape = Shape(x.shape[1:], len(cohort.classes), cohort.rate, len(present), bool(present[0] == 0))
         weights = balancing_weights(cohort.labels, datasets) if self.balanced else np.ones(len(x))
         learnt = trained_weights(self, shape, scaler(x), cohort.labels, datasets, weights, context.seed)
-        return ViewPredictor(self.view, Chain((*chain.maps, scaler, TrainedNetwork(self, shape, learnt))))
+        trained = TrainedNetwork(self, shape, learnt)
+        trained.module.eval()  # built now, so that the first prediction takes no longer than the others
+        return ViewPredictor(self.view, Chain((*chain.maps, scaler, trained)))
 
 
 def _scaler(x: Array, view: View) -> Scaler:
