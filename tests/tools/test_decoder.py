@@ -35,7 +35,7 @@ def test_a_decoder_gives_the_probabilities_of_its_fold(run, cache, settings):
     assert_same(table[table["onset"].isin(fold["onset"])], fold, 1e-9)
 
 
-@given(st.integers(0, 2**32), st.sampled_from([3, 40, 700]), st.sampled_from([128, 250]))
+@given(st.integers(0, 2**32), st.sampled_from([8, 40, 700]), st.sampled_from([128, 250]))
 def test_chunks_give_each_row_of_the_whole_as_soon_as_its_window_ends(decoder, seed, largest, rate):
     raw = person(rate=rate, seconds=7)
     data, stream = raw.get_data(), decoder.stream(raw.ch_names, rate)
@@ -96,6 +96,16 @@ def test_it_abstains_with_the_reason_and_recovers(decoder, damage, reason):
     assert np.isnan(probabilities(table.loc[7:9])).all()
     clean = (table["onset"] < 7) | (table["onset"] > 13)
     assert_same(table[clean], decoder.predict(raw)[clean], 1e-3)
+
+
+def test_brief_clipping_is_saturation_and_coarse_steps_are_not(decoder):
+    data = (raw := person()).get_data()
+    assert set(decoder.predict(raw_of(np.round(data * 1e6) / 1e6, raw))["quality"]) == {"ok"}
+    data[:, 8 * 128 : 12 * 128] = np.clip(data[:, 8 * 128 : 12 * 128] * 2, -40e-6, 40e-6)
+    table, stream = decoder.predict(raw_of(data, raw)), decoder.stream(raw.ch_names, 128)
+    assert set(table.loc[8:10, "quality"]) == {"saturated"}
+    rows = [row for chunk in np.array_split(data, 97, axis=1) for row in stream.push(chunk)]
+    assert [row["quality"] for row in rows] == table["quality"].tolist()
 
 
 def test_marked_stretches_are_not_predicted_across_blocks(decoder):

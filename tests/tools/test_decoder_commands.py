@@ -64,7 +64,7 @@ def test_train_names_mistakes(cli, tmp_path, words, message):
 def test_predict_prints_a_row_per_window_of_each_file_and_plots(cli, cache, tmp_path):
     (decoder := trained(cache)).save("my.decoder")
     raw = person()
-    raw._data[:, -256:] = 0
+    raw._data[:, -256:] = raw._data[2] = 0
     saved(raw, "first_raw.fif")
     columns = pd.DataFrame(raw.get_data().T * 1e3, columns=[f"Ch{number}" for number in range(8)])
     columns.to_csv("=second.csv", index=False)
@@ -74,6 +74,7 @@ def test_predict_prints_a_row_per_window_of_each_file_and_plots(cli, cache, tmp_
     assert table.columns.tolist() == ["recording", "onset", "p_low", "p_high", "quality"]
     assert_same(table, decoder.predict(raw))
     assert "no prediction for 2 of 19 windows" in result.stderr
+    assert "rebuilt from the others: O1 in 17" in result.stderr
     assert "simulated data" in (tmp_path / "load.svg").read_text()
     other = pd.read_csv(io.StringIO(cli("predict", "my.decoder", "=second.csv", *reading, "--units", "mV").stdout))
     assert_same(other, table)

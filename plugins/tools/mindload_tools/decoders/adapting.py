@@ -78,7 +78,7 @@ def _person(decoder: Decoder, signals: list[tuple[str, Signal]]) -> Cohort:
     usable = Counter[str]()
     for name, signal in signals:
         end = math.inf
-        for kept in filter(None, (epochs[epochs.kept] for epochs in windows_of(decoder, signal))):
+        for kept in filter(None, (epochs[epochs.kept] for epochs in windows_of(decoder, signal, {}))):
             usable[name] += len(kept)
             end = min(end, kept.onsets[0] + (decoder.adapt_seconds or math.inf))
             if used := kept[kept.onsets + decoder.seconds <= end + 1e-6]:

@@ -65,6 +65,8 @@ def predict(file: Path, recordings: tuple[Path, ...], plot: Path | None, **optio
         with naming(path):
             tables.append(table := decoder.predict(signal, options["smooth"]))
         table.insert(0, "recording", path.stem if stems[path.stem] == 1 else str(path))
+        if rebuilt := table.attrs["notes"].get("interpolated"):
+            log.warning("%s: channels rebuilt from the others: %s.", path, rebuilt)
         if reasons := Counter(table.loc[table["quality"] != OK, "quality"]):
             causes = "; ".join(f"{count} {reason}" for reason, count in reasons.most_common())
             log.warning("%s: no prediction for %d of %d windows (%s).", path, reasons.total(), len(table), causes)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from mindload import (
     Epochs,
     Features,
     MindloadError,
+    Notes,
     Predictor,
     Preprocessor,
     Registry,
@@ -27,7 +29,7 @@ from mindload_models.own_network import load_code
 from mindload_models.smoothing import Smoother
 
 from . import adapting, headsets, storage
-from .streaming import Row, Stream, windows_of
+from .streaming import Row, Stream, smoother_over, windows_of
 
 OK = "ok"
 
@@ -75,14 +77,18 @@ class Decoder:
         storage.write(Path(path), {key: state.pop(key) for key in ("card", "extras")}, state)
 
     def predict(self, recording: mne.io.BaseRaw | Signal, smooth: float = 0.0) -> pd.DataFrame:
-        """A row per window: `onset`, `p_<class>` and `quality`, which is "ok" or the reason for abstaining."""
+        """A row per window: `onset`, `p_<class>` and `quality`, which is "ok" or the reason for abstaining.
+
+        The table's `attrs["notes"]` say what the preprocessing changed, as qc.csv does.
+        """
         signal = self.signal_of(recording)
         self.check_ready(signal)
-        smoother = Smoother(smooth)
-        rows = [row for epochs in windows_of(self, signal) for row in self.rows(epochs, smoother)]
+        smoother, notes = smoother_over(smooth), Notes()
+        rows = [row for epochs in windows_of(self, signal, notes) for row in self.rows(epochs, smoother)]
         if not rows:
             raise MindloadError(f"At {signal.data.shape[1] / signal.rate:g} s it is shorter than one window.")
-        return pd.DataFrame(rows)
+        (table := pd.DataFrame(rows)).attrs["notes"] = notes
+        return table
 
     def stream(self, channels: Sequence[str], rate: float, smooth: float = 0.0) -> Stream:
         """An object to push chunks of a signal with these channels to. It gives the rows that `predict` would."""
@@ -137,7 +143,11 @@ class Decoder:
     def features(self, epochs: Epochs) -> Features:
         """The features of kept epochs, exactly as in evaluation."""
         epochs = epochs.pick(self.montage).for_views(self.montage if self.rereference else None)
-        return {view.id: view.extract(epochs) for view in self.views}
+        return {name: view.extract(epochs) for name, view in self._views_by_id.items()}
+
+    @cached_property
+    def _views_by_id(self) -> dict[str, View]:
+        return {view.id: view for view in self.views}
 
     def rows(self, epochs: Epochs, smoother: Smoother) -> list[Row]:
         probabilities = np.full((len(epochs), len(self.classes)), np.nan)

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from mindload import Corpus, Experiment, MindloadError, Runner, fit_fold
+from mindload import Corpus, Evaluator, Experiment, MindloadError, Runner, fit_fold
 from mindload.lazy import np
-from mindload_evaluation.loso import Loso
 from mindload_evaluation.splits import everyone
 
 from . import cards, headsets, storage
@@ -68,7 +67,7 @@ def _recipe(experiment: Experiment, headset: str | Sequence[str] | None) -> Expe
                 f"A decoder holds one {parts[0].kind}, and there are {len(parts)}: "
                 f"{', '.join(part.label for part in parts)}. Choose one with {option}."
             )
-    changes: dict[str, Any] = {"evaluators": (Loso(),), "reference": ""}
+    changes: dict[str, Any] = {"evaluators": (Evaluator.named("loso"),), "reference": ""}
     if headset is not None:
         sites, [preprocess] = headsets.headset_sites(headset), experiment.preprocess
         for dataset in (experiment.dataset, *experiment.sources):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import math
 import sys
 from collections.abc import Callable, Iterator
@@ -105,4 +106,13 @@ def _gauge(session: Session) -> Iterator[Callable[[Row], None]]:
         display.update(gauge.show(row, session.stream.windower.latest if session.stream and heard else None))
 
     with Live(console=Console(stderr=True), redirect_stdout=False) as display:
-        yield show
+
+        def above_the_gauge(record: logging.LogRecord) -> bool:
+            display.console.out(record.getMessage(), highlight=False)
+            return False
+
+        log.addFilter(above_the_gauge)
+        try:
+            yield show
+        finally:
+            log.removeFilter(above_the_gauge)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import click
 
-from mindload import MindloadError, Signal
+from mindload import Array, MindloadError, Signal
 from mindload.lazy import np
 
 from ..decoders import Decoder, adapting
@@ -68,7 +68,7 @@ def _usable_recording(decoder: Decoder, pieces: Iterator[Piece | None], name: st
         _say("Begin now.")
         _recorded(pieces, SETTLING_SECONDS)
         signal = _recorded(pieces, seconds)
-        kept = [usable for epochs in windows_of(decoder, signal) for usable in epochs.kept]
+        kept = [usable for epochs in windows_of(decoder, signal, {}) for usable in epochs.kept]
         _say(f"\aStop. {sum(kept)} of {len(kept)} windows are usable.")
         if sum(kept) >= max(adapting.FEWEST_WINDOWS, len(kept) / 2):
             return signal
@@ -78,7 +78,7 @@ def _usable_recording(decoder: Decoder, pieces: Iterator[Piece | None], name: st
 
 def _recorded(pieces: Iterator[Piece | None], seconds: float) -> Signal:
     """The next stretch of signal. It starts again if the stream does."""
-    layout, parts, count = None, [], 0
+    layout, parts, count = None, list[Array](), 0
     while layout is None or count < seconds * layout.rate:
         if piece := next(pieces):
             if piece.layout is not layout:

@@ -16,7 +16,7 @@ from ..decoders import Decoder, Row
 from ..decoders.options import naming
 from .pieces import GapFinder, Piece
 
-POLL_SECONDS = 0.02
+POLL_SECONDS = 1 / 32
 SEARCH_SECONDS = 1.0
 PATIENCE_SECONDS = 5.0  # a connection that answers nothing for this long is opened again
 BUFFERED_SECONDS = 30

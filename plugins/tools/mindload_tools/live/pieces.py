@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from mindload.lazy import np
 
 REPLAY_SECONDS = 0.125  # of signal in a replayed piece
 BRIDGED_SECONDS = 2.0  # a longer gap ends a signal, and the decoder starts afresh after it
-HISTORY_SECONDS = 10.0  # over which the timestamps' jitter is measured
+HISTORY_SECONDS = 10  # over which the timestamps' jitter is measured
 SHORTEST_GAP = 0.04  # seconds; just under one lost packet of a Muse
 FIRST_TOLERANCE = 0.5  # seconds, until a second of timestamps shows their jitter
 
@@ -48,22 +49,33 @@ class GapFinder:
     """
 
     def __init__(self, layout: Signal) -> None:
-        self.layout, self._count, self._lags = layout, 0, np.empty(0)
+        self.layout, self._count, self._lost = layout, 0, 0.0
+        self._lows = deque[float](maxlen=HISTORY_SECONDS)  # of the lag, second by second
+        self._highs = deque[float](maxlen=HISTORY_SECONDS)
+        self._second = -1
 
     def pieces(self, data: Array, stamps: Array) -> Iterator[Piece]:
         rate, lost = self.layout.rate, 0.0
-        lags = stamps - (self._count + np.arange(len(stamps))) / rate
-        self._count += len(stamps)
-        while len(lags):
-            known = len(self._lags)
-            jitter = np.ptp(self._lags) if known >= rate else FIRST_TOLERANCE
-            ceilings = np.maximum.accumulate(np.concatenate([[self._lags.max() if known else lags[0]], lags]))[:-1]
-            gaps = np.flatnonzero(lags - ceilings > max(SHORTEST_GAP, jitter))
-            count = int(gaps[0]) if len(gaps) else len(lags)
+        while count := len(stamps):
+            lags = stamps - np.arange(self._count, self._count + count) / rate - self._lost
+            values = lags.tolist()  # for the few samples of a usual chunk, Python's max is the quicker
+            ceiling = max(self._highs, default=values[0])
+            tolerance = max(SHORTEST_GAP, ceiling - min(self._lows)) if self._count >= rate else FIRST_TOLERANCE
+            if max(values) - ceiling > tolerance:
+                rises = lags - np.maximum.accumulate([ceiling, *values[:-1]])
+                count = int(np.argmax(np.append(rises > tolerance, True)))
             if count:
                 yield Piece(self.layout, data[:, :count], lost, float(stamps[count - 1]))
-            self._lags = np.concatenate([self._lags, lags[:count]])[-round(HISTORY_SECONDS * rate) :]
-            if len(gaps):
-                lost = float(lags[count] - ceilings[count])
-                self._lags = self._lags + lost
-            data, stamps, lags = data[:, count:], stamps[count:], lags[count:]
+                self._remember(values[:count])
+            if count < len(stamps):
+                lost = float(rises[count])
+                self._lost += lost
+            data, stamps = data[:, count:], stamps[count:]
+
+    def _remember(self, lags: list[float]) -> None:
+        self._count += len(lags)
+        if (second := int(self._count / self.layout.rate)) == self._second:
+            lags += [self._lows.pop(), self._highs.pop()]
+        self._second = second
+        self._lows.append(min(lags))
+        self._highs.append(max(lags))
