@@ -172,6 +172,21 @@ def test_an_evaluators_table_is_never_written_over(tmp_path):
     assert "auc" in pd.read_csv(folder / "tables/loso-scores-2.csv")
 
 
+def test_a_table_stands_with_the_evaluator_that_it_is_named_after(tmp_path):
+    arms = [arm("a", evaluator=name) for name in ("first", "second")]
+    tables = {"first-drift": pd.DataFrame({"x": [1]}), "first-findings": pd.DataFrame({"text": ["It drifts."]})}
+    components = [component("evaluator", name) for name in ("first", "second")]
+    text = text_of(write_report(stored(tmp_path / "results", arms, tables=tables, components=components)))
+    assert text.index("tables/first-drift") < text.index("tables/second-scores")
+    assert text.index("It drifts.") < text.index("Table 1")
+
+
+def test_a_run_without_scores_has_a_report(run, tmp_path):
+    folder = run(tmp_path / "results", evaluators=["signature"]).folder
+    assert "occipital alpha" in text_of(folder / "report.html")
+    assert [file for file in (folder / "figures").iterdir() if "scalp" in file.name]
+
+
 def test_results_are_saved_even_if_the_report_fails(run, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr("mindload_tools.write_report", lambda folder: 1 / 0)
     assert len(Results.load(run(tmp_path / "results", models=["psd-linear"]).folder).scores) == 5
@@ -199,5 +214,8 @@ def test_excluded_recordings_are_counted_once_and_named(tmp_path):
 
 def test_mistakes_get_a_message(cli, real, tmp_path):
     assert "not a complete results folder" in cli("report", tmp_path / "nothing").output
+    scores = shutil.copytree(real, tmp_path / "resaved") / "scores.csv"
+    scores.write_text(scores.read_text().replace(",", ";"))
+    assert cli("report", scores.parent).exit_code == 1
     (tmp_path / "file").touch()
     assert "Cannot write the report" in cli("report", real, "--out", tmp_path / "file").output

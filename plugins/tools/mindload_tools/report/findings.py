@@ -28,7 +28,7 @@ class Finding(NamedTuple):
 def overview(stored: Stored) -> str:
     tests = [test for own in stored.contrasts.values() for contrast in own for test in contrast.tests.values()]
     if not (tests := [test for test in tests if not math.isnan(test["p_bh"])]):
-        return "No test entered the corrected family, so this report claims no difference."
+        return "No test entered the corrected family, so this report makes no claim about differences."
     counts = []
     for metric in dict.fromkeys(test["metric"] for test in tests):
         own = [test["p_bh"] < ALPHA for test in tests if test["metric"] == metric]

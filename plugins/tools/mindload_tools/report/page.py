@@ -34,9 +34,14 @@ class Section:
 
 
 def write(folder: Path, out: Path) -> Path:
-    stored = Stored(Results.load(folder))
-    problems, methods = list[str](), Methods(stored)
-    sections = _sections(stored, problems)
+    try:
+        stored, problems = Stored(Results.load(folder)), list[str]()
+        methods, sections = Methods(stored), _sections(stored, problems)
+    except KeyError as error:
+        raise MindloadError(
+            f"The results in {folder} lack {error}, as after a table was edited or saved by a spreadsheet. "
+            "Restore the files, or run their experiment.toml again."
+        ) from error
     try:
         for name in ("figures", "tables"):
             (out / name).mkdir(parents=True, exist_ok=True)
@@ -56,13 +61,11 @@ def _sections(stored: Stored, problems: list[str]) -> dict[str, Section]:
     """One per evaluator or declared section, in the order of the run, and data quality last."""
     sections: dict[str, Section] = defaultdict(Section)
     evaluators = [part["label"] for part in walk(stored.of_kind("evaluator"))]
-    loose = evaluators[0] if len(evaluators) == 1 else "further results"
     for section, exhibit in declared_exhibits(stored.results, problems):
-        sections[section or loose].exhibits.append(exhibit)
+        sections[section or _owner(exhibit.name, evaluators)].exhibits.append(exhibit)
     for name, table in stored.results.tables.items():
         for row in table.to_dict("records") if is_findings(name, table) else ():
-            owner = row.get("analysis") or name.removesuffix("findings").rstrip("-") or loose
-            sections[owner].findings.append(Finding(row["text"]))
+            sections[row.get("analysis") or _owner(name, evaluators)].findings.append(Finding(row["text"]))
     rows = stored.results.predictions.groupby(["evaluator", "arm"], sort=False).indices
     brief = len(stored.arms) > MOST_OPEN
     for name in dict.fromkeys([*stored.arms, *stored.contrasts]):
@@ -81,6 +84,12 @@ def _sections(stored: Stored, problems: list[str]) -> dict[str, Section]:
     sections[QUALITY].exhibits += quality_exhibits(stored.results.qc)
     order = [name for name in dict.fromkeys([*evaluators, *sections]) if name in sections and name != QUALITY]
     return {name: sections[name] for name in [*order, QUALITY]}
+
+
+def _owner(name: str, evaluators: list[str]) -> str:
+    """The section of a table or figure that names none: the evaluator that it is named after, or the only one."""
+    named = [evaluator for evaluator in evaluators if f"{name}-".startswith(f"{evaluator}-")]
+    return max(named, key=len, default=evaluators[0] if len(evaluators) == 1 else "further results")
 
 
 def _general_exhibits(evaluator: str, stored: Stored, rows: dict[tuple[str, str], Any]) -> Iterator[Exhibit]:

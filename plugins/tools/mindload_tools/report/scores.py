@@ -116,8 +116,11 @@ def _forest(name: str, title: str, tests: list[tuple[Contrast, str, dict[str, An
             "Mean differences with 95% confidence intervals, which are not corrected. Beside each stands its p after "
             "Benjamini–Hochberg correction, or a dash for a secondary test."
         )
-        axes = Axes("Difference, first minus second, and corrected p", line=0)
-        yield Chart(name, title, caption, False, drawn("forest", marks, axes, legend))
+        table, axis = pd.DataFrame(marks), "Difference, first minus second, and corrected p"
+        if not any(test["family"] for _, _, test in tests):
+            table, axis, legend = table.drop(columns="note"), "Difference, first minus second", []
+            caption = "Mean differences with 95% confidence intervals. These tests are secondary, and uncorrected."
+        yield Chart(name, title, caption, False, drawn("forest", table, Axes(axis, line=0), legend))
 
 
 def _paired(evaluator: str, contrasts: list[Contrast], several: bool) -> Iterator[Chart]:
