@@ -82,6 +82,8 @@ document.body.textContent = "@@" + encodeURIComponent(JSON.stringify(found)) + "
 </script>"""
 _FLAGS = """--headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync --window-size=1000,800 --dump-dom""".split()
+# Even so Chromium calls its maker's servers, unless no name resolves.
+_FLAGS += ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
 
 
 def measured_in_browser(report, scratch):

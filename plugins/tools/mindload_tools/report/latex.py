@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from .exhibits import Column
 
-ROWS = 40  # a float cannot break across pages, so a longer table continues in another
+LINES = 40  # a float cannot break across pages, so a longer table continues in another
 LONG = 40  # characters from which a text column wraps
 _COMMANDS = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
@@ -47,18 +47,21 @@ def table(name: str, caption: str, columns: Sequence[Column]) -> str:
     head = " & ".join(escaped(column.heading) for column in columns)
     rows = [" & ".join(map(escaped, row)) + r" \\" for row in zip(*(column.cells for column in columns), strict=True)]
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
-    for first in range(0, len(rows) or 1, ROWS):
+    tallest = max((len(cell) // LONG + 1 for column in columns for cell in column.cells), default=1)
+    size = max(1, LINES // tallest)
+    for first in range(0, len(rows) or 1, size):
         lines += [
             r"\begin{table}[htbp]",
             r"\centering\small",
             rf"\par Table~\ref{{tab:{name}}}, continued.\par" if first else rf"\caption{{{escaped(caption)}}}",
             *[rf"\label{{tab:{name}}}"] * (not first),
+            r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{layout}}}",
             r"\toprule",
             rf"{head} \\",
             r"\midrule",
-            *rows[first : first + ROWS],
+            *rows[first : first + size],
             r"\bottomrule",
             r"\end{tabular}}",
             r"\end{table}",

@@ -61,8 +61,8 @@ def _sections(stored: Stored, problems: list[str]) -> dict[str, Section]:
     """One per evaluator or declared section, in the order of the run, and data quality last."""
     sections: dict[str, Section] = defaultdict(Section)
     evaluators = [part["label"] for part in walk(stored.of_kind("evaluator"))]
-    for section, exhibit in declared_exhibits(stored.results, problems):
-        sections[section or _owner(exhibit.name, evaluators)].exhibits.append(exhibit)
+    for stated, exhibit in declared_exhibits(stored.results, problems):
+        sections[stated or _owner(exhibit.name, evaluators)].exhibits.append(exhibit)
     for name, table in stored.results.tables.items():
         for row in table.to_dict("records") if is_findings(name, table) else ():
             sections[row.get("analysis") or _owner(name, evaluators)].findings.append(Finding(row["text"]))

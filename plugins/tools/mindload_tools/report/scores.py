@@ -131,8 +131,8 @@ def _paired(evaluator: str, contrasts: list[Contrast], several: bool) -> Iterato
         both = pd.concat([contrast.reference.subjects["auc"], contrast.arm.subjects["auc"]], axis=1).dropna()
         if len(both):
             before, after = both.to_numpy().round(12).T
-            title = f"{contrast.where}: " * bool(several and contrast.where) + f"{(after > before).sum()} up, "
-            title += f"{(after < before).sum()} down"
+            counts = f"{(after > before).sum()} up, {(after < before).sum()} down".replace(" ", "\N{NO-BREAK SPACE}")
+            title = f"{contrast.where}: " * bool(several and contrast.where) + counts
             marks = {"subject": np.tile(both.index, 2), "label": np.repeat(contrast.names[::-1], len(both))}
             panels[f"{chr(ord('a') + len(panels))}) {title}"] = pd.DataFrame({**marks, "value": np.r_[before, after]})
     if panels:
