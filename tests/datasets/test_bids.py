@@ -2,10 +2,10 @@ import shutil
 
 import mne
 import numpy as np
-import pandas as pd
 import pytest
 
 from mindload import Dataset, MindloadError, Span, load_signal
+from mindload_tools.conformance import check
 from own_data import CAP, RATE, eeg, write
 
 mne_bids = pytest.importorskip("mne_bids")
@@ -48,11 +48,11 @@ def test_signals_agree_with_mne_bids(written):
 @pytest.mark.parametrize(
     ("settings", "spans"),
     [
-        ({"order": ["rest", "nback"]}, [[Span("nback")], [Span("rest")]]),
+        ({"order": ["rest", "nback"]}, [[Span("rest")], [Span("nback")]]),
         ({"events": {"0-back": "low", "2-back": "high"}}, [[("low", 1, 4), ("high", 5, 9)]]),
         (
             {"tasks": {"REST": "low"}, "events": {"*back": "high"}, "event_seconds": 4},
-            [[("high", 1, 9)], [Span("low")]],
+            [[Span("low")], [("high", 1, 9)]],
         ),
         ({"event_column": "value", "entities": {"task": "n*"}}, [[("1", 1, 4), ("2", 5, 9)]]),
     ],
@@ -69,6 +69,7 @@ def test_labels_come_from_tasks_or_events(written, settings, spans):
         ({}, r"\(nback, rest\).*bids\.order"),
         ({"tasks": {"rest": "low", "nbak": "high"}}, "Did you mean 'nback'"),
         ({"events": {"easy": "low", "hard": "high"}}, "matches no event.*0-back"),
+        ({"events": {"0-back": "low", "3-back": "high"}}, "matches '3-back'"),
         ({"entities": {"task": "nback"}}, r"bids\.events.*0-back"),
         ({"entities": {"ses": "b"}}, "no file has ses-b"),
     ],
@@ -77,6 +78,10 @@ def test_labels_that_do_not_fit_are_refused_with_what_there_is(written, settings
     dataset = bids(written, **settings)
     with pytest.raises(MindloadError, match=cause):
         (dataset.schemes(), dataset.selected())
+
+
+def test_it_passes_the_conformance_check(written):
+    check(bids(written, order=["rest", "nback"]))
 
 
 def test_sidecars_are_inherited_and_derivatives_ignored(root):
@@ -102,7 +107,7 @@ def test_a_brainvision_file_cut_between_samples_is_noticed(root):
     samples = next(root.rglob("*rest_eeg.eeg"))
     samples.write_bytes(samples.read_bytes()[: 20 * 640])
     with pytest.raises(MindloadError, match=r"rest_eeg\.vhdr lasts 5 s"):
-        bids(root, order=["rest", "nback"]).selected()[1].load()
+        bids(root, order=["rest", "nback"]).selected()[0].load()
 
 
 def test_real_sidecars_of_ds003838(real_data, tmp_path):
@@ -129,8 +134,9 @@ def test_eegmat_scores_the_same_as_eegmat_files_and_bids(run, tmp_path):
     datasets = [
         {"use": "eegmat", "path": tmp_path / "eegmat"},
         {"use": "files", "path": tmp_path / "table.csv"},
-        {"use": "bids", "path": tmp_path / "bids", "order": ["rest", "arithmetic"]},
+        {"use": "bids", "path": tmp_path / "bids", "tasks": {"rest": "low", "arithmetic": "high"}},
     ]
-    first, *others = (run(dataset=spec, models=["riemann"], epochs_per_subject=12).scores for spec in datasets)
-    for scores in others:
-        pd.testing.assert_frame_equal(scores[["n_epochs", "auc", "macro_f1"]], first[["n_epochs", "auc", "macro_f1"]])
+    first, *others = (run(dataset=spec, models=["spectral"], epochs_per_subject=12) for spec in datasets)
+    for results in others:
+        np.testing.assert_array_equal(results.predictions["p_high"], first.predictions["p_high"])
+        np.testing.assert_array_equal(results.scores[["auc", "macro_f1"]], first.scores[["auc", "macro_f1"]])

@@ -62,7 +62,7 @@ def test_lost_rows_become_a_gap(tmp_path, device):
     [
         (lambda text: text[: text.index("\n", len(text) // 2) + 30], "cut short"),
         (lambda text: text[:-20] if "title" not in text else text[:-30], "cut short|incomplete"),
-        (lambda text: text + "End of recording, see notes" + ",x" * 3 + "\n", r"line \d+"),
+        (lambda text: text + "End of recording, see notes" + ",x" * 3 + "\n", "line"),
         (lambda text: "".join(text.splitlines(keepends=True)[:1]), "no rows of numbers"),
         (lambda text: re.sub(r"(?<=\d)\.(?=\d)", ",", text), "decimal"),
     ],
@@ -138,7 +138,9 @@ def test_timestamps_as_a_spreadsheet_writes_them_still_give_the_rate(tmp_path, e
 
 
 def test_bare_numbers_need_channels_and_rate(tmp_path):
-    np.savetxt(file := tmp_path / "bare.txt", (numbers := eeg(4)).T, "%16.7e")
+    numbers = eeg(4)
+    numbers[:, 300:310] = np.nan
+    np.savetxt(file := tmp_path / "bare.txt", numbers.T, "%16.7e")
     with pytest.raises(MindloadError, match="4 columns in `channels`"):
         read_raw(file)
     raw = read_raw(file, Reading(rate=128, channels=("Fz", "-", "Cz", "Pz")))

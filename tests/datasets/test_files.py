@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from mindload import Dataset, MindloadError, Span
+from mindload_tools.conformance import check
 from own_data import CAP, EMOTIV, WRITERS, eeg, write
 
 INF = math.inf
@@ -224,6 +225,10 @@ def test_mixed_devices_are_harmonised_and_a_session_is_cleaned_once(run, tmp_pat
     assert results.qc.iloc[-1][["epochs_low", "epochs_high"]].tolist() == [11, 11]
     assert "4 shared channels" in " ".join(results.provenance["notes"])
     assert results.scores["auc"].min() > 0.9
+
+
+def test_it_passes_the_conformance_check(tmp_path):
+    check(Dataset.named(study(tmp_path)["dataset"]))
 
 
 def test_a_corrected_label_changes_the_result(run, tmp_path):

@@ -4,27 +4,24 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import itemgetter
 from pathlib import Path
 
 from mindload import Array, MindloadError
 from mindload.lazy import np
 
+from .columns import UNIX_SECONDS, levels, numbers, read_columns, times
 from .stored import CUT_SHORT, Reading, Stored, agreed_rate, gridded_raw, level_changes, marker_text
-from .tables import HEAD_LINES, MISSING, as_number, cells_of, separator_of
+from .tables import HEAD_LINES, as_number, cells_of, separator_of
 from .timing import places_by_counter, places_by_time
 from .units import is_site
 
-BLOCK_ROWS = 20_000
-UNIX_SECONDS = 1.5e9  # the size of a Unix time in our decades
 # Columns by their names in lower case, without punctuation and Emotiv's prefix; of several, the first here counts.
 _TIME = ("timestamp", "timestamps", "time", "times", "timesec", "seconds", "timems", "timestampms", "unixtime")
 _COUNTER = ("counter", "sampleindex")
 _MARKER = re.compile(r"marker(\d|s|channel|valueint|hardware)?|elements|trigger|events?|stim")
 _NUMBERED = re.compile(r"(exg|eeg|ch|chan|channel|e)[\s._]*(channel\s*)?\d+", re.I)
-_CLOCK = re.compile(r"(?:(\d\d?):|^(?=\s*\d+:\d+[.,]))\s*(\d\d?):(\d\d(?:[.,]\d+)?)")
 _NUMERAL = re.compile(r"[+−-]?[.,]?\d[\d.,\s]*(e[+-]?\d+)?", re.I)
 _CHANNEL = re.compile(r"(?:eeg\.|raw[_ ])?(.*?)\s*(?:[(\[](.*)[)\]])?", re.I)  # as in EEG.AF3, RAW_TP9 and Fz (mV)
 
@@ -50,11 +47,14 @@ class _Layout:
 
 def read_export(file: Path, reading: Reading) -> Stored:
     separator = separator_of(file)
-    layout = _layout(list(itertools.islice(cells_of(file, separator), HEAD_LINES)), reading)
-    rows = itertools.dropwhile(lambda row: row[0] < layout.first_line, cells_of(file, separator))
-    samples, times, counter, marks = _columns(_whole_rows(rows, layout), layout)
-    # Mind Monitor gives each event a row of its own, without samples.
-    is_sample = ~np.isnan(samples).all(axis=1) if times is not None or marks else np.ones(len(samples), bool)
+    head = list(itertools.islice(cells_of(file, separator), HEAD_LINES))
+    layout = _layout(head, reading)
+    time, counter, marks = layout.columns(_TIME), layout.columns(_COUNTER), layout.columns(_MARKER)
+    widths = [len(cells) for line, cells in head[:-1] if line >= layout.first_line] or [len(head[-1][1])]
+    named = len(layout.names) if layout.strict else None
+    table = read_columns(file, separator, layout.first_line, widths, named, [*layout.signals, *time, *counter, *marks])
+    samples = np.column_stack([numbers(table[column]) for column in layout.signals])
+    is_sample = table[list(layout.signals)].notna().any(axis=1).to_numpy()  # Mind Monitor's events have own rows
     if (count := int(is_sample.sum())) < 2:
         raise MindloadError("it holds no samples. Replace it, or leave it out")
     if count < 0.98 * (due := layout.stated(r"\bsamples:\s*") or 0):
@@ -62,20 +62,22 @@ def read_export(file: Path, reading: Reading) -> Stored:
             f"{CUT_SHORT}: it holds {count:,} of the {due:,.0f} samples that its first line states. Replace it, or "
             "correct that number if you removed rows"
         )
-    places, fitted = np.arange(count) if counter is None else places_by_counter(counter[is_sample]), np.nan
-    if times is not None:
-        seconds = _seconds(times[is_sample], layout.names[layout.columns(_TIME)[0]])
-        places, fitted = places_by_time(seconds, places) if np.isfinite(seconds).all() else (places, fitted)
+    places, fitted = places_by_counter(numbers(table[counter[0]])[is_sample]) if counter else np.arange(count), np.nan
+    if time and np.isfinite(seconds := _seconds(times(table[time[0]])[is_sample], layout.names[time[0]])).all():
+        places, fitted = places_by_time(seconds, places)
     stated = layout.stated(r"sampl(?:ing|e)[ _]?(?:rate)?\s*[:=]\s*(?:eeg_)?")
     rate = agreed_rate(file.name, reading.rate, stated, fitted)
-    markers = [marker for levels in marks for marker in level_changes(levels[is_sample], places, rate)]
-    following = places[np.minimum(np.cumsum(is_sample), count - 1)] / rate
-    for levels in marks:
-        markers += [
-            (following[row], 0.0, marker_text(levels[row])) for row in np.flatnonzero(~is_sample & (levels != ""))
-        ]
+    markers = [marker for column in marks for marker in _markers(levels(table[column]), is_sample, places, rate)]
     channels, units = zip(*layout.signals.values(), strict=True)
     return Stored(gridded_raw(samples[is_sample], places, rate, channels, markers), 1.0, units)
+
+
+def _markers(column: Array, is_sample: Array, places: Array, rate: float) -> list[tuple[float, float, str]]:
+    """Those on rows of samples, and those on rows of their own, which count for the next sample."""
+    own = np.flatnonzero(~is_sample & column.astype(bool))
+    onsets = places[np.minimum(np.cumsum(is_sample)[own], len(places) - 1)] / rate
+    alone = [(onset, 0.0, marker_text(text)) for onset, text in zip(onsets, column[own], strict=True)]
+    return level_changes(column[is_sample], places, rate) + alone
 
 
 def _layout(head: list[tuple[int, list[str]]], reading: Reading) -> _Layout:
@@ -120,92 +122,15 @@ def _signals(names: list[str]) -> dict[int, tuple[str, str]]:
     return {}
 
 
-def _whole_rows(rows: Iterable[tuple[int, list[str]]], layout: _Layout) -> Iterator[tuple[int, list[str]]]:
-    """The rows, padded to the header's width. Cells beyond it would shift the columns, and a short last row is torn."""
-    width, needed = len(layout.names), max(layout.signals) + 1
-    line, length, shortest = 0, 0, 0
-    for line, cells in rows:
-        shortest, length = min(shortest or length, length), len(cells)
-        if length > width and layout.strict and any(map(str.strip, cells[width:])):
-            raise MindloadError(
-                f"line {line} has {length} cells, and the header {width}. If commas are both its separator and its "
-                "decimal mark, export it again with semicolons or decimal points"
-            )
-        if length < needed and cells[-1].strip() and not cells[-1].strip().startswith("/"):
-            raise MindloadError(
-                f"{CUT_SHORT} or is damaged: line {line} is incomplete. Replace it, or delete that line"
-            )
-        yield line, cells if length >= width else cells + [""] * (width - length)
-    if length < shortest:
-        raise MindloadError(f"{CUT_SHORT}: line {line} is incomplete. Replace it, or delete that line")
-
-
-def _columns(
-    rows: Iterator[tuple[int, list[str]]], layout: _Layout
-) -> tuple[Array, Array | None, Array | None, list[Array]]:
-    """The samples (rows, channels), the times and counter if there are any, and each marker column's text."""
-    time, counter, marker = layout.columns(_TIME), layout.columns(_COUNTER), layout.columns(_MARKER)
-    count, wanted = len(layout.signals), [*layout.signals, *time, *counter, *marker]
-    pick, blocks, is_clock = itemgetter(*wanted, 0), [], False
-    picked = ((line, pick(cells)) for line, cells in rows)
-    while block := list(itertools.islice(picked, BLOCK_ROWS)):
-        lines, chosen = zip(*block, strict=True)
-        cells = np.array(chosen, object)
-        converted = [_numbers(cells[:, :count], lines)]
-        for place, column in enumerate(wanted[count:], count):
-            if column in marker:
-                converted.append(np.char.strip(cells[:, place].astype(str)))
-            elif column in time and (is_clock := is_clock or any(":" in cell for cell in cells[:50, place])):
-                converted.append(_clock_times(cells[:, place], lines))
-            else:
-                converted.append(_numbers(cells[:, [place]], lines)[:, 0])
-        blocks.append(converted)
-    samples, *rest = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
-    if is_clock and (known := np.isfinite(rest[0])).any():
-        period = 3600 if rest[0][known].max() < 3600 else 86400
-        rest[0][known] = UNIX_SECONDS + np.unwrap(rest[0][known], period=period)
-    return samples, rest.pop(0) if time else None, rest.pop(0) if counter else None, rest
-
-
-def _numbers(cells: Array, lines: Sequence[int]) -> Array:
-    try:
-        return cells.astype(float)
-    except ValueError:
-        texts = np.char.strip(cells.astype(np.dtypes.StringDType()))
-    # Beside decimal points, a comma can only be grouping thousands.
-    mark = "." if (np.strings.find(texts, ".") >= 0).any() else ","
-    texts = np.strings.replace(np.strings.replace(texts, mark, "."), "−", "-")
-    texts[np.isin(np.strings.lower(texts), np.array(list(MISSING), texts.dtype))] = "nan"
-    try:
-        return texts.astype(float)
-    except ValueError:
-        row, column = next(
-            place for place, text in np.ndenumerate(texts) if "," in text or (text != "nan" and as_number(text) is None)
-        )
-        raise MindloadError(
-            f"line {lines[row]} has '{str(cells[row, column]).strip()[:40]}' where a number belongs. Write numbers with one "
-            "decimal mark and no thousands separator, and keep other text above the header"
-        ) from None
-
-
-def _clock_times(cells: Array, lines: Sequence[int]) -> Array:
-    """Seconds since midnight, however the date is written; or within the hour, as in a spreadsheet's 56:05.4."""
-    found = [_CLOCK.search(cell) for cell in cells]
-    for row in (row for row, cell in enumerate(cells) if ":" not in cell and cell.strip()):
-        raise MindloadError(f"line {lines[row]} has '{cells[row][:40]}' where a time belongs. Delete that line")
-    parts = [[float(part.replace(",", ".")) for part in m.groups("0")] if m else [np.nan] * 3 for m in found]
-    return np.array(parts) @ [3600, 60, 1]
-
-
-def _seconds(times: Array, name: str) -> Array:
+def _seconds(stamps: Array, name: str) -> Array:
     """Unix times show their unit by their size. Others are seconds or milliseconds, by their step or their name."""
-    known = np.isfinite(times)
+    known = np.isfinite(stamps)
     if known.mean() < 0.9:
-        return times
-    times = np.interp(np.arange(len(times)), np.flatnonzero(known), times[known])
-    if (middle := np.median(times)) > UNIX_SECONDS / 3:
-        return times / 1000 ** round(np.log10(middle / UNIX_SECONDS) / 3)
-    step = np.median(np.diff(times))
+        return stamps
+    stamps = np.interp(np.arange(len(stamps)), np.flatnonzero(known), stamps[known])
+    if (middle := np.median(stamps)) > UNIX_SECONDS / 3:
+        return stamps / 1000 ** round(np.log10(middle / UNIX_SECONDS) / 3)
+    step = np.median(np.diff(stamps))
     if re.search(r"[\W_]ms\W?$", name.lower()) or 1.5 < step < 30:
-        return times / 1000
-    return times * np.nan if step == 1 else times  # a step of 1 may be a second, a millisecond or a sample
+        return stamps / 1000
+    return stamps * np.nan if step == 1 else stamps  # a step of 1 may be a second, a millisecond or a sample

@@ -73,7 +73,7 @@ class Labelling:
             middle = (min(scores) + max(scores)) / 2
             raise MindloadError(
                 f"The labels of {where} are scores from {min(scores):g} to {max(scores):g}, not classes. Cut them into "
-                f"classes with {self.owner}.bins, as in --set {self.owner}.bins=[{middle:g}]. If they are classes "
+                f"classes with {self.owner}.bins, as in --set '{self.owner}.bins=[{middle:g}]'. If they are classes "
                 f"after all, list them in {self.owner}.order."
             )
         raise MindloadError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -125,7 +126,21 @@ class OwnRecordings(Dataset):
             usable = sum(isinstance(found, Recording) for found in listing)
             count = f"Found {usable} usable recordings of the {len(listing)} in {self.location}."
             raise MindloadError("\n".join([count, *lines, *["..."] * (len(problems) > len(lines))]))
-        return chosen
+        conditions = {span.condition for found in listing if isinstance(found, Recording) for span in found.spans}
+        for pattern, label in self.events.items():
+            if self.subjects == "all" and self.labelling.condition(label) not in {*conditions, None, ""}:
+                raise MindloadError(f"No marker in {self.location} matches '{pattern}' of {self.label}.events.")
+        return self._lowest_load_first(chosen)
+
+    def _lowest_load_first(self, recordings: list[Recording]) -> list[Recording]:
+        """Within each session. Solvers are a little sensitive to the order of epochs, which names should not decide."""
+        try:
+            classes = next(iter(self.schemes().values())).values()
+        except MindloadError:  # recordings can be listed and audited before their labels have an order
+            return recordings
+        ranks = {condition: rank for rank, conditions in enumerate(classes) for condition in conditions}
+        sessions = itertools.groupby(recordings, lambda recording: (recording.subject, recording.session))
+        return [found for _, own in sessions for found in sorted(own, key=lambda r: ranks.get(r.spans[0].condition, 0))]
 
     def label_of(self, marker: Marker) -> str | None:
         """By `events`, where an exact name goes before a wildcard; without it, by the marker's own words."""
