@@ -171,6 +171,13 @@ def test_a_block_among_other_markers_needs_its_end_named(files, tmp_path, settin
         assert list(dataset.selected()[0].spans) == spans
 
 
+@pytest.mark.parametrize("inner", [("trial end", "trial end"), ("pause", "resume")])
+def test_an_end_within_a_block_does_not_silently_shorten_it(files, tmp_path, inner):
+    write(tmp_path / "s.edf", eeg(), markers=[(0, 0, "low"), (2, 0, inner[0]), (3, 0, inner[1]), (6, 0, "high")])
+    with pytest.raises(MindloadError, match="unclear where 'low'"):
+        files("file,subject\ns.edf,s").selected()
+
+
 def test_a_row_can_name_its_marker(files, tmp_path):
     write(tmp_path / "s.vhdr", eeg(), markers=TRIALS)
     dataset = files("file,subject,label,events,onset,duration\ns.vhdr,s,low,S 1,0.5,2\ns.vhdr,s,high,S 2,,3")

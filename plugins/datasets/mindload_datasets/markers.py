@@ -31,6 +31,7 @@ TIME_SYNONYMS = {
 REMEMBERED_FILES = 4096
 OVERLAP = 0.25  # seconds by which two conditions may overlap through rounding and jitter
 _END = re.compile(r"(?<![a-z])(end|stop|break|pause|finish)", re.I)
+_RESUME = re.compile("resum|continu", re.I)
 _HOUSEKEEPING = re.compile(r"bad.*|/muse/.*|syncstatus/.*|status", re.I)
 
 
@@ -138,18 +139,19 @@ class Marking:
     def _closing(self, start: Marker, between: list[Marker], where: Path) -> list[Marker]:
         if self.ends is not None:
             return [marker for marker in between if any(matches(marker, pattern) for pattern in self.ends)]
-        is_plain_end = (
-            between
-            and any(map(_END.search, between[0].names))
-            and [m.names for m in between].count(between[0].names) == 1
-        )
-        if between and not is_plain_end:
+        if between and not _is_plain_end(between[0], between[1:]):
             raise MindloadError(
                 f"{where}: it is unclear where '{start.names[0]}' at {start.onset:g} s ends, because markers without a "
                 f"label follow it: {listed(between)}. List those that end a condition in {self.owner}.ends ([] if "
                 f"none does), or give each a fixed length with {self.owner}.event_seconds."
             )
         return between
+
+
+def _is_plain_end(marker: Marker, later: Sequence[Marker]) -> bool:
+    """Called an end, and neither that of one trial among many nor that of a pause within the block."""
+    goes_on = any(other.names == marker.names or any(map(_RESUME.search, other.names)) for other in later)
+    return any(map(_END.search, marker.names)) and not goes_on
 
 
 def joined(spans: Iterable[Span], where: object) -> tuple[Span, ...]:
