@@ -99,9 +99,9 @@ def contrast_findings(contrasts: Sequence[Contrast], brief: bool = False) -> Ite
         yield from map(_finding, nulls)
     else:
         metrics = listed(dict.fromkeys(in_text(test["metric"]) for null in nulls for test in _worded(null)), "or")
-        which = f"{'other ' * bool(found)}{len(nulls)} comparisons"
+        which = f"{'Neither' if len(nulls) == 2 else 'None'} of the {'other ' * bool(found)}{len(nulls)} comparisons"
         names = "; ".join(f"{null.where}: " * bool(null.where) + null.question for null in nulls)
-        text = f"{'Neither' if len(nulls) == 2 else 'None'} of the {which} showed a difference in {metrics} after correction."
+        text = f"{which} showed a difference in {metrics} after correction."
         yield Finding(text, f"{names}." if len(nulls) <= MOST_NULLS else "")
 
 

@@ -44,6 +44,9 @@ PHRASES = {
     ("view", "covariance"): "OAS-shrunk channel covariances",
     ("view", "tangent"): "the tangent-space vectors, at the training mean, of {parts}",
     ("view", "csp"): "the log-variance behind {filters} common spatial patterns of {parts}",
+    ("view", "waveform"): "the samples of each epoch",
+    ("view", "cbramod"): "embeddings from a frozen CBraMod encoder with the weights of {weights}",
+    ("view", "cbramod-random"): "embeddings from a frozen CBraMod encoder with random weights",
     ("classifier", "logistic"): "logistic regression",
     ("classifier", "svm"): "a Platt-scaled RBF support vector machine",
     ("classifier", "ridge"): "a Platt-scaled ridge discriminant with equal priors",
@@ -51,11 +54,12 @@ PHRASES = {
     ("specialist", "stack"): "logistic regression on the out-of-fold probabilities of {members}, from {inner_folds} "
     "inner folds grouped by subject",
     ("specialist", "vote"): "the mean of the probabilities of {members}",
+    ("specialist", "chance"): "random guesses at the training classes' frequencies",
     ("evaluator", "loso"): "each subject in turn was held out, and scored by models fitted on all the others",
     ("evaluator", "kfold"): "subjects were held out in {folds} groups, and scored by models fitted on the other groups",
     ("evaluator", "zero-shot"): "models were fitted on the sources alone, and scored on every subject of the target",
 }
-_UNSAID = {"device", "tolerance", "dense_rate", "correlation", "variance", "probability", "artefacts"}
+_UNSAID = {"device", "tolerance", "dense_rate", "correlation", "variance", "probability", "artefacts", "repository"}
 _SETTINGS = {"c": "C", "standardise": "standardised features", "balanced": "balanced classes"}
 
 
@@ -144,6 +148,8 @@ def _resolved(component: Described, caps: Collection[int]) -> dict[str, str]:
             return {"share": f"{100 * settings['share']:g}%"}
         case "preprocessor", "restrict":
             return {"high": f" to {settings['high']:g} Hz" if "high" in settings else " up"}
+        case "view", "cbramod":
+            return {"weights": "a local folder" if settings.get("weights") else settings["repository"]}
         case "view", "psd":
             return {"relative": "relative" if settings["relative"] else "absolute"}
     return {}
