@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mindload import Data, Dataset, MindloadError, Preprocessor, Runner, load_signal
+from mindload_tools.conformance import check
 from public_data import COG_BCI_LOADS, write_cog_bci
 
 TWO = ["RS_End_Ec", "twoBACK"]
@@ -17,7 +18,7 @@ def cog_bci(path):
 
 @pytest.fixture(scope="module")
 def zips(tmp_path_factory):
-    return write_cog_bci(tmp_path_factory.mktemp("cog"), [1, 3, 10], seconds=8, rate=250, zipped=True)
+    return write_cog_bci(tmp_path_factory.mktemp("cog"), [1, 3, 10], seconds=8, rate=125, zipped=True)
 
 
 def test_every_recording_is_listed_with_its_ratings(zips):
@@ -94,3 +95,7 @@ def test_damaged_samples_are_named_and_earlier_work_is_kept(damage, tmp_path, cl
     assert "found 3 subjects and 6 recordings, where a complete copy has 29 and 1044" in result.stderr
     samples.write_bytes(intact)
     assert "Preprocessing cog-bci: 1 to do" in cli(*words, "--cache", tmp_path / "cache").stderr
+
+
+def test_it_conforms(zips):
+    check(Dataset.named({"use": "cog-bci", "path": zips, "subjects": 1}))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from mindload import Dataset, MindloadError, Preprocessor, load_signal
+from mindload_tools.conformance import check
 from public_data import DS003838_CHANNELS, write_ds003838, write_events
 
 
@@ -91,3 +92,7 @@ def test_a_truncated_file_is_named(folder, tmp_path):
     recording.files[0].write_bytes(recording.files[0].read_bytes()[:50_000])
     with pytest.raises(MindloadError, match=r"sub-032_task-rest_eeg\.set"):
         load_signal(recording, 50)
+
+
+def test_it_conforms(folder):
+    check(Dataset.named({"use": "ds003838", "path": folder, "subjects": 1}))

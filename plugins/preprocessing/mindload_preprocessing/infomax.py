@@ -14,6 +14,7 @@ from mindload.lazy import np
 
 MOST_STEPS = 200
 LEAST_CURVATURE = 0.01
+ROUGH_START_VALUES = 1_000_000
 GROUP = 16  # samples that are summed or multiplied in single precision
 
 
@@ -63,8 +64,18 @@ def extended_infomax(data: Array, components: int, tolerance: float) -> Array:
     centred = data - data.mean(axis=1, keepdims=True)
     variances, axes = np.linalg.eigh(centred @ centred.T / centred.shape[1])
     whitening = (axes[:, -components:] / np.sqrt(variances[-components:])).T[::-1]
-    sources = _Sources(whitening @ centred)
-    sources.move_to(unmixing := np.eye(components))
+    white, unmixing = whitening @ centred, np.eye(components)
+    if white.size > ROUGH_START_VALUES:  # the first steps are many and rough, and need only a part of the samples
+        part = white[:, ::5]
+        spread = np.linalg.cholesky(part @ part.T / part.shape[1])
+        unmixing = _minimise(np.linalg.solve(spread, part), spread, 10 * tolerance) @ np.linalg.inv(spread)
+    return _minimise(white, unmixing, tolerance) @ whitening
+
+
+def _minimise(white: Array, unmixing: Array, tolerance: float) -> Array:
+    """The unmixing matrix of white data, from a first guess."""
+    sources = _Sources(white)
+    sources.move_to(unmixing)
     gradient, curvature, signs = sources.derivatives()
     loss = sources.loss(signs)
     history: deque[tuple[Array, Array]] = deque(maxlen=10)
@@ -89,7 +100,7 @@ def extended_infomax(data: Array, components: int, tolerance: float) -> Array:
             history.clear()  # it describes another loss
         elif np.vdot(step, gradient - old_gradient) > 0:
             history.append((step, gradient - old_gradient))
-    return unmixing @ whitening
+    return unmixing
 
 
 def _direction(gradient: Array, curvature: Array, history: Sequence[tuple[Array, Array]]) -> Array:
