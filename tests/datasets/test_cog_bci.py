@@ -1,5 +1,6 @@
 import shutil
 import zipfile
+from pathlib import Path
 
 import mne
 import numpy as np
@@ -82,8 +83,9 @@ def test_samples_that_a_zip_lacks_are_named_by_their_place_in_it(tmp_path):
         load_signal(cog_bci(tmp_path / "sub-01.zip").selected()[0], 50)
 
 
-@pytest.mark.parametrize("damage", [lambda file: file.unlink(), lambda file: file.write_bytes(bytes(1000))])
-def test_damaged_samples_are_named_and_earlier_work_is_kept(damage, tmp_path, cli):
+@pytest.mark.parametrize(("damage", "left"), [(Path.unlink, 6), (lambda file: file.write_bytes(bytes(1000)), 1)])
+def test_damaged_samples_are_named_and_earlier_work_is_kept(damage, left, tmp_path, cli):
+    """A missing file stops the run before any work."""
     folder = write_cog_bci(tmp_path / "cog", 3, seconds=5, rate=125, stems=TWO)
     samples = next((folder / "sub-03").rglob("twoBACK.fdt"))
     intact = samples.read_bytes()
@@ -94,7 +96,7 @@ def test_damaged_samples_are_named_and_earlier_work_is_kept(damage, tmp_path, cl
     assert str(samples) in result.stderr
     assert "found 3 subjects and 6 recordings, where a complete copy has 29 and 1044" in result.stderr
     samples.write_bytes(intact)
-    assert "Preprocessing cog-bci: 1 to do" in cli(*words, "--cache", tmp_path / "cache").stderr
+    assert f"Preprocessing cog-bci: {left} to do" in cli(*words, "--cache", tmp_path / "cache").stderr
 
 
 def test_it_conforms(zips):

@@ -46,7 +46,7 @@ def test_the_frontal_rule_removes_planted_blinks_from_14_channels_and_keeps_alph
 
 @pytest.mark.parametrize("case", ["bad", "bad and not repaired", "unknown"])
 def test_32_channels_of_which_one_is_bad_or_unknown(case):
-    signal, blinks, _ = with_blinks(CAP_64[:32], seconds=40, sources=10)
+    signal, blinks, _ = with_blinks(CAP_64[:32], rate=128, seconds=40, sources=10)
     signal.data[12] = 1e-3 * np.random.default_rng(0).standard_normal(signal.data.shape[1])
     if case == "unknown":
         signal = replace(signal, channels=tuple("X1" if name == "Pz" else name for name in signal.channels))

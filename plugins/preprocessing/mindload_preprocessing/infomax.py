@@ -23,20 +23,21 @@ class _Sources:
 
     def __init__(self, white: Array) -> None:
         self.size, self.samples = white.shape
-        self._white = np.pad(
-            white.astype(np.float32, order="C"), ((0, 0), (0, -self.samples % GROUP))
-        )  # zeros add to no sum
-        self._sources, self._tanh, self._scratch = np.empty((3, *self._white.shape), np.float32)
+        self._white = white.astype(np.float32)
+        self._sources, self._tanh = np.empty((2, *white.shape), np.float32)
+        self._groups = np.zeros((self.size, GROUP, -(-self.samples // GROUP)), np.float32)  # zeros add to no sum
 
     def move_to(self, unmixing: Array) -> None:
         self.unmixing = unmixing
         np.tanh(np.matmul(unmixing.astype(np.float32), self._white, out=self._sources), out=self._tanh)
         # log cosh y = |y| - log(1 + |tanh y|), which cannot overflow, and a group's logarithms are that of its product.
-        groups = self._scratch.reshape(self.size, GROUP, -1)
-        np.abs(self._sources, out=self._scratch)
-        sizes = groups.sum(axis=1)
-        np.add(np.abs(self._tanh, out=self._scratch), 1, out=self._scratch)
-        self._log_cosh = (sizes - np.log(groups.prod(axis=1))).sum(axis=1, dtype=float) / self.samples
+        scratch = self._groups.reshape(self.size, -1)
+        scratch[:, self.samples :] = 0
+        np.abs(self._sources, out=scratch[:, : self.samples])
+        sizes = self._groups.sum(axis=1)
+        np.abs(self._tanh, out=scratch[:, : self.samples])
+        scratch += 1
+        self._log_cosh = (sizes - np.log(self._groups.prod(axis=1))).sum(axis=1, dtype=float) / self.samples
         self._gaussian_loss = (unmixing**2).sum() / 2 - np.linalg.slogdet(unmixing)[1]
 
     def loss(self, signs: Array) -> float:
@@ -49,12 +50,12 @@ class _Sources:
         """
         covariance = self.unmixing @ self.unmixing.T  # the data are white
         variances, off_diagonal = np.diag(covariance), 1 - np.eye(self.size)
-        moments = (self._tanh @ self._sources.T).astype(float) / self.samples
-        squares, tanh_squares = np.square(self._sources, out=self._sources), np.square(self._tanh, out=self._tanh)
-        slopes = 1 - tanh_squares @ np.ones(squares.shape[1], np.float32) / self.samples
-        signs = np.where(slopes * variances >= np.diag(moments), 1.0, -1.0)
+        sources, tanh = self._sources, self._tanh
+        moments = (tanh @ sources.T).astype(float) / self.samples
+        squares, slopes = np.square(sources, out=sources), np.subtract(1, np.square(tanh, out=tanh), out=tanh)
+        signs = np.where(slopes.mean(axis=1) * variances >= np.diag(moments), 1.0, -1.0)
         gradient = signs[:, None] * moments + covariance - np.eye(self.size)
-        curvature = signs[:, None] * (variances - tanh_squares @ squares.T / self.samples) + variances
+        curvature = signs[:, None] * (slopes @ squares.T) / self.samples + variances
         lowest = (curvature + curvature.T - np.sqrt((curvature - curvature.T) ** 2 + 4)) / 2
         return gradient, curvature + np.maximum(LEAST_CURVATURE - lowest, 0) * off_diagonal, signs
 
