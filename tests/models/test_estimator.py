@@ -74,3 +74,14 @@ def test_stack_runs_in_moabb_with_its_subjects(tmp_path, monkeypatch):
     scores = evaluation.process({"stack": make_pipeline(SpecialistClassifier("stack", rate=128))})["score"]
     assert scores.between(0, 1).tolist() == [True] * 3
     assert seen == [2, 2, 2]
+
+
+def test_a_personal_aligner_must_be_adapted_and_then_removes_the_persons_gain(planted):
+    x, y, subjects = planted
+    classifier = SpecialistClassifier({"view": {"use": "psd", "relative": False}}, rate=128, aligner="subject")
+    classifier.fit(x[:72], y[:72], subjects[:72])
+    with pytest.raises(MindloadError, match="Call adapt"):
+        classifier.predict(x[72:])
+    plain, amplified = (classifier.adapt(gain * x[72:84]).predict_proba(gain * x[84:]) for gain in (1, 5))
+    np.testing.assert_allclose(amplified, plain, atol=1e-8)
+    assert (classifier.classes_[plain.argmax(axis=1)] == y[84:]).mean() > 0.9

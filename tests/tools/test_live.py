@@ -1,3 +1,4 @@
+import gc
 import io
 import itertools
 import json
@@ -100,6 +101,7 @@ def test_memory_stays_flat(decoder):
         for _ in range(repeats):
             for piece in replayed(signal, speed=0):
                 session.push(piece)
+        gc.collect()  # also empties the interpreter's free lists
         return tracemalloc.get_traced_memory()[0]
 
     held_after(1)
@@ -108,7 +110,7 @@ def test_memory_stays_flat(decoder):
         first, later = held_after(2), held_after(6)
     finally:
         tracemalloc.stop()
-    assert later - first < signal.data.nbytes / 2
+    assert later - first < 30_000  # under 250 bytes a window
 
 
 def test_the_gauge_shows_the_probability_and_the_electrode_that_failed(decoder):

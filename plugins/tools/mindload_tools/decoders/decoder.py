@@ -132,7 +132,7 @@ class Decoder:
             present = [site for site in sites if site]
             raise MindloadError(
                 f"It lacks the channels {' '.join(missing)}, which the decoder needs. "
-                f"It has {' '.join(present or names)}. {headsets.remedy(present, self.channels)}"
+                f"It has {' '.join(present) or ', '.join(names)}. {headsets.remedy(present, self.channels)}"
             )
         return [place for place, site in enumerate(sites) if site in self.sites]
 

@@ -44,7 +44,8 @@ def live(file: Path, replay: Path | None, guide: Path | None, **options: Any) ->
         raise MindloadError("--guide records a person from a stream. It goes with neither --replay nor --adapt.")
     if not options["name"].strip():
         raise MindloadError("--name is empty. Give the published stream a name, or use --no-publish.")
-    decoder, reading = decoder_from(file, options), reading_from(options)
+    # A stream's units say nothing of the files that `--guide` made from it, which are in volts.
+    decoder, reading = decoder_from(file, options if replay else options | {"units": "auto"}), reading_from(options)
     with naming(file):
         decoder.check_causal()
     if not guide:

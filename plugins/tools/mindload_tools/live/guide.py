@@ -7,6 +7,7 @@ import shlex
 import sys
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -61,10 +62,7 @@ def guided(decoder: Decoder, pieces: Iterator[Piece | None], files: dict[str, Pa
 def _usable_recording(decoder: Decoder, pieces: Iterator[Piece | None], name: str, seconds: float) -> Signal:
     for _ in range(ATTEMPTS):
         _say("Press Enter to start.")
-        (key := threading.Thread(target=sys.stdin.readline, daemon=True)).start()
-        while key.is_alive():  # the stream is read meanwhile, or the recording would begin with stale samples
-            next(pieces)
-            key.join(0.001)
+        _await_enter(pieces)
         _say("Begin now.")
         _recorded(pieces, SETTLING_SECONDS)
         signal = _recorded(pieces, seconds)
@@ -74,6 +72,23 @@ def _usable_recording(decoder: Decoder, pieces: Iterator[Piece | None], name: st
             return signal
         _say("That is too few. Check the electrodes, and try again.")
     raise MindloadError(f"{ATTEMPTS} recordings of '{name}' had too little usable signal. Check the electrodes.")
+
+
+def _await_enter(pieces: Iterator[Piece | None]) -> None:
+    """The stream is read meanwhile, or the recording would begin with stale samples."""
+    pressed = threading.Event()
+
+    def discard() -> None:
+        while not pressed.is_set():
+            next(pieces)
+
+    with ThreadPoolExecutor(1) as pool:
+        discarding = pool.submit(discard)
+        try:
+            sys.stdin.readline()
+        finally:
+            pressed.set()
+        discarding.result()
 
 
 def _recorded(pieces: Iterator[Piece | None], seconds: float) -> Signal:
