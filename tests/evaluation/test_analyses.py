@@ -47,7 +47,9 @@ def test_montage_tests_nothing_where_both_arms_are_the_same(run, channels):
 
 def test_stacking_tests_the_best_specialist_once_per_distinct_scheme(run):
     results = run(**on(cohort("a", 1, classes=3, effect=0.4, subjects=4)), evaluators="stacking", set=QUICK)
-    tests = main_tests(results).set_index("labels")
+    tests = main_tests(results)
+    assert len(tests) == 2 * 3  # the correction counts every specialist that the best was picked from
+    tests = tests[tests["question"].str.contains("best")].set_index("labels")
     assert list(tests.index) == ["graded", "binary"]  # `extreme` is `binary` again
     for labels, test in tests.iterrows():
         members = {name: subject_means(results, f"a/{labels}/{name}") for name in ("spectral", "riemann", "csp")}

@@ -4,12 +4,12 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from public_data import write_cog_bci, write_ds003838, write_stew
 
 from mindload import Results
 from mindload.cli import main
 from mindload_evaluation.analyses.published import PUBLISHED
 from mindload_evaluation.analyses.study import ANALYSES
+from public_data import write_cog_bci, write_ds003838, write_stew
 
 PAIR = "[cog-bci, stew]"
 TINY = {
@@ -19,7 +19,7 @@ TINY = {
     "dann.lambdas": "[0.1, 1.0]",
     "dann.inner_folds": 2,
     **{f"{network}.passes": 1 for network in ("eegnet", "conformer", "multitask", "dann")},
-    **{f"{name}.datasets": PAIR for name in ("transfer-baselines", "alignment", "adversarial", "deep-baselines")},
+    **{f"{name}.datasets": PAIR for name in ANALYSES if name not in ("quality", "stacking", "signature", "device")},
     "foundation.datasets": "[stew]",
     "foundation.poolings": "[mean]",
 }
@@ -60,6 +60,7 @@ def test_every_published_figure_has_ours_beside_it(results):
     table = results.tables["published"]
     assert table.groupby("analysis").size().to_dict() == {name: len(rows) for name, rows in PUBLISHED.items()}
     assert table["ours"].notna().all()
+    assert set(", ".join(table["see"]).split(", ")) - {""} == set(results.tables["published-differences"]["topic"])
     row = table.query("dataset == 'stew' and quantity == 'stack, AUC'").iloc[0]
     ours = results.scores.query("evaluator == 'stacking' and arm == 'stew/binary/stack'")["auc"].mean()
     assert (row["published"], row["ours"]) == (0.861, pytest.approx(ours))

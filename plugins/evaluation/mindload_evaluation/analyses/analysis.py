@@ -28,7 +28,7 @@ from mindload.lazy import pd
 from mindload_models.paired import PAPER
 
 from ..comparison import Comparison
-from .published import beside_published
+from .published import add_published, beside_published
 
 ONE_DATASET = "It compares datasets, and there is only one."
 
@@ -131,7 +131,7 @@ class Analysis(Comparison):
             self.fill(summary, outcomes, experiment)
             tables = {name.removeprefix(self.key()): table for name, table in summary.tables.items()}
             if rows := beside_published(self.name, tables, self.chosen(experiment)):
-                self.tabulate(summary, "published", rows, "The published figures beside ours")
+                add_published(summary, self.key("published"), rows, section=self.label)
         return summary
 
     def key(self, part: str = "") -> str:

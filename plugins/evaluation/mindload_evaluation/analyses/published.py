@@ -5,24 +5,30 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from mindload import Dataset
+from mindload import Dataset, Figure, Summary
 from mindload.lazy import pd
 
 COG, STEW, SPAN = "cog-bci", "stew", "ds003838"
 
-DUPLICATES = (
-    "The paper's copy of COG-BCI holds one person's EEG under nine subject numbers and another's under two, which "
-    "leaks across its folds. We drop the copies."
-)
-ONE_CLASS = (
-    "Eight STEW subjects keep one class only. The paper leaves them out of the AUC but counts them in macro-F1, at "
-    "0.5 or less. We leave both undefined."
-)
-ONE_SIDED = "The paper's p for this gain is one-sided (STEW's 0.025 is 0.051 two-sided). Ours are two-sided."
-BASELINE = "The gain of 0.047 over pooling about undoes pooling's loss of 0.043. We also test against target-only."
-REPEATED = "The paper's test has the same people in both groups. Our main test is paired and counts each person once."
-RETENTION = "The paper speaks of retaining 13 digits, but ds003838 marks only their presentation, which we use."
-OUR_READING = "The paper does not name the model and labels; psd-linear and extreme are our reading."
+DUPLICATES, ONE_CLASS, ONE_SIDED, BASELINE = "duplicated subjects", "one-class subjects", "one-sided tests", "baseline"
+REPEATED, RETENTION, OUR_READING, HARDWARE = "repeated subjects", "retention", "our reading", "hardware"
+DIFFERENCES = {
+    DUPLICATES: (
+        "The paper's copy of COG-BCI holds one person's EEG under nine subject numbers and another's under two, which "
+        "leaks across its folds. We drop the copies. On the 20 distinct subjects the authors later found a stack AUC "
+        "of 0.544 for binary, 0.718 for matb and 0.478 for nback, and those are the figures to expect."
+    ),
+    ONE_CLASS: (
+        "Eight of the 47 STEW subjects keep one class only. The paper leaves them out of the AUC but counts them in "
+        "macro-F1, at 0.5 or less. We leave both undefined."
+    ),
+    ONE_SIDED: "The paper's stacking p-values are one-sided (STEW's 0.025 is 0.051 two-sided). Ours are two-sided.",
+    BASELINE: "The gain of 0.047 over pooling about undoes pooling's loss of 0.043. We also test against target-only.",
+    REPEATED: "The paper's device test has the same people in both groups. Our main test is paired, with each once.",
+    RETENTION: "The paper speaks of retaining 13 digits, but ds003838 marks only their presentation, which we use.",
+    OUR_READING: "The paper does not name this analysis's model and labels. We take psd-linear and extreme.",
+    HARDWARE: "The paper's time is on a GPU. Ours is on the device of this run.",
+}
 
 
 class Published(NamedTuple):
@@ -30,7 +36,7 @@ class Published(NamedTuple):
     value: float
     column: str
     where: Mapping[str, Any]  # picks our row; `dataset` and `source` are names of datasets, not aliases
-    note: str = ""
+    note: str = ""  # keys of DIFFERENCES
     table: str = ""  # the analysis's main table, or "-PART"
     minus: Mapping[str, Any] | None = None  # changes to `where` that pick a row to subtract
 
@@ -68,12 +74,6 @@ def _over_pooling(dataset: str, source: str, method: str, model: str, value: flo
     )
 
 
-def _rerun(auc: float) -> str:
-    return (
-        f"On the 20 distinct subjects the authors later found AUC {auc} for the stack, which is the figure to expect."
-    )
-
-
 def _bands(dataset: str, **values: float) -> list[Published]:
     where = {"dataset": dataset, "labels": "binary", "power": "relative", "region": "all"}
     return [Published(f"{band}, Cohen's d", value, "d", where | {"band": band}) for band, value in values.items()]
@@ -85,7 +85,7 @@ def _dominant(dataset: str, labels: str, view: str, value: float) -> Published:
 
 
 def _device(match: str, metric: str, value: float) -> Published:
-    note = f"{REPEATED} {RETENTION} {DUPLICATES}"
+    note = f"{REPEATED}, {RETENTION}, {DUPLICATES}"
     return Published(
         f"{match}, {_NAMES[metric]}", value, f"{metric}_over_pairs", {"source_has": match}, note, "-classes"
     )
@@ -105,12 +105,12 @@ PUBLISHED: dict[str, list[Published]] = {
         *_scores(STEW, "binary", "auc", {"stack": 0.861, "csp": 0.840, "spectral": 0.808, "riemann": 0.766}),
         *_scores(STEW, "binary", "auc_gain", {"stack": 0.021}, ONE_SIDED),
         *_scores(STEW, "binary", "macro_f1", {"stack": 0.716}),
-        *_scores(COG, "binary", "auc", {"stack": 0.696}, _rerun(0.544)),
+        *_scores(COG, "binary", "auc", {"stack": 0.696}),
         *_scores(COG, "binary", "auc", {"riemann": 0.666, "csp": 0.593}),
         *_scores(COG, "binary", "auc_gain", {"stack": 0.030}, ONE_SIDED),
         *_scores(COG, "matb", "auc", {"riemann": 0.761}),
-        *_scores(COG, "matb", "auc_gain", {"stack": 0.01}, _rerun(0.718)),
-        *_scores(COG, "nback", "auc_gain", {"stack": 0.01}, _rerun(0.478)),
+        *_scores(COG, "matb", "auc_gain", {"stack": 0.01}),
+        *_scores(COG, "nback", "auc_gain", {"stack": 0.01}),
     ],
     "ablation": [_dominant(STEW, "binary", "csp", 0.030), _dominant(COG, "matb", "riemann", 0.025)],
     "deep-baselines": [
@@ -156,9 +156,7 @@ PUBLISHED: dict[str, list[Published]] = {
         _over_pooling(STEW, COG, "dann", "dann", 0.004),
         *_from_stew("extreme", "macro_f1", {"dann:target-only": 0.758, "dann:pooling": 0.741}),
         _over_pooling(COG, STEW, "dann", "dann", -0.002),
-        Published(
-            "ms per epoch", 0.02, "ms_per_epoch", {"dataset": STEW, "source": COG}, "The paper's is on a GPU.", "-time"
-        ),
+        Published("ms per epoch", 0.02, "ms_per_epoch", {"dataset": STEW, "source": COG}, HARDWARE, "-time"),
     ],
     "device": [
         _device("same device class", "auc", 0.816),
@@ -188,7 +186,7 @@ def beside_published(
             about = {key: where.get(key, "") for key in ("dataset", "labels", "source")}
             ours = values[0] - sum(values[1:])
             figures = {"published": entry.value, "ours": ours, "ours_minus_published": ours - entry.value}
-            rows.append({"analysis": analysis, **about, "quantity": entry.quantity, **figures, "note": _note(entry)})
+            rows.append({"analysis": analysis, **about, "quantity": entry.quantity, **figures, "see": _note(entry)})
     return rows
 
 
@@ -201,4 +199,17 @@ def _cell(table: pd.DataFrame, where: Mapping[str, Any], column: str) -> float |
 def _note(entry: Published) -> str:
     target = entry.where.get("dataset")
     standing = DUPLICATES if target == COG else ONE_CLASS if target == STEW and "macro_f1" in entry.column else ""
-    return f"{entry.note} {standing}".strip()
+    return ", ".join(filter(None, (entry.note, standing)))
+
+
+def add_published(summary: Summary, key: str, rows: Any, **options: str) -> None:
+    """Put rows of `beside_published` in a summary, with the differences in method that they refer to."""
+    table = pd.DataFrame(rows)
+    caption = "Ours rest on the subjects and settings of this run. The last column names differences in method."
+    summary.tables[key] = table
+    summary.figures[key] = Figure("table", key, "The published figures beside ours", {"caption": caption, **options})
+    topics = {topic for topics in table["see"] for topic in topics.split(", ")}
+    if explained := [{"topic": topic, "explanation": text} for topic, text in DIFFERENCES.items() if topic in topics]:
+        name = f"{key}-differences"
+        summary.tables[name] = pd.DataFrame(explained)
+        summary.figures[name] = Figure("table", name, "Where our method differs from the paper's", options)

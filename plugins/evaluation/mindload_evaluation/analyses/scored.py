@@ -5,13 +5,14 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 from mindload import Aligner, Arm, Experiment, Job, Outcome, Skip, Specialist, Summary
 from mindload.lazy import np, pd
 
 from ..loso import Loso
-from ..statistics import by_subject, compare, mean_interval
+from ..statistics import by_subject, difference_tests, mean_interval
 from ..transfer import Tested, matched_classes, transfer_arms
 from .analysis import Analysis
 
@@ -26,6 +27,7 @@ class Contrast(NamedTuple):
     arm: str
     reference: str
     main: bool = False
+    role: str = ""  # what the reference is, such as "the best specialist"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,11 @@ class Case:
 
     def scores(self, arm: str) -> pd.DataFrame:
         """By seed and subject."""
-        return by_subject(self.outcomes[arm].scores, TESTED)
+        return self._scores[arm]
+
+    @cached_property
+    def _scores(self) -> dict[str, pd.DataFrame]:
+        return {arm: by_subject(outcome.scores, TESTED) for arm, outcome in self.outcomes.items()}
 
     def mean(self, arm: str, metric: str = "auc") -> float:
         return float(self.scores(arm)[metric].groupby("subject").mean().mean())
@@ -163,9 +169,13 @@ class Scored(Analysis):
 
 def _tests(case: Case, contrast: Contrast) -> list[dict[str, Any]]:
     source = "".join(f", with {source.label} as the source" for source in case.experiment.sources)
-    about = case.about | {"question": f"{contrast.arm} against {contrast.reference}{source}", "family": contrast.main}
-    arm, reference = (case.outcomes[name].scores for name in contrast[:2])
-    return [test | about for test in compare(arm, reference, TESTED)]
+    question = f"{contrast.arm} against {contrast.reference}{f' ({contrast.role})' if contrast.role else ''}{source}"
+    names = {
+        "arm": full_name(case.experiment, contrast.arm),
+        "reference": full_name(case.experiment, contrast.reference),
+    }
+    about = {**case.about, "question": question, "family": contrast.main}
+    return [names | test | about for test in difference_tests(case.gain(contrast.arm, contrast.reference))]
 
 
 def _row(case: Case, arm: str, baseline: str) -> dict[str, Any]:

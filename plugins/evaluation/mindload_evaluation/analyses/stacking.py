@@ -54,8 +54,9 @@ class Stacking(OfCombination):
         if not case.has(*self.members()):
             return []
         best = self.best(case)
-        others = [Contrast(self.model.label, member) for member in self.members() if member != best]
-        return [Contrast(self.model.label, best, main=True), *others]
+        # The best is picked on these scores, so the correction must count the tests of all that it was picked from.
+        others = [Contrast(self.model.label, member, main=True) for member in self.members() if member != best]
+        return [Contrast(self.model.label, best, main=True, role="the best specialist"), *others]
 
     def conclude(self, summary: Summary, cases: Sequence[Case], outcomes: Mapping[str, Outcome | Skip]) -> None:
         self.draw_scores(summary, "auc", "AUC of the stack and its specialists")
@@ -107,11 +108,12 @@ class Ablation(OfCombination):
                 for name in self.members()
             ]
             sentence = (
-                "the dominant view is {view}: leaving it out costs {drop:.3f} AUC (95% interval {drop_low:.3f} to "
-                "{drop_high:.3f}), the largest drop in {wins} of {seeds} seeds."
+                "leaving out {view} costs most: {drop:.3f} AUC (95% interval {drop_low:.3f} to {drop_high:.3f}), the "
+                "largest drop in {wins} of {seeds} seeds."
             ).format(view=top, wins=(wins == top).sum(), seeds=len(by_seed), **means[top])
+            sentence += " It is the dominant view." if means[top]["drop_low"] > 0 else " No view is clearly dominant."
             sentences.append(f"On {case.title}, {sentence if dominant else 'no view lowers the AUC when left out.'}")
-        caption = f"{INTERVALS} The dominant view is the one whose removal lowers the AUC most."
+        caption = f"{INTERVALS} As in the paper, the largest drop is marked dominant, whatever its interval."
         self.tabulate(summary, "views", rows, "The drop in AUC when a view is left out", caption=caption)
         roles = {"label": "view", "value": "drop", "low": "drop_low", "high": "drop_high"}
         look = {"panel": "dataset", "series": "labels", "axis": "Drop in AUC", "line": 0, "caption": caption}

@@ -14,7 +14,6 @@ from mindload import (
     Data,
     Evaluator,
     Experiment,
-    Figure,
     Job,
     MindloadError,
     Outcome,
@@ -28,6 +27,7 @@ from mindload.lazy import pd
 from mindload_models.paired import PAPER
 
 from .analysis import Analysis, refuse_if_empty, unused_options
+from .published import add_published
 
 DEEP = "deep"
 NOT_PICKED = "Not among those picked with --only."
@@ -105,8 +105,9 @@ class Study(Evaluator):
                 continue
             summary = analysis.summarise(own, experiment)
             if isinstance(analysis, Analysis) and (key := analysis.key("published")) in summary.tables:
-                published.append(summary.tables.pop(key))
-                del summary.figures[key]
+                published.append(summary.tables[key])
+                for name in summary.tables.keys() & {key, f"{key}-differences"}:
+                    del summary.tables[name], summary.figures[name]
             whole.tests += [{"evaluator": analysis.label, **test} for test in summary.tests]
             whole.tables |= summary.tables
             whole.figures |= summary.figures
@@ -114,8 +115,7 @@ class Study(Evaluator):
             scores += [outcome.scores for outcome in ran] if summary.scores is None else [summary.scores]
             predictions += [o.predictions for o in ran] if summary.predictions is None else [summary.predictions]
         if published:
-            whole.tables["published"] = pd.concat(published, ignore_index=True)
-            whole.figures["published"] = Figure("table", "published", "The published figures beside ours")
+            add_published(whole, "published", pd.concat(published, ignore_index=True))
         whole.scores, whole.predictions = (
             pd.concat([table for table in tables if len(table)] or [pd.DataFrame()], ignore_index=True)
             for tables in (scores, predictions)
