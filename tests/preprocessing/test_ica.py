@@ -88,7 +88,7 @@ def test_iclabel_imports_no_torch():
 @pytest.mark.parametrize("rough_start", [False, True])
 def test_infomax_finds_the_components_that_picard_finds(rough_start, monkeypatch):
     if rough_start:
-        monkeypatch.setattr("mindload_preprocessing.infomax.ROUGH_START_VALUES", 0)
+        monkeypatch.setattr("mindload_preprocessing.infomax.LARGE_VALUES", 0)
     picard = pytest.importorskip("picard").picard
     chance = np.random.default_rng(0)
     sources = np.vstack([chance.laplace(size=(4, 5003)), chance.uniform(-1, 1, (2, 5003))])

@@ -41,7 +41,11 @@ class Ica(Preprocessor):
     artefacts: tuple[Artefact, ...] = Field(
         ("muscle", "eye", "heart", "line", "channel"), min_length=1, description="iclabel: the classes to remove."
     )
-    tolerance: float = Field(1e-3, gt=0, description="Largest gradient at which the fit stops.")
+    tolerance: float | None = Field(
+        None,
+        gt=0,
+        description="Largest gradient at which the fit stops. Unset: 0.001, or a large fit's sampling noise.",
+    )
 
     def apply(self, data: Signal, notes: Notes) -> Signal:
         by_iclabel = self.rule == "iclabel" or (self.rule == "auto" and len(data.channels) >= DENSE)

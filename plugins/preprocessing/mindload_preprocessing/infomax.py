@@ -14,7 +14,8 @@ from mindload.lazy import np
 
 MOST_STEPS = 200
 LEAST_CURVATURE = 0.01
-ROUGH_START_VALUES = 1_000_000
+TOLERANCE = 1e-3
+LARGE_VALUES = 1_000_000  # components × samples
 GROUP = 16  # samples that are summed or multiplied in single precision
 
 
@@ -60,17 +61,19 @@ class _Sources:
         return gradient, curvature + np.maximum(LEAST_CURVATURE - lowest, 0) * off_diagonal, signs
 
 
-def extended_infomax(data: Array, components: int, tolerance: float) -> Array:
+def extended_infomax(data: Array, components: int, tolerance: float | None = None) -> Array:
     """The unmixing matrix, of shape (components, channels), for data of shape (channels, samples)."""
     centred = data - data.mean(axis=1, keepdims=True)
     variances, axes = np.linalg.eigh(centred @ centred.T / centred.shape[1])
     whitening = (axes[:, -components:] / np.sqrt(variances[-components:])).T[::-1]
     white, unmixing = whitening @ centred, np.eye(components)
-    if white.size > ROUGH_START_VALUES:  # the first steps are many and rough, and need only a part of the samples
+    if white.size > LARGE_VALUES:
+        tolerance = tolerance or white.shape[1] ** -0.5  # a smaller gradient is sampling noise, and slow to follow
+        # The first steps are many and rough, and need only a part of the samples.
         part = white[:, ::5]
         spread = np.linalg.cholesky(part @ part.T / part.shape[1])
-        unmixing = _minimise(np.linalg.solve(spread, part), spread, 10 * tolerance) @ np.linalg.inv(spread)
-    return _minimise(white, unmixing, tolerance) @ whitening
+        unmixing = _minimise(np.linalg.solve(spread, part), spread, max(tolerance, 0.01)) @ np.linalg.inv(spread)
+    return _minimise(white, unmixing, tolerance or TOLERANCE) @ whitening
 
 
 def _minimise(white: Array, unmixing: Array, tolerance: float) -> Array:
