@@ -53,6 +53,7 @@ def with_random_weights(module):
     return module
 
 
+@pytest.mark.filterwarnings("ignore:Parameter .final_layer_with_constraint")
 @pytest.mark.parametrize(("channels", "samples", "kernel"), [(14, 256, 64), (3, 131, 33), (19, 40, 100)])
 def test_eegnets_encoder_computes_braindecodes_function(channels, samples, kernel):
     peer = with_random_weights(models.EEGNet(channels, 2, samples, kernel_length=kernel)).eval()

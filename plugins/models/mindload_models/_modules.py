@@ -122,6 +122,7 @@ class FusedFilters(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         assert self.temporal.bias is not None
+        assert self.spatial.bias is not None
         mixing = self.spatial.weight[..., 0]
         kernels = torch.einsum("ofc,fk->ock", mixing, self.temporal.weight.flatten(1))
         bias = self.spatial.bias + mixing.sum(dim=2) @ self.temporal.bias

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from pydantic import Field
 
@@ -51,7 +51,7 @@ class Network(Specialist):
     """A PyTorch module on a view, trained with AdamW. The run's seed decides its start, batches and dropout."""
 
     extra = "deep"
-    needs = ("torch",)
+    needs: ClassVar[tuple[str, ...]] = ("torch",)
 
     view: View = by_name("waveform", description="The input.")
     passes: int = Field(25, ge=1, description="Passes over the training epochs.")

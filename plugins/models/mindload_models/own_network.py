@@ -34,7 +34,8 @@ def load_code(file: str | Path) -> str:
     require(Network.needs, Network.extra, f"The network in {file}")
     source = _read(Path(file))
     if (sha256 := hashlib.sha256(source).hexdigest()) not in _LOADED:
-        code = sys.modules[name] = ModuleType(name := f"_mindload_network_{sha256[:16]}")
+        code = ModuleType(f"_mindload_network_{sha256[:16]}")
+        sys.modules[code.__name__] = code  # dataclasses look their module up there
         code.__file__ = str(file)
         with _blaming(code.__file__):
             exec(compile(source, code.__file__, "exec", dont_inherit=True), vars(code))
