@@ -42,7 +42,7 @@ class Flatline(Preprocessor):
         blank[[name in chunk.bad_channels for name in chunk.channels]] = True
         for row in np.flatnonzero(repeats.any(axis=1) | (runs[:-1] > 0)):
             blank[row] |= _lasting(repeats[row], runs[row : row + 1], self.seconds * chunk.rate)
-        blank |= _lasting(repeats.all(axis=0), runs[-1:], self.frozen * chunk.rate)
+        blank |= _lasting(np.all(repeats, axis=0), runs[-1:], self.frozen * chunk.rate)
         if not blank.any():
             return chunk
         state["lost"] = state.get("lost", 0) + int(blank.all(axis=0).sum())
