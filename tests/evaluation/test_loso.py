@@ -33,8 +33,8 @@ def test_a_planted_effect_is_found_with_three_classes(run):
 
 
 def test_without_an_effect_every_model_scores_at_chance(run):
-    scores = run(dataset={"use": "simulated", "subjects": 16, "seconds": 20, "effect": 0, "channels": 6}).scores
-    assert scores.groupby("arm")["auc"].mean().to_numpy() == pytest.approx(0.5, abs=0.09)
+    scores = run(dataset={"use": "simulated", "effect": 0}).scores
+    assert scores.groupby("arm")["auc"].mean().to_numpy() == pytest.approx(0.5, abs=0.06)
 
 
 def test_k_folds_score_each_subject_once_and_equal_loso_when_there_are_enough(run):

@@ -38,8 +38,13 @@ class Simulated(Dataset):
     seed: int = Field(0, ge=0, description="Another seed gives other people.")
     effect: float = Field(1.0, ge=0, le=5, description="Size of the workload effect; 0 plants none.")
     classes: Literal[2, 3] = Field(2, description="Levels of load.")
-    sessions: int = Field(1, ge=1, description="Sessions per person, each with one recording per level.")
-    seconds: float = Field(60.0, ge=1, le=36000, description="Length of a recording.")
+    sessions: int = Field(1, ge=1, description="Sessions per person, each with one block per level.")
+    continuous: bool = Field(
+        True,
+        description="Record a session's blocks as one recording. If false, each is its own and is cleaned apart, as in "
+        "EEGMAT; ICA then marks each recording, and a subject's AUC scatters widely even with no effect.",
+    )
+    seconds: float = Field(60.0, ge=1, le=36000, description="Length of a block.")
     rate: float = Field(128.0, ge=100, le=2000, description="Sampling rate in Hz.")
     channels: Annotated[int, Field(ge=2, le=len(SITES))] | tuple[str, ...] = Field(
         14, description="A number of channels, or their 10-05 names."
@@ -64,14 +69,26 @@ class Simulated(Dataset):
             count = DEFAULT_SUBJECTS if self.subjects == "all" else self.subjects
         for person in range(1, count + 1):
             for session in range(1, self.sessions + 1):
-                for step, level in enumerate(LEVELS[self.classes]):
-                    subject, load = f"sim-{person:02}", partial(self._simulate, person, session, step)
-                    yield Recording(f"{subject}_{session}_{level}", subject, (Span(level),), load, session=str(session))
+                subject, steps = f"sim-{person:02}", list(range(self.classes))
+                turn = (person + session) % self.classes  # counterbalances the order
+                for own in [steps[turn:] + steps[:turn]] if self.continuous else [[step] for step in steps]:
+                    spans = tuple(
+                        Span(LEVELS[self.classes][step], place * self.seconds, (place + 1) * self.seconds)
+                        for place, step in enumerate(own)
+                    )
+                    name = f"{subject}_{session}" + ("" if self.continuous else f"_{spans[0].condition}")
+                    yield Recording(
+                        name, subject, spans, partial(self._load, person, session, own), session=str(session)
+                    )
 
-    def _simulate(self, person: int, session: int, step: int) -> mne.io.BaseRaw:
+    def _load(self, person: int, session: int, steps: list[int]) -> mne.io.BaseRaw:
         channels = SITES[: self.channels] if isinstance(self.channels, int) else self.channels
         if unknown := set(channels) - _positions().keys():
             raise MindloadError(f"simulated.channels names {min(unknown)}, which the 10-05 system does not have.")
+        microvolts = np.hstack([self._block(channels, person, session, step) for step in steps])
+        return mne.io.RawArray(microvolts * 1e-6, mne.create_info(list(channels), self.rate, "eeg"), verbose="error")
+
+    def _block(self, channels: tuple[str, ...], person: int, session: int, step: int) -> Array:
         traits = np.random.default_rng([self.seed, person])
         device = np.random.default_rng([self.headset, len(channels), 0, 0, 1])
         chance = np.random.default_rng([self.seed, person, session, step + 1, self.headset])
@@ -103,8 +120,7 @@ class Simulated(Dataset):
         microvolts += chance.uniform(3, 10, (len(channels), 1)) * np.sin(2 * np.pi * self.mains * times)
         if person % 3 == 0 and len(channels) >= 8:
             microvolts[traits.integers(4, len(channels))] += 400 * noise(1, pink)[0]
-        microvolts *= traits.lognormal(0, 0.1) * device.lognormal(0, 0.1, (len(channels), 1))
-        return mne.io.RawArray(microvolts * 1e-6, mne.create_info(list(channels), self.rate, "eeg"), verbose="error")
+        return microvolts * (traits.lognormal(0, 0.1) * device.lognormal(0, 0.1, (len(channels), 1)))
 
 
 @cache
