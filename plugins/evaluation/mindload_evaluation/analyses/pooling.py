@@ -160,7 +160,8 @@ class Construct(Pooled):
                 "arm": f"{full_name(native.experiment, 'gain')}",
                 "reference": full_name(matched.experiment, "gain"),
             }
-            about = {**matched.about, "question": question, "family": True}
+            about: dict[str, object] = {**matched.about, "question": question, "family": True}
+            about["void"] = native.only_below_chance(*arms) and matched.only_below_chance(*arms)
             summary.tests += [names | test | about for test in difference_tests(construct)]
             for test in summary.tests:
                 test["family"] |= test["arm"] == full_name(matched.experiment, arms[0])

@@ -16,6 +16,7 @@ from ..statistics import by_subject, difference_tests, mean_interval
 from ..transfer import Tested, matched_classes, transfer_arms
 from .analysis import Analysis
 
+CHANCE = 0.5
 TESTED = ("auc", "macro_f1")
 METRIC_NAMES = {"auc": "AUC", "macro_f1": "macro-F1"}
 INTERVALS = "Means over subjects, each averaged over seeds first, with 95% t intervals."
@@ -60,6 +61,15 @@ class Case:
 
     def gain(self, arm: str, reference: str) -> pd.DataFrame:
         return self.scores(arm) - self.scores(reference)
+
+    def only_below_chance(self, *arms: str) -> bool:
+        """Whether some of these arms score under chance and none clearly above it.
+
+        With nothing to learn, leaving a subject out tilts the training set against them. That pushes a model under
+        chance for many subjects at once, which a paired test would take for a difference between models.
+        """
+        aucs = [interval("auc", self.scores(arm)["auc"]) for arm in arms]
+        return any(auc["auc"] < CHANCE for auc in aucs) and not any(auc["auc_low"] > CHANCE for auc in aucs)
 
     def has(self, *arms: str) -> bool:
         """Whether these arms ran, and scored a subject who has more than one class."""
@@ -135,6 +145,11 @@ class Scored(Analysis):
             summary.notes += matched_classes(case.experiment)
             baselines = {contrast.arm: contrast.reference for contrast in reversed(contrasts)}
             rows += [_row(case, arm, baselines.get(arm, "")) for arm in case.outcomes]
+        if any(test["void"] and test["family"] for test in summary.tests):
+            summary.notes.append(
+                "Where one arm scores under chance and the other not clearly above it, their difference says nothing "
+                "about decoding. Such tests are marked void in comparisons.csv, and are corrected as if p were 1."
+            )
         caption = f"{INTERVALS} A gain is the model minus the one that it stands against."
         self.tabulate(summary, "", rows, self.title, caption=caption)
         self.conclude(summary, cases, outcomes)
@@ -155,7 +170,7 @@ class Scored(Analysis):
             panel="dataset",
             series="source" if "source" in summary.tables.get(self.key(), ()) else "labels",
             axis=f"Gain in {metric} over target-only" if gain else metric,
-            line=0 if gain else 0.5,
+            line=0 if gain else CHANCE,
             caption=INTERVALS,
         )
 
@@ -174,7 +189,7 @@ def _tests(case: Case, contrast: Contrast) -> list[dict[str, Any]]:
         "arm": full_name(case.experiment, contrast.arm),
         "reference": full_name(case.experiment, contrast.reference),
     }
-    about = {**case.about, "question": question, "family": contrast.main}
+    about = {**case.about, "question": question, "family": contrast.main, "void": case.only_below_chance(*contrast[:2])}
     return [names | test | about for test in difference_tests(case.gain(contrast.arm, contrast.reference))]
 
 

@@ -26,17 +26,17 @@ COSTS = {
     "chance": Cost(0.0, 0.0),
     "cbramod": Cost(0.03, 0.2),
     "cbramod-random": Cost(0.03, 0.2),
-    "mlp": Cost(0.02, 0.2),
-    "multitask": Cost(0.02, 0.2),
-    "eegnet": Cost(0.25, 2.5),
-    "dann": Cost(0.25, 2.5),
-    "conformer": Cost(2.0, 20.0),
+    "mlp": Cost(0.015, 0.15),
+    "multitask": Cost(0.015, 0.15),
+    "eegnet": Cost(0.23, 2.3),
+    "dann": Cost(0.23, 2.3),
+    "conformer": Cost(2.7, 27.0),
 }
 UNKNOWN = Cost(0.2, 1.0)
 PER_FOLD = 0.01
 PER_RECORDING = 0.3
 PER_MEGABYTE = 0.1
-PER_EMBEDDING = 0.02
+PER_EMBEDDING = 0.01
 EPOCHS_WITHOUT_BUDGET = 500  # a guess at a subject's epochs, which only preprocessing can count
 
 
