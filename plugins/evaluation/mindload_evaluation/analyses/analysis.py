@@ -143,7 +143,7 @@ class Analysis(Comparison):
             summary.tables[self.key(part)] = pd.DataFrame(rows)
             summary.figures[self.key(part)] = Figure("table", self.key(part), title, {"section": self.label, **options})
 
-    def draw(self, summary: Summary, kind: str, part: str, title: str, name: str = "", **options: Any) -> None:
+    def draw(self, summary: Summary, kind: str, part: str, title: str, name: str = "", /, **options: Any) -> None:
         """Declare a figure of the table `part`, if there is such a table."""
         if self.key(part) in summary.tables:
             figure = Figure(kind, self.key(part), title, {"section": self.label, **options})

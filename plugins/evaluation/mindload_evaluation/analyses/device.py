@@ -52,7 +52,7 @@ class Device(Scored):
         return self.each_pair(experiment, self.labels)
 
     def arms(self, case: Experiment) -> Iterable[Arm]:
-        arms = ZeroShot().jobs(case.model_copy(update={"models": (self.model,)}))
+        arms = ZeroShot.named({}).jobs(case.model_copy(update={"models": (self.model,)}))
         carried = [replace(arm, name=self._carried) for arm in arms if isinstance(arm, Arm) and arm.model is self.model]
         return [transferred(case, self.model)[0].arm, *carried]
 

@@ -40,7 +40,7 @@ class Montage(Scored):
     def arms(self, case: Experiment) -> Iterable[Arm]:
         def narrow(part: Component) -> Component:
             reads_epochs = isinstance(part, View) and not any(isinstance(inner, View) for inner in [*part.walk()][1:])
-            return CommonMontage(view=part, channels=self.channels) if reads_epochs else part
+            return CommonMontage.named({"view": part, "channels": self.channels}) if reads_epochs else part
 
         return held_out(case, called(self.model, FULL), called(self.model.rewritten(narrow), SHARED))
 
@@ -48,7 +48,7 @@ class Montage(Scored):
         yield from super().jobs(experiment)
         for case in self.cases(experiment):
             if not isinstance(case, Skip):
-                yield Request(full_name(case, POWER), case.data()[0], Psd(), optional=True)
+                yield Request(full_name(case, POWER), case.data()[0], Psd.named({}), optional=True)
 
     def contrasts(self, case: Case) -> Iterable[Contrast]:
         return [Contrast(SHARED, FULL, main=True)] if not self._used(case).all() else []
@@ -76,4 +76,4 @@ class Montage(Scored):
     def _used(self, case: Case) -> Array:
         """A mask of the dataset's channels that the shared arm reads."""
         channels = next(iter(case.outcomes.values())).channels
-        return np.isin(channels, CommonMontage(view=Psd(), channels=self.channels).among(channels))
+        return np.isin(channels, CommonMontage.named({"channels": self.channels}).among(channels))

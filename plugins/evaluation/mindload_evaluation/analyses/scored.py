@@ -88,7 +88,7 @@ def full_name(case: Experiment, arm: str) -> str:
 
 def held_out(case: Experiment, *models: Specialist, members: bool = False) -> list[Arm]:
     """The arms that `loso` would run for these models."""
-    arms = Loso().jobs(case.model_copy(update={"models": models}))
+    arms = Loso.named({}).jobs(case.model_copy(update={"models": models}))
     return [arm for arm in arms if isinstance(arm, Arm) and (members or any(arm.model is model for model in models))]
 
 

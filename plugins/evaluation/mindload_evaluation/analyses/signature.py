@@ -46,7 +46,7 @@ class Signature(Analysis):
                 yield case
                 continue
             for kind in dict.fromkeys(self.power):
-                view = Psd(bands=tuple(self.bands.values()), relative=kind == "relative")
+                view = Psd.named({"bands": tuple(self.bands.values()), "relative": kind == "relative"})
                 yield Request(f"{case.dataset.label}/{case.labels}/{kind}", case.data()[0], view, optional=True)
 
     def fill(self, summary: Summary, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> None:
@@ -71,7 +71,11 @@ class Signature(Analysis):
                 if region != "all":
                     (low, *_, high), name = outcome.classes, f"{outcome.job.name} {region} {band}"
                     question = f"{kind} {region} {band} power under {high} against {low} load"
-                    test = {"arm": f"{name}, {high}", "reference": f"{name}, {low}", "metric": "log_power"}
+                    test: dict[str, Any] = {
+                        "arm": f"{name}, {high}",
+                        "reference": f"{name}, {low}",
+                        "metric": "log_power",
+                    }
                     test |= paired_test(differences[:, 0])
                     summary.tests.append({**test, **about, "question": question, "family": kind == self.power[0]})
         self._present(summary, effects, maps)

@@ -83,7 +83,7 @@ class Ablation(OfCombination):
             called(self.model.updated({"members": members[:place] + members[place + 1 :]}), self._without(name))
             for place, name in enumerate(self.members())
         ]
-        vote = [] if isinstance(self.model, Vote) else [Vote(members=members)]
+        vote = [] if isinstance(self.model, Vote) else [Vote.named({"members": members})]
         return held_out(case, self.model, *reduced, *vote, *members)
 
     def contrasts(self, case: Case) -> Iterable[Contrast]:
