@@ -1,3 +1,4 @@
+from dataclasses import replace
 from importlib.util import find_spec
 
 import pandas as pd
@@ -7,6 +8,7 @@ import scipy.stats
 import mindload.errors
 from cohorts import cohort, on
 from mindload import Arm, Experiment, MindloadError, Runner, Skip
+from mindload_datasets.simulated import Simulated
 from mindload_evaluation.analyses.study import job_is_deep
 
 DATASETS = (cohort("a", 1, subjects=4), cohort("b", 2, subjects=4))
@@ -98,3 +100,24 @@ def test_any_evaluator_can_join(run):
     results = run(**on(DATASETS[0]), evaluators=study, models=["csp", "psd-linear"])
     assert set(results.comparisons["evaluator"]) == {"signature", "loso"}
     assert set(results.scores["arm"]) == {"csp", "psd-linear"}
+
+
+class Uneven(Simulated):
+    """The first subject has one class only, and a name that needs care."""
+
+    name = "uneven"
+
+    def recordings(self):
+        for recording in super().recordings():
+            if recording.subject != "sim-01":
+                yield recording
+            elif recording.spans[0].condition == "low":
+                yield replace(recording, subject="=1+1: {x}/y")
+
+
+def test_a_subject_with_one_class_is_in_no_test(run):
+    uneven = cohort("a: {b}/c", 1, Uneven, subjects=4, channels=4)
+    results = run(**on(uneven), evaluators={"use": "study", "skip": "deep"}, set=QUICK)
+    assert set(results.comparisons["n"]) == {3}
+    assert results.tables["quality"][["subjects", "scorable_subjects"]].to_numpy().tolist() == [[4, 3]]
+    assert results.scores.loc[results.scores["auc"].isna(), "subject"].unique().tolist() == ["=1+1: {x}/y"]
