@@ -60,9 +60,9 @@ def test_stacking_tests_the_best_specialist_once_per_distinct_scheme(run):
 
 
 @pytest.mark.parametrize(
-    ("stack", "specialist", "void"), [(0.3, 0.5, True), (0.3, 0.8, False), (0.8, 0.45, False), (0.53, 0.51, False)]
+    ("stack", "specialist", "void"), [(0.3, 0.5, True), (0.3, 0.8, False), (0.8, 0.5, True), (0.8, 0.6, False)]
 )
-def test_a_difference_between_chance_and_worse_than_chance_is_void(stack, specialist, void):
+def test_a_stack_is_not_compared_with_specialists_that_decode_nothing(stack, specialist, void):
     def outcome(auc):
         spread = auc + np.linspace(-0.1, 0.1, 12)
         scores = pd.DataFrame({"seed": 0, "subject": range(12), "auc": spread, "macro_f1": spread})

@@ -62,14 +62,9 @@ class Case:
     def gain(self, arm: str, reference: str) -> pd.DataFrame:
         return self.scores(arm) - self.scores(reference)
 
-    def only_below_chance(self, *arms: str) -> bool:
-        """Whether some of these arms score under chance and none clearly above it.
-
-        With nothing to learn, leaving a subject out tilts the training set against them. That pushes a model under
-        chance for many subjects at once, which a paired test would take for a difference between models.
-        """
-        aucs = [interval("auc", self.scores(arm)["auc"]) for arm in arms]
-        return any(auc["auc"] < CHANCE for auc in aucs) and not any(auc["auc_low"] > CHANCE for auc in aucs)
+    def decodes(self, *arms: str) -> bool:
+        """Whether the 95% interval of any of these arms' AUC lies above chance."""
+        return any(interval("auc", self.scores(arm)["auc"])["auc_low"] > CHANCE for arm in arms if self.has(arm))
 
     def has(self, *arms: str) -> bool:
         """Whether these arms ran, and scored a subject who has more than one class."""
@@ -123,6 +118,14 @@ class Scored(Analysis):
     def contrasts(self, case: Case) -> Iterable[Contrast]:
         """An arm's first contrast is the gain that the table shows. Those of arms that did not run are dropped."""
 
+    def is_void(self, case: Case, *arms: str) -> bool:
+        """Whether a difference between these arms says nothing of decoding: one is under chance and none above it.
+
+        With nothing to learn, leaving a subject out tilts the training set against them. That moves a model's scores
+        for many subjects at once, which a paired test would take for a difference between models.
+        """
+        return any(case.mean(arm) < CHANCE for arm in arms) and not case.decodes(*arms)
+
     def conclude(self, summary: Summary, cases: Sequence[Case], outcomes: Mapping[str, Outcome | Skip]) -> None:
         """Add what goes beyond the table and the contrasts."""
 
@@ -141,14 +144,19 @@ class Scored(Analysis):
             contrasts = [
                 found for found in self.contrasts(case) if {found.arm, found.reference} <= case.outcomes.keys()
             ]
-            summary.tests += [test for contrast in contrasts for test in _tests(case, contrast)]
+            summary.tests += [
+                test | {"void": self.is_void(case, contrast.arm, contrast.reference)}
+                for contrast in contrasts
+                for test in _tests(case, contrast)
+            ]
             summary.notes += matched_classes(case.experiment)
             baselines = {contrast.arm: contrast.reference for contrast in reversed(contrasts)}
             rows += [_row(case, arm, baselines.get(arm, "")) for arm in case.outcomes]
         if any(test["void"] and test["family"] for test in summary.tests):
             summary.notes.append(
-                "Where one arm scores under chance and the other not clearly above it, their difference says nothing "
-                "about decoding. Such tests are marked void in comparisons.csv, and are corrected as if p were 1."
+                "A difference between arms says nothing of decoding where one scores under chance and the other not "
+                "clearly above it, or where no member of a stack scores clearly above it. "
+                "Such tests are marked void in comparisons.csv, and are corrected as if p were 1."
             )
         caption = f"{INTERVALS} A gain is the model minus the one that it stands against."
         self.tabulate(summary, "", rows, self.title, caption=caption)
@@ -189,7 +197,7 @@ def _tests(case: Case, contrast: Contrast) -> list[dict[str, Any]]:
         "arm": full_name(case.experiment, contrast.arm),
         "reference": full_name(case.experiment, contrast.reference),
     }
-    about = {**case.about, "question": question, "family": contrast.main, "void": case.only_below_chance(*contrast[:2])}
+    about = {**case.about, "question": question, "family": contrast.main}
     return [names | test | about for test in difference_tests(case.gain(contrast.arm, contrast.reference))]
 
 

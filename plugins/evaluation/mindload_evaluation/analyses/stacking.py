@@ -37,6 +37,10 @@ class OfCombination(Scored):
     def members(self) -> list[str]:
         return [member.label for member in self.model.members]
 
+    def is_void(self, case: Case, *arms: str) -> bool:
+        # Members that the tilt pushes under chance get negative weights, which can lift a stack above it.
+        return not case.decodes(*self.members()) or super().is_void(case, *arms)
+
     def best(self, case: Case) -> str:
         return max(self.members(), key=case.mean)
 
@@ -65,6 +69,7 @@ class Stacking(OfCombination):
             (
                 f"On {case.title}, {self.model.label} scores AUC {case.mean(self.model.label):.3f}, and its best "
                 f"specialist, {self.best(case)}, {case.mean(self.best(case)):.3f}."
+                + ("" if case.decodes(*self.members()) else " No specialist scores clearly above chance.")
                 for case in cases
                 if case.has(self.model.label, *self.members())
             ),
