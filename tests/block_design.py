@@ -15,6 +15,7 @@ class Blocks(Simulated):
     """Rest lasts three times as long as the task, and the electrodes' gains change between recordings."""
 
     name = "test-blocks"
+    continuous: bool = False
 
     def recordings(self):
         for number, recording in enumerate(super().recordings()):

@@ -10,7 +10,7 @@ from mindload import Dataset, Experiment, Runner
 from mindload_tools.decoders import train
 
 DATA = Path(__file__).parent / "tools" / "data"
-COHORT = {"use": "simulated", "subjects": 4, "seconds": 20, "channels": 8}
+COHORT = {"use": "simulated", "subjects": 4, "seconds": 20, "channels": 8, "continuous": False}
 
 
 def trained(folder, headset=None, score=False, **settings):

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 
+from isolation import own_network
 from mindload import Experiment, Results, subject_scores
 from mindload.scoring import corrected
 from mindload_evaluation.statistics import compare
@@ -82,7 +83,7 @@ document.body.textContent = "@@" + encodeURIComponent(JSON.stringify(found)) + "
 </script>"""
 _FLAGS = """--headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync --window-size=1000,800 --dump-dom""".split()
-# Even so Chromium calls its maker's servers, unless no name resolves.
+# Even so Chromium calls its maker's servers, so no name resolves and it gets a network of its own, as root.
 _FLAGS += ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
 
 
@@ -90,6 +91,12 @@ def measured_in_browser(report, scratch):
     """How many labels Chromium lays out, and which of them overlap or leave their figure."""
     page = report.read_text("utf-8").replace("default-src 'none'", "default-src 'none'; script-src 'unsafe-inline'")
     (copy := scratch / "measured.html").write_text(page + _MEASURE, "utf-8")
-    command = [shutil.which("chromium"), *_FLAGS, f"--user-data-dir={scratch / 'profile'}", copy.as_uri()]
+    command = [
+        *own_network(),
+        shutil.which("chromium"),
+        *_FLAGS,
+        f"--user-data-dir={scratch / 'profile'}",
+        copy.as_uri(),
+    ]
     dump = subprocess.run(command, capture_output=True, text=True, check=True, timeout=240).stdout
     return json.loads(unquote(dump.split("@@")[1]))

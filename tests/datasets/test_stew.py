@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from public_data import write_stew
 
 from mindload import Dataset, MindloadError, load_signal
 from mindload_tools.conformance import check
+from public_data import write_stew
 
 
 def stew(path):

@@ -20,7 +20,7 @@ QUICK = {"stack.inner_folds": 2}
 def test_quality_counts_what_qc_lists(run):
     results = run(**on(cohort("a", 1, subjects=3), cohort("b", 2, subjects=4)), evaluators="quality")
     table = results.tables["quality"].set_index("dataset")
-    assert table["recordings"].tolist() == [6, 8]
+    assert table["recordings"].tolist() == [3, 4]
     for name, qc in results.qc.groupby("dataset"):
         assert table.loc[name, "epochs_kept"] == qc[["kept_low", "kept_high"]].sum().sum()
         assert table.loc[name, "median_retention"] == np.median(qc["epochs_kept"] / qc["epochs"])

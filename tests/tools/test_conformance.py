@@ -3,6 +3,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
+from cohorts import Mislabelled, cohort
 from mindload import NotPossibleError, Predictor, Preprocessor, Registry, Specialist, View, by_name
 from mindload_tools.conformance import ConformanceError, check
 
@@ -29,7 +30,7 @@ def test_every_built_in_conforms(cls, tmp_path):
         component.check_installed()
     except NotPossibleError as missing:
         pytest.skip(str(missing))
-    check(component)
+    check(component, **({"sources": cohort("other", 1, Mislabelled)} if cls.name == "construct" else {}))
 
 
 class InPlace(Preprocessor):

@@ -17,13 +17,12 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from decoding import DATA, assert_same, person, saved, trained
+from isolation import own_network
 from mindload import MindloadError, Signal
 from mindload_tools.live import guide
 from mindload_tools.live._gauge import Gauge
 from mindload_tools.live.pieces import GapFinder, Piece, replayed
 from mindload_tools.live.session import Session
-
-OWN_NETWORK = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
 @pytest.fixture(autouse=True)
@@ -152,8 +151,7 @@ def test_a_real_stream_reaches_a_second_client_and_survives_a_restart(decoder, t
     recordings = [person(level, seconds=10) for level in ("low", "high")]
     np.savez(tmp_path / "signals.npz", channels=recordings[0].ch_names, data=[raw.get_data() for raw in recordings])
     # liblsl listens on every interface whatever its settings say, so where it can be had, it gets only loopback.
-    isolated = sys.platform == "linux" and not subprocess.run(["env", *OWN_NETWORK, "true"]).returncode
-    command = [*(OWN_NETWORK if isolated else []), sys.executable, Path(__file__).with_name("lsl_round_trip.py")]
+    command = [*own_network(needs_loopback=True), sys.executable, Path(__file__).with_name("lsl_round_trip.py")]
     done = subprocess.run(command, cwd=tmp_path, env=os.environ, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     published = pd.DataFrame(json.loads(done.stdout), columns=["p_low", "p_high", "lsl_time"])

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from isolation import own_network
 from made_up_results import arm, component, measured_in_browser, stored
 from mindload import Figure, Results
 from mindload_tools.report import write_report
@@ -141,7 +142,7 @@ def test_latex_compiles(real, tmp_path):
     assert done.returncode == 0, done.stdout[-800:]
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+@pytest.mark.skipif(not (shutil.which("chromium") and own_network()), reason="needs Chromium and unshare")
 def test_no_label_overlaps_another_or_is_cut_off(awkward, tmp_path):
     found = measured_in_browser(awkward / "report.html", tmp_path)
     assert found["labels"] > 500

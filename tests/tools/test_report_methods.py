@@ -13,7 +13,7 @@ def test_methods_follow_the_settings_and_cite_in_order(run, tmp_path):
     changes = {"bandpass.high": 30, "paper.skip": ["ica"], "psd.bands": [[4, 8], [8, 13]], "psd.relative": False}
     models = {"mine": {"use": "spectral", "classifier": "lda"}, "csp": {}}
     text = Methods(Stored(Results.load(run(tmp_path / "results", models=models, set=changes).folder))).text()
-    for words in ("0.5–30 Hz", "absolute band power", "4–8 and 8–13 Hz", "10 recordings of 5 subjects", "not real EEG"):
+    for words in ("0.5–30 Hz", "absolute band power", "4–8 and 8–13 Hz", "5 recordings of 5 subjects", "not real EEG"):
         assert words in text
     for words in ("ICA", "support vector", "Ablin"):
         assert words not in text

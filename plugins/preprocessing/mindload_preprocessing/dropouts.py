@@ -26,7 +26,8 @@ class Dropouts(Preprocessor):
     def apply(self, data: Signal, notes: Notes) -> Signal:
         shortest = max(2, round(self.seconds * data.rate))
         length = data.data.shape[1]
-        gaps = [_gaps(channel, shortest) for channel in data.data]  # a mask per channel would not fit long recordings
+        # Runs, because a mask per channel would not fit for long recordings.
+        gaps = [runs(without_signal(channel, shortest)) for channel in data.data]
         if not any(map(len, gaps)):
             return data
         everywhere = _covering(gaps, length) == len(gaps)
@@ -54,13 +55,13 @@ def runs(mask: Array) -> Array:
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
-def _gaps(channel: Array, shortest: int) -> Array:
-    """The runs of missing samples, and of at least `shortest` equal ones."""
+def without_signal(channel: Array, shortest: int) -> Array:
+    """A mask of the missing samples, and of runs of at least `shortest` equal ones."""
     mask = ~np.isfinite(channel)
     repeats = runs(channel[1:] == channel[:-1])
     for first, last in repeats[repeats[:, 1] - repeats[:, 0] + 1 >= shortest]:
         mask[first : last + 1] = True
-    return runs(mask)
+    return mask
 
 
 def _covering(gaps: list[Array], length: int) -> Array:

@@ -10,7 +10,7 @@ from mindload import Array, Dataset, MindloadError, Recording, Scheme, Workers, 
 from mindload.lazy import np, pd
 from mindload_datasets.own import OwnRecordings, Problem
 from mindload_datasets.units import amplitude
-from mindload_preprocessing.dropouts import runs
+from mindload_preprocessing.dropouts import without_signal
 from mindload_preprocessing.montage import parse_channel
 
 FLAT_VOLTS = 1e-6  # peak to peak
@@ -143,11 +143,7 @@ def measure(recording: Recording, dataset: str) -> Measured:
 
 
 def _without_signal(channel: Array, rate: float) -> Array:
-    out = ~np.isfinite(channel)
-    repeats = runs(channel[1:] == channel[:-1])
-    for first, last in repeats[repeats[:, 1] - repeats[:, 0] + 1 >= max(2, CONSTANT_SECONDS * rate)]:
-        out[first : last + 1] = True
-    return out
+    return without_signal(channel, max(2, round(CONSTANT_SECONDS * rate)))
 
 
 def _faults(channel: Array, out: Array, lost: Array) -> Iterator[str]:

@@ -5,6 +5,8 @@ In a plugin's tests: `from mindload_tools.conformance import check`, then `check
 
 from __future__ import annotations
 
+from typing import Any
+
 from mindload import Component
 
 COMMANDS = ()
@@ -14,11 +16,14 @@ class ConformanceError(AssertionError):
     """A component breaks its contract."""
 
 
-def check(component: Component) -> None:
-    """Try the component on small made-up data, and raise ConformanceError with the first rule that it breaks."""
+def check(component: Component, **experiment: Any) -> None:
+    """Try the component on small made-up data, and raise ConformanceError with the first rule that it breaks.
+
+    For an evaluator that needs other data or models than the usual ones, keywords replace keys of its experiment.
+    """
     from ._checks import CHECKS, check_definition
 
     component.check_installed()
     check_definition(component)
     if component.kind in CHECKS:
-        CHECKS[component.kind](component)
+        CHECKS[component.kind](component, **experiment)

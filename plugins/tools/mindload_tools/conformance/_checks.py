@@ -183,16 +183,10 @@ def check_aligner(aligner: Aligner) -> None:
         _expect(_close(mapped, maps[1](new)), aligner, "map the same after saving")
 
 
-def check_evaluator(evaluator: Evaluator) -> None:
+def check_evaluator(evaluator: Evaluator, **changes: Any) -> None:
     small = {"use": "simulated", "subjects": 4, "seconds": 12, "sessions": 2, "channels": 6}
-    experiment = Experiment(
-        dataset=small,
-        sources={"other": small | {"seed": 1}},
-        models=["psd-linear", "csp"],
-        evaluators=[evaluator],
-        seeds=1,
-        epochs_per_subject=24,
-    )
+    usual = {"dataset": small, "sources": {"other": small | {"seed": 1}}, "models": ["psd-linear", "csp"]}
+    experiment = Experiment(**usual | changes, evaluators=[evaluator], seeds=1, epochs_per_subject=24)
     with tempfile.TemporaryDirectory() as scratch:
         runner = Runner(cache=Path(scratch, "cache"), jobs=1)
         plan, _ = runner.plan(experiment)
@@ -208,7 +202,7 @@ def check_evaluator(evaluator: Evaluator) -> None:
     _expect(drawn_from <= {"scores", "comparisons", "qc", *results.tables}, evaluator, "store each figure's table")
 
 
-CHECKS: dict[str, Callable[[Any], None]] = {
+CHECKS: dict[str, Callable[..., None]] = {
     "dataset": check_dataset,
     "preprocessor": check_preprocessor,
     "view": check_view,

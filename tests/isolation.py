@@ -1,0 +1,15 @@
+"""Running a program in a network of its own, in which there is only loopback."""
+
+import subprocess
+import sys
+from functools import cache
+
+_UNSHARE = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up 2>/dev/null; exec "$@"', "sh"]
+
+
+@cache
+def own_network(needs_loopback=False):
+    """The words to put before a command, or none where the system does not allow it."""
+    probe = ["ip", "link", "show", "lo", "up"] if needs_loopback else ["true"]
+    allowed = sys.platform == "linux" and not subprocess.run(["env", *_UNSHARE, *probe], capture_output=True).returncode
+    return _UNSHARE if allowed else []
