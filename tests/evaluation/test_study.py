@@ -116,7 +116,7 @@ class Uneven(Simulated):
 
 
 def test_a_subject_with_one_class_is_in_no_test(run):
-    uneven = cohort("a: {b}/c", 1, Uneven, subjects=4, channels=4)
+    uneven = cohort("a: {b}/c", 1, Uneven, subjects=4, channels=4, continuous=False)
     results = run(**on(uneven), evaluators={"use": "study", "skip": "deep"}, set=QUICK)
     assert set(results.comparisons["n"]) == {3}
     assert results.tables["quality"][["subjects", "scorable_subjects"]].to_numpy().tolist() == [[4, 3]]

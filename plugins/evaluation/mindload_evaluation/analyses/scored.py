@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 from mindload import Aligner, Arm, Experiment, Job, Outcome, Skip, Specialist, Summary
 from mindload.lazy import np, pd
 
+from ..intervals import above_chance
 from ..loso import Loso
 from ..statistics import by_subject, difference_tests, mean_interval
 from ..transfer import Tested, matched_classes, transfer_arms
@@ -63,8 +64,8 @@ class Case:
         return self.scores(arm) - self.scores(reference)
 
     def decodes(self, *arms: str) -> bool:
-        """Whether the 95% interval of any of these arms' AUC lies above chance."""
-        return any(interval("auc", self.scores(arm)["auc"])["auc_low"] > CHANCE for arm in arms if self.has(arm))
+        """Whether any of these arms scores clearly above chance, by the rule that judges the sham."""
+        return any(above_chance(interval("auc", self.scores(arm)["auc"])) for arm in arms if self.has(arm))
 
     def has(self, *arms: str) -> bool:
         """Whether these arms ran, and scored a subject who has more than one class."""
