@@ -17,7 +17,7 @@ from .infomax import extended_infomax
 from .montage import DENSE, FEW
 
 FRONTAL_SETS = (("AF3", "AF4", "F7", "F8"), ("Fp1", "Fp2", "F7", "F8"))
-SAMPLES_PER_WEIGHT = 30  # more samples than this per entry of the unmixing matrix no longer improve it
+SAMPLES_PER_WEIGHT = 100  # per entry of the unmixing matrix; only longer recordings are thinned out for the fit
 Artefact = Literal["muscle", "eye", "heart", "line", "channel"]
 
 
