@@ -23,6 +23,7 @@ $(BIN)/python:
 
 .venv/base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q core plugins
 	touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/python

@@ -59,7 +59,7 @@ class Batch:
         self._tasks: dict[str, FoldTask] = {}
         self._folds: dict[tuple[Any, ...], list[_Planned]] = {}
         self._planned: dict[Arm, list[tuple[_Planned, str]]] = {}
-        self._answers: dict[str, Answer] = {}
+        self._answers: dict[str, Answer | NotPossibleError] = {}
 
     def add(self, arm: Arm) -> None:
         alike = (arm.folds, arm.trains_on_subject, arm.model.access(arm.aligner))
@@ -70,6 +70,7 @@ class Batch:
         for fold, key in self._planned[arm]:
             if (answer := self.cache.get(key)) is None:
                 self._tasks[fold.task].models[key] = (arm.model, arm.aligner)
+                self._tasks[fold.task].required.update(() if arm.optional else [key])
             else:
                 self._answers[key] = answer
 
@@ -84,7 +85,7 @@ class Batch:
             self._answers |= answers
 
     def facts(self, arm: Arm) -> list[dict[str, float]]:
-        return [{"seed": fold.seed, **self._answers[key][1]} for fold, key in self._planned[arm]]
+        return [{"seed": fold.seed, **self._answer(key)[1]} for fold, key in self._planned[arm]]
 
     def tables(self, arm: Arm, evaluator: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """An arm's scores and predictions."""
@@ -92,7 +93,7 @@ class Batch:
         sizes = [len(holdout.scored) for _, holdout in holdouts]
         rows = self.corpus.index.iloc[np.concatenate([holdout.scored.index for _, holdout in holdouts])]
         labels = np.concatenate([holdout.scored["label"].to_numpy() for _, holdout in holdouts])
-        probabilities = np.concatenate([self._answers[key][0] for _, key in self._planned[arm]])
+        probabilities = np.concatenate([self._answer(key)[0] for _, key in self._planned[arm]])
         predictions = pd.DataFrame(
             {
                 "evaluator": evaluator,
@@ -118,6 +119,11 @@ class Batch:
         }
         scores = subject_scores(predictions, self.corpus.classes)
         return pd.concat([pd.DataFrame(about, scores.index), scores], axis=1), predictions
+
+    def _answer(self, key: str) -> Answer:
+        if isinstance(answer := self._answers[key], NotPossibleError):
+            raise answer
+        return answer
 
     def _split(self, arm: Arm) -> Iterator[_Planned]:
         for seed in range(self.seeds):

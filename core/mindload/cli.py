@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import json
 import logging
 from typing import Any
@@ -29,6 +31,15 @@ class _Notices(logging.Handler):
 
 
 class _Group(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # Imports make many objects and no garbage. Searching them is a tenth of the time of a short command.
+        gc.disable()
+        Registry.installed()
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
+        return super().main(*arguments, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*self.commands, *sorted(Registry.installed().commands)]
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from .cache import Cache, digest
 from .cohort import Access, Cohort, Disclosed, Features
 from .corpus import Corpus
-from .errors import MindloadError
+from .errors import MindloadError, NotPossibleError
 from .evaluators import Arm, Fold
 from .identity import identity
 from .lazy import np, pd
@@ -101,6 +101,7 @@ class FoldTask:
     reserved: Rows
     holdouts: list[tuple[Array, Rows]]  # rows to score, whose labels stay behind, and rows that may be disclosed
     models: dict[str, tuple[Specialist, Aligner | None]] = field(default_factory=dict)  # by cache key
+    required: set[str] = field(default_factory=set)  # keys whose failure ends the run
 
     @staticmethod
     def of(fold: Fold, seed: int) -> FoldTask:
@@ -118,21 +119,30 @@ class FoldTask:
             *(rows for scored, known in self.holdouts for rows in (_unlabelled(scored), known)),
         ]
 
-    def run(self, cache: Cache, pool: Pool) -> dict[str, Answer]:
-        """Each model's answer for all holdouts, in order."""
-        cohort = pool.take(self.train, self.reserved)
-        shared, answers = _CachingContext(self.seed, cache=cache), {}
+    def run(self, cache: Cache, pool: Pool) -> dict[str, Answer | NotPossibleError]:
+        """Each model's answer for all holdouts, or why an optional one has none."""
+        cohort, context = pool.take(self.train, self.reserved), _CachingContext(self.seed, cache=cache)
+        answers: dict[str, Answer | NotPossibleError] = {}
         for key, (model, aligner) in self.models.items():
-            predictor = replace(shared, aligner=aligner).fit(model, cohort)
             try:
-                parts = [_predict(predictor, model, model.access(aligner), pool, *rows) for rows in self.holdouts]
-            except ValueError as error:
-                if "read-only" not in str(error):
+                answers[key] = self._answer(model, replace(context, aligner=aligner), cohort, pool)
+                cache.put(key, answers[key])
+            except NotPossibleError as error:
+                if key in self.required:
                     raise
-                raise MindloadError(f"'{model.label}' writes into shared features. It must copy them first.") from error
-            answers[key] = np.concatenate(parts), predictor.facts()
-            cache.put(key, answers[key])
+                answers[key] = NotPossibleError(str(error))  # without the traceback, which holds the features
+        context.forget()
         return answers
+
+    def _answer(self, model: Specialist, context: Context, cohort: Cohort, pool: Pool) -> Answer:
+        predictor, access = context.fit(model, cohort), model.access(context.aligner)
+        try:
+            parts = [_predict(predictor, model, access, pool, *rows) for rows in self.holdouts]
+        except ValueError as error:
+            if "read-only" not in str(error):
+                raise
+            raise MindloadError(f"'{model.label}' writes into shared features. It must copy them first.") from error
+        return np.concatenate(parts), predictor.facts()
 
 
 def _unlabelled(numbers: Array) -> Rows:

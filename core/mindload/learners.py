@@ -162,6 +162,10 @@ class Context:
     def unaligned(self) -> Context:
         return replace(self, aligner=None)
 
+    def forget(self) -> None:
+        """Free what was remembered, at once: fitted members point back here, so nothing else would."""
+        self._memory.clear()
+
     def remember(self, cohort: Cohort, key: tuple[Any, ...], compute: Callable[[], T]) -> T:
         """Compute something once per cohort, aligner and key, for as long as the fold lasts."""
         key = (cohort, self.aligner and self.aligner.id, *key)

@@ -103,7 +103,9 @@ class Runner:
                     ready.append((key, job))
             if batch:
                 batch.run(self.workers)
-                done |= {key: _outcome(job, batch, key[0]) for key, job in ready}
+                for key, job in ready:
+                    with _skipping(plan, key):
+                        done[key] = _outcome(job, batch, key[0])
         return {key: job if isinstance(job, Skip) else done[key] for key, job in plan.items()}, list(corpora.values())
 
 

@@ -53,11 +53,11 @@ def corrected(tests: pd.DataFrame) -> pd.DataFrame:
 
     A test without a p, or with `family` false, stays out. One with `void` true stays in, and counts as p = 1.
     """
-    from statsmodels.stats.multitest import multipletests
-
     tests = tests.assign(p_bh=np.nan, p_holm=np.nan)
     in_family = tests["p"].notna() & (tests["family"].ne(False) if "family" in tests else True)
     for _, family in tests[in_family].groupby("metric"):
+        from statsmodels.stats.multitest import multipletests  # takes a second, which a run without tests saves
+
         counted = family["p"].astype(float).mask(family["void"].eq(True), 1.0) if "void" in family else family["p"]
         for column, method in (("p_bh", "fdr_bh"), ("p_holm", "holm")):
             tests.loc[family.index, column] = multipletests(counted.astype(float), method=method)[1]

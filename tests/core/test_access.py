@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from doubles import STEPS, CuriousSpy, Spy, write_study
-from mindload import Arm, Evaluator, Fold, MindloadError
+from mindload import Arm, Evaluator, Fold, MindloadError, NotPossibleError
 from mindload_evaluation.splits import SubjectFolds
 
 
@@ -68,3 +68,26 @@ def test_a_held_out_subjects_labels_change_none_of_their_predictions(run, tmp_pa
     assert (honest["label"] != swapped["label"])[own].all()
     np.testing.assert_array_equal(honest["p_high"][own], swapped["p_high"][own])
     assert (honest["p_high"] != swapped["p_high"])[~own].all()
+
+
+class Refusing(Spy):
+    name = "refusing"
+
+    def fit(self, cohort, context):
+        raise NotPossibleError("These data do not suit it.")
+
+
+class Optional(Evaluator):
+    name = "optional"
+
+    def plan(self, experiment):
+        for model in experiment.models:
+            yield Arm(model.label, experiment.data()[0], model, SubjectFolds("all"), optional=True)
+
+
+def test_a_fit_that_is_not_possible_skips_an_optional_arm_and_ends_the_run_otherwise(spy_on):
+    results, _ = spy_on([Refusing(), "csp"], Optional())
+    assert set(results.scores["arm"]) == {"csp"}
+    assert [skip["reason"] for skip in results.provenance["skipped"]] == ["These data do not suit it."]
+    with pytest.raises(NotPossibleError, match="do not suit"):
+        spy_on(Refusing())

@@ -44,7 +44,9 @@ def machine(monkeypatch):
 
 @pytest.mark.parametrize(("channels", "rate"), [(4, 128), (14, 128), (14, 500)])
 def test_the_guess_covers_the_real_peak_of_16_bit_files(channels, rate, tmp_path):
-    dataset = Dataset.named({"use": "simulated", "subjects": 1, "channels": channels, "rate": rate, "seconds": 120})
+    dataset = Dataset.named(
+        {"use": "simulated", "subjects": 1, "continuous": False, "channels": channels, "rate": rate, "seconds": 120}
+    )
     raw = (recording := dataset.selected()[0]).load()
     recording = replace(recording, load=lambda: raw, stored_bytes=2 * channels * raw.n_times)
     [entry] = entries_of(dataset, tmp_path, [recording])
@@ -63,7 +65,7 @@ def test_a_recording_in_a_zip_counts_at_its_own_size(tmp_path):
     ("size", "jobs", "calls"), [(1e6, None, [(4, 8)]), (2e9, None, [(1, 8), (3, 8)]), (2e9, 3, [(4, 3)])]
 )
 def test_where_the_guess_would_idle_cores_the_largest_is_measured(machine, size, jobs, calls, tmp_path):
-    dataset = Dataset.named({"use": "simulated", "subjects": 2, "seconds": 20})
+    dataset = Dataset.named({"use": "simulated", "continuous": False, "subjects": 2, "seconds": 20})
     recordings = [
         replace(found, stored_bytes=int(size) + (place == 2)) for place, found in enumerate(dataset.selected())
     ]
