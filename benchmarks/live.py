@@ -32,7 +32,8 @@ def trained(model, channels, cache):
 
 
 def minute(channels, rate):
-    return Dataset.named({"use": "simulated", "seed": 1, "channels": channels, "rate": rate}).selected()[0].load()
+    cohort = {"use": "simulated", "seed": 1, "channels": channels, "rate": rate, "continuous": False}
+    return Dataset.named(cohort).selected()[0].load()
 
 
 def window_costs(decoder, raw):

@@ -1,6 +1,6 @@
 """Peak memory of `paper` on a simulated recording as long as ds003838's longest: 63 channels, 1000 Hz, three hours.
 
-It writes 2.7 GB to the temporary folder. An argument gives another length in seconds; the median is 7422.
+It writes 2.7 GB to the temporary folder. An argument names another preprocessing, such as `stream`.
 """
 
 import multiprocessing
@@ -31,18 +31,18 @@ def write(folder, seconds):
     write_events(folder / "sub-032/eeg/sub-032_task-memory_events.tsv", [(0, "boundary"), *digits])
 
 
-def main(seconds):
+def main(preprocess="paper", seconds=LONGEST_SECONDS):
     with tempfile.TemporaryDirectory() as scratch:
         writer = multiprocessing.Process(target=write, args=(Path(scratch, "data"), seconds))  # its memory is its own
         writer.start()
         writer.join()
         dataset = Dataset.named({"use": "ds003838", "path": Path(scratch, "data"), "subjects": 1})
         start = time.process_time()
-        corpus = Runner(Path(scratch, "cache"), jobs=1).corpus(Data(dataset, "binary", Preprocessor.named("paper")))
+        corpus = Runner(Path(scratch, "cache"), jobs=1).corpus(Data(dataset, "binary", Preprocessor.named(preprocess)))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(f"{seconds} s recorded: peak {peak / 1e9:.2f} GB, {time.process_time() - start:.0f} CPU s")
-    print(corpus.qc[["epochs", "epochs_kept", "ica_components", "ica_artefacts"]].to_string(index=False))
+    print(corpus.qc.filter(["epochs", "epochs_kept", "ica_components", "ica_artefacts"]).to_string(index=False))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else LONGEST_SECONDS)
+    main(*sys.argv[1:2])

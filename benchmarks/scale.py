@@ -18,6 +18,7 @@ from mindload import Cohort, Context, Specialist, Workers
 def cohorts():
     for subjects in (36, 360):
         dataset = {"use": "simulated", "subjects": subjects, "channels": 19, "seconds": 120, "rate": 500}
+        dataset["continuous"] = False  # two recordings a subject
         experiment = mindload.Experiment(dataset=dataset, evaluators="kfold", seeds=1)
         with tempfile.TemporaryDirectory() as scratch:
             (file := Path(scratch, "experiment.toml")).write_text(experiment.to_toml())

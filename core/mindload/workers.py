@@ -7,6 +7,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
@@ -62,6 +63,8 @@ class Workers:
         if len(calls) == 1 or (count := self.count(memory)) == 1:
             yield from (call(shared) for call in calls)
             return
+        # loky replaces a worker whose memory has grown. That loses no task, and is nothing for a user to act on.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
         with joblib.parallel_config("loky", n_jobs=count, inner_max_num_threads=1):
             parallel = joblib.Parallel(return_as="generator_unordered", initializer=_serve, initargs=(os.getpid(),))
             yield from parallel(joblib.delayed(call)(shared) for call in calls)

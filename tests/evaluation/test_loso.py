@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindload_evaluation.splits import draw
+from mindload import NotPossibleError
+from mindload_evaluation.splits import SubjectFolds, draw
 
 
 def index_of(*subjects):
@@ -51,3 +52,11 @@ def test_eegmat_is_decoded_above_chance(run, real_data):
     # Every file ends in up to 2 s of padding, and no scored epoch may touch it.
     scored = results.predictions.merge(results.qc, on="recording")
     assert (scored["onset"] + 2 <= scored["seconds"] - 1.4).all()
+
+
+def test_leave_one_out_past_its_limit_is_refused_before_any_fold_and_k_folds_are_not():
+    groups = np.repeat(np.arange(1001), 100)
+    index = pd.DataFrame({"group": groups, "label": np.arange(len(groups)) % 2, "source": 0})
+    with pytest.raises(NotPossibleError, match="--evaluator kfold"):
+        next(SubjectFolds("all")(index, 0))
+    assert len(next(SubjectFolds("all", count=10)(index, 0)).holdouts) == 101

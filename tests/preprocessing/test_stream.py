@@ -171,3 +171,12 @@ def test_restrict_leaves_no_trace_of_what_it_hides():
     np.testing.assert_allclose(sum(parts), epochs.data, atol=1e-15)
     with pytest.raises(NotPossibleError, match="Fewer than two"):
         Preprocessor.named({"use": "restrict", "region": "frontal"}).apply(epochs.pick(["O1", "O2", "F3"]), {})
+
+
+def test_a_recording_too_long_to_copy_gives_the_same_epochs_and_notes(monkeypatch):
+    signal = held(waves(256, seconds=20), [3], 4, 9)
+    whole = Stream().apply(signal, expected := {})
+    monkeypatch.setattr("mindload_preprocessing.stream.PIECE_VALUES", 14 * 700)
+    pieces = Stream().apply(signal, notes := {})
+    np.testing.assert_allclose(pieces.data, whole.data, atol=1e-12)
+    assert (list(pieces.onsets), list(pieces.rejected), notes) == (list(whole.onsets), list(whole.rejected), expected)

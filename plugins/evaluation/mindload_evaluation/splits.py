@@ -11,6 +11,7 @@ from mindload.lazy import np, pd
 
 Budget: TypeAlias = int | Literal["all"]
 Folds: TypeAlias = Callable[["pd.DataFrame", int], Iterable[Fold]]
+MOST_ROWS = 100_000_000  # folds × epochs, which grows with the square of the cohort: 1,000 subjects of 100 epochs
 UNLABELLED_EPOCHS = 400  # the most that an arm with unlabelled access sees of a person
 
 
@@ -70,6 +71,11 @@ class SubjectFolds:
             parts = [
                 np.sort(part) for part in np.array_split(np.random.default_rng(seed).permutation(targets), self.count)
             ]
+        if (rows := len(parts) * len(drawn)) > MOST_ROWS:
+            raise NotPossibleError(
+                f"{len(parts):,} folds of {len(drawn):,} epochs would train on {rows:,} epochs a seed, and the limit is "
+                f"{MOST_ROWS:,}. Use --evaluator kfold, or lower --epochs-per-subject."
+            )
         for held_out in parts:
             holdouts = tuple(
                 Holdout(
