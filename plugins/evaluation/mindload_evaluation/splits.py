@@ -73,7 +73,7 @@ class SubjectFolds:
             ]
         if (rows := len(parts) * len(drawn)) > MOST_ROWS:
             raise NotPossibleError(
-                f"{len(parts):,} folds of {len(drawn):,} epochs would train on {rows:,} epochs a seed, and the limit is "
+                f"{len(parts):,} folds of {len(drawn):,} epochs train on {rows:,} epochs a seed, and the limit is "
                 f"{MOST_ROWS:,}. Use --evaluator kfold, or lower --epochs-per-subject."
             )
         for held_out in parts:
