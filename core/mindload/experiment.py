@@ -62,6 +62,8 @@ class Experiment(Settings):
         """Read a TOML file. `changes` replace its keys and may use the names that it defines; `defaults` fill gaps."""
         try:
             settings = plain_keys(tomllib.loads(Path(path).read_text("utf-8-sig")))
+            if not settings:
+                raise MindloadError('It is empty. Name at least the dataset, as in dataset = "simulated".')
             context = {"folder": Path(path).parent, "registry": registry, "variants": _variants(settings)}
             changes["set"] = {**_flat(settings.get("set", {})), **changes.get("set", {})}
             return cls.model_validate({**defaults, **settings, **changes}, context=context)

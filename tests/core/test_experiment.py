@@ -71,6 +71,7 @@ def test_ordinary_resavings_give_the_same_experiment(read, resave):
         ("seeds = 2", "sedes = 2", "Did you mean 'seeds'"),
         ("seeds = 2", "seeds = 0", "seeds = 0: Input should be greater than or equal to 1"),
         ("seeds = 2", "seeds = 2\nSeeds = 3", "twice"),
+        (FILE, "", "It is empty"),
         ("seeds = 2", "format = 2", "newer mindload"),
         ("2.5", "2,5", "not valid TOML.*line 13"),
         ("inner_folds", "iner_folds", "stack has no setting 'iner_folds'. Did you mean 'inner_folds'"),
