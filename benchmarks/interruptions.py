@@ -47,6 +47,7 @@ def entries(cache):
 
 
 def main():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # as a background job, it would pass on "ignore"
     chance = random.Random(0)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)

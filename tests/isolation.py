@@ -1,5 +1,6 @@
-"""Running a program in a network of its own, in which there is only loopback."""
+"""Running a program apart from how the tests were started: in a network of its own, and with default signals."""
 
+import signal
 import subprocess
 import sys
 from functools import cache
@@ -13,3 +14,8 @@ def own_network(needs_loopback=False):
     probe = ["ip", "link", "show", "lo", "up"] if needs_loopback else ["true"]
     allowed = sys.platform == "linux" and not subprocess.run(["env", *_UNSHARE, *probe], capture_output=True).returncode
     return _UNSHARE if allowed else []
+
+
+def heed_ctrl_c():
+    """For `preexec_fn`: a shell's background job ignores SIGINT, and its children would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

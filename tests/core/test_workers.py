@@ -9,6 +9,7 @@ import pytest
 import threadpoolctl
 from pandas.testing import assert_frame_equal
 
+from isolation import heed_ctrl_c
 from mindload import Experiment, MindloadError, Results, Workers
 
 EXPERIMENT = {"dataset": {"use": "simulated", "subjects": 6, "seconds": 20}, "models": ["stack"], "seeds": 3}
@@ -22,7 +23,9 @@ def start(tmp_path):
     def start(out, jobs=2):
         command = [sys.executable, "-m", "mindload", "run", "experiment.toml", "--cache", "cache", "--out", out]
         options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "start_new_session": True, "text": True}
-        started.append(subprocess.Popen([*command, "--jobs", str(jobs)], cwd=tmp_path, **options))
+        started.append(
+            subprocess.Popen([*command, "--jobs", str(jobs)], cwd=tmp_path, preexec_fn=heed_ctrl_c, **options)
+        )
         return started[-1]
 
     yield start

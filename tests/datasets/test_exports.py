@@ -164,5 +164,7 @@ def test_rate_and_gaps_survive_rounding_bursts_and_jitter(rate, packet, jitter, 
     arrivals = np.repeat(true[packet - 1 :: packet] / (rate * 1.0002) + delays, packet)
     places, fitted = places_by_time((1.7e9 + arrivals).round(3), rows)
     assert nominal_rate(fitted) == rate
-    assert (np.diff(places) > 1).sum() == len(gaps)
+    # A late packet just before a loss may take a small part of that gap.
+    found = np.flatnonzero(np.diff(places) > 1)
+    assert (np.diff(found, prepend=-rate) > 2 * packet + 2).sum() == len(gaps)
     assert places[-1] == pytest.approx(true[-1], abs=0.1 * rate)

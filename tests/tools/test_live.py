@@ -2,7 +2,6 @@ import gc
 import io
 import itertools
 import json
-import os
 import subprocess
 import sys
 import tracemalloc
@@ -17,7 +16,7 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from decoding import DATA, assert_same, person, saved, trained
-from isolation import own_network
+from isolation import heed_ctrl_c, own_network
 from mindload import MindloadError, Signal
 from mindload_tools.live import guide
 from mindload_tools.live._gauge import Gauge
@@ -152,7 +151,7 @@ def test_a_real_stream_reaches_a_second_client_and_survives_a_restart(decoder, t
     np.savez(tmp_path / "signals.npz", channels=recordings[0].ch_names, data=[raw.get_data() for raw in recordings])
     # liblsl listens on every interface whatever its settings say, so where it can be had, it gets only loopback.
     command = [*own_network(needs_loopback=True), sys.executable, Path(__file__).with_name("lsl_round_trip.py")]
-    done = subprocess.run(command, cwd=tmp_path, env=os.environ, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(command, cwd=tmp_path, preexec_fn=heed_ctrl_c, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     published = pd.DataFrame(json.loads(done.stdout), columns=["p_low", "p_high", "lsl_time"])
     printed = pd.DataFrame(map(json.loads, (tmp_path / "rows.jsonl").read_text().splitlines()))
