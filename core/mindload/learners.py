@@ -6,7 +6,7 @@ A component holds settings alone. Its `fit` returns a separate `State`, which ca
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
@@ -109,8 +109,8 @@ class Specialist(Component):
         """Learn from the cohort. Fit members through `context.fit`, which shares the work between models."""
 
     def views(self) -> tuple[View, ...]:
-        """The views that it reads: by default, all in its settings."""
-        return tuple(part for part in self.walk() if isinstance(part, View))
+        """The views that it reads: by default, those in its settings, without the ones that they are built on."""
+        return tuple(_outermost_views(self))
 
     def parts(self) -> tuple[Specialist, ...]:
         """The members of a combination."""
@@ -134,6 +134,15 @@ class Specialist(Component):
             predictor = self.fit(cohort[train], Context(context.seed, context.aligner))
             probabilities[test] = cohort[test].per_person(self.access(context.aligner), partial(_answer, predictor))
         return probabilities
+
+
+def _outermost_views(component: Component) -> Iterator[View]:
+    for parts in component.nested().values():
+        for part in parts:
+            if isinstance(part, View):
+                yield part
+            else:
+                yield from part.views() if isinstance(part, Specialist) else _outermost_views(part)
 
 
 def _answer(predictor: Predictor, features: Features, known: Disclosed | None) -> Array:

@@ -10,7 +10,7 @@ from pyriemann.tangentspace import TangentSpace
 from sklearn.covariance import OAS
 
 from mindload import Epochs, MindloadError, View
-from mindload_features.geometry import riemannian_mean
+from mindload_features.geometry import quick_logarithms, riemannian_mean
 
 
 def epochs_of(data, rate=128.0):
@@ -87,3 +87,12 @@ def test_features_stay_finite_when_cleaning_has_lowered_the_rank(name, classes):
     view = View.named(name)
     _, features = view.fit(view.extract(epochs_of(kept @ kept.T @ epochs.data)), labels)
     assert np.isfinite(features).all()
+
+
+@given(st.integers(2, 64), st.floats(0, 9), st.integers(0, 100))
+def test_quick_logarithms_are_accurate_at_any_condition_number(channels, decades, seed):
+    generator = np.random.default_rng(seed)
+    axes = np.linalg.qr(generator.standard_normal((3, channels, channels)))[0]
+    logarithms = np.log(10) * (decades * generator.random((3, 1, channels)) + generator.normal(0, 5, (3, 1, 1)))
+    found = quick_logarithms(axes * np.exp(logarithms) @ axes.mT)
+    np.testing.assert_allclose(found, axes * logarithms @ axes.mT, atol=2e-3 if decades > 2 else 1e-4)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge as Reference
 
+from mindload import Specialist
 from mindload_models.ridge import Ridge
 
 
@@ -36,3 +37,7 @@ def test_without_an_effect_it_stays_at_chance_and_says_so(run):
 def test_it_joins_a_stack_on_the_papers_preprocessing(run):
     results = run(models={"stack": {"members": ["multiband", "csp"]}})
     assert results.scores.groupby("arm")["auc"].mean()[["stack", "multiband"]].min() > 0.75
+
+
+def test_the_covariances_behind_its_view_are_not_kept():
+    assert [view.name for view in Specialist.named("multiband").views()] == ["log-covariance"]

@@ -6,17 +6,25 @@ Matrices have shape (epochs, ..., channels, channels). Axes in between, such as 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from mindload import Array
 from mindload.lazy import np
 
-ROUGH_SAMPLE = 400  # epochs that place the mean roughly and give the curvature there
+ROUGH_SAMPLE = 400  # epochs that place the mean roughly
+CURVATURE_SAMPLE = 100  # epochs that give the curvature there
+BLOCK_VALUES = 40_000  # matrices are worked on in blocks that fit the processor's cache
+QUICK_ERROR = 1e-4  # the usual error of `quick_logarithms`
+MOST_SQUARINGS = 17  # each doubles the condition number that is covered, and the rounding error
+# -log(1 - y) = offset + log 2 × Σ weight[k] y^(2^k) to 5e-6 for y from ½ to 1, by least squares. Later weights are 1.
+SERIES_OFFSET = 0.00473389
+SERIES_WEIGHTS = (1.3871389, 0.9305354, 1.0088886, 0.9993536)
 
 
 def matrix_function(matrices: Array, function: Callable[[Array], Array]) -> Array:
     """A function, such as `np.log`, of symmetric matrices."""
     values, vectors = np.linalg.eigh(matrices)
-    return _assembled(function(values), vectors)
+    return (vectors * function(values)[..., None, :]) @ vectors.mT
 
 
 def inverse_root(matrices: Array) -> Array:
@@ -39,28 +47,46 @@ def tangent_vectors(matrices: Array, whitener: Array) -> Array:
     return upper_vectors(matrix_function(congruence(matrices, whitener), np.log))
 
 
+def quick_logarithms(matrices: Array) -> Array:
+    """Matrix logarithms from a dozen single-precision products, four times as fast as from eigenvectors."""
+    identity = np.eye(matrices.shape[-1], dtype=np.float32)
+    bound = 2 * np.sqrt(_dot(matrices, matrices))  # at least twice the largest eigenvalue
+    power = identity - (matrices / bound).astype(np.float32)
+    series = np.zeros_like(power)
+    for step in range(MOST_SQUARINGS):
+        series += power * SERIES_WEIGHTS[step] if step < len(SERIES_WEIGHTS) else power
+        if np.einsum("...ii", power).max() < 3e-3:  # its square adds nothing
+            return (np.log(bound) - SERIES_OFFSET) * identity - np.log(2) * series
+        power = power @ power
+    return matrix_function(matrices, np.log)
+
+
 def riemannian_mean(matrices: Array, tolerance: float = 1e-3) -> tuple[Array, Array]:
     """The mean over the first axis, and the logarithms of the matrices once whitened by it.
 
-    Each pass costs an eigendecomposition per matrix. Newton steps from the mean of a sample need two passes,
-    where the usual gradient descent needs ten or more. `tolerance` bounds the gradient's RMS eigenvalue.
+    Each pass costs a logarithm per matrix. Newton steps from the mean of a sample need two passes, where the usual
+    gradient descent needs ten or more. `tolerance` bounds the gradient's RMS eigenvalue.
     """
-    stride = max(1, len(matrices) // ROUGH_SAMPLE)
+    logarithm = quick_logarithms if tolerance >= QUICK_ERROR else partial(matrix_function, function=np.log)
+    stride, size = len(matrices) // ROUGH_SAMPLE, max(1, BLOCK_VALUES // matrices[0].size)
     mean = riemannian_mean(matrices[::stride], 0.1)[0] if stride > 1 else matrices.mean(axis=0)
+    logarithms = np.empty(matrices.shape)
     for _ in range(50):
-        values, vectors = np.linalg.eigh(congruence(matrices, inverse_root(mean)))
-        logarithms = _assembled(np.log(values), vectors)
+        whitener = inverse_root(mean)
+        for first in range(0, len(matrices), size):
+            logarithms[first : first + size] = logarithm(congruence(matrices[first : first + size], whitener))
         gradient = logarithms.mean(axis=0)
-        if np.sqrt((gradient**2).sum(axis=(-2, -1)).max() / gradient.shape[-1]) < tolerance:
+        if np.sqrt(_dot(gradient, gradient).max() / gradient.shape[-1]) < tolerance:
             break
-        step = _newton_step(gradient, np.log(values[::stride]), vectors[::stride])
+        step = _newton_step(gradient, logarithms[:: max(1, len(matrices) // CURVATURE_SAMPLE)])
         mean = congruence(matrix_function(step, np.exp), matrix_function(mean, np.sqrt))
     return mean, logarithms
 
 
-def _newton_step(gradient: Array, log_values: Array, vectors: Array) -> Array:
+def _newton_step(gradient: Array, logarithms: Array) -> Array:
     """Solve Hessian(step) = gradient by conjugate gradients. In a matrix's own eigenbasis its Hessian is diagonal."""
-    half_gaps = np.maximum(np.abs(log_values[..., :, None] - log_values[..., None, :]) / 2, 1e-8)
+    values, vectors = np.linalg.eigh(logarithms)
+    half_gaps = np.maximum(np.abs(values[..., :, None] - values[..., None, :]) / 2, 1e-8)
     curvature = half_gaps / np.tanh(half_gaps)
     step, residual, direction = np.zeros_like(gradient), gradient, gradient
     for _ in range(3):
@@ -72,8 +98,4 @@ def _newton_step(gradient: Array, log_values: Array, vectors: Array) -> Array:
 
 
 def _dot(first: Array, second: Array) -> Array:
-    return (first * second).sum(axis=(-2, -1), keepdims=True) + 1e-300
-
-
-def _assembled(values: Array, vectors: Array) -> Array:
-    return (vectors * values[..., None, :]) @ vectors.mT
+    return np.einsum("...ij,...ij", first, second)[..., None, None] + 1e-300

@@ -51,14 +51,17 @@ class _Whitened(Trainer):
         used = variances > 1e-12 * variances[-1]
         variances, axes = variances[used], axes[:, used]
         curvature = TYPICAL_CURVATURE * variances + 1 / c
-        self.basis = (centred.T @ (axes / np.sqrt(variances)) if wide else axes) / np.sqrt(curvature)
+        # With more features than epochs, the axes are mixtures of epochs, and only a solution is ever spelt out.
+        self.basis, self.mixed = axes / np.sqrt(curvature * (variances if wide else 1)), centred if wide else None
+        coordinates = self.basis * variances if wide else centred @ self.basis
         self.constant = (TYPICAL_CURVATURE * len(x)) ** -0.5
-        self.design = np.column_stack([centred @ self.basis, np.full(len(x), self.constant)])
+        self.design = np.column_stack([coordinates, np.full(len(x), self.constant)])
         self.penalty = np.append(1 / (c * curvature), 0)
 
     def fit(self, rows: Array, labels: Array) -> Softmax:
         solution = self._solve(rows, labels)
         weights = self.basis @ solution[:, :-1].T
+        weights = weights if self.mixed is None else self.mixed.T @ weights
         return Softmax(weights, solution[:, -1] * self.constant - self.mean @ weights)
 
     def held_out(self, splits: Sequence[Split], labels: Array) -> list[Array]:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from mindload import Array
-from mindload.lazy import np
+from mindload.lazy import np, scipy
 
 RANK = 200
 STEPS_PER_PRODUCT = 4  # a product with the whole kernel costs as much as ten steps on the low-rank part
@@ -28,7 +28,7 @@ class Factored(NamedTuple):
 
     @staticmethod
     def of(kernel: Array) -> Factored:
-        span = np.linalg.qr(kernel[:: len(kernel) // RANK].T)[0]
+        span = scipy.linalg.qr(kernel[:: len(kernel) // RANK].T, mode="economic", check_finite=False)[0]
         image = kernel @ span
         factor, spectrum, _ = orthogonal_factor(image, span.T @ image)
         vector: Array = np.random.default_rng(0).standard_normal(len(kernel), np.float32)
@@ -62,11 +62,10 @@ def solve_duals(factored: Factored, costs: Array, typical_cost: float) -> tuple[
         return (rows - (rows @ factor / (spectrum + pull + damping)) @ factor.T) / (pull + damping)
 
     unit = inverted(np.ones((1, len(factor)), np.float32))
-    free, boxed, gap, scores = (np.zeros_like(costs) for _ in range(4))
+    free, boxed, gap, scores, smooth = (np.zeros_like(costs) for _ in range(5))
     bias = np.zeros((len(costs), 1), np.float32)
     coefficients, biases, converged = free.copy(), bias[:, 0].copy(), np.zeros(len(costs), bool)
     for product in range(MOST_PRODUCTS):
-        smooth = free @ factor @ factor.T
         whole = smooth if kernel is None or not product else free @ kernel
         previous, scores = scores, whole + bias
         # A problem's answer is taken when it settles, so that it owes nothing to the other problems' labels.
@@ -77,12 +76,13 @@ def solve_duals(factored: Factored, costs: Array, typical_cost: float) -> tuple[
             break
         fixed = signs - (whole - smooth) + damping * free
         for _ in range(STEPS_PER_PRODUCT):
-            free = inverted(fixed + pull * (boxed - gap))
+            free = inverted(target := fixed + pull * (boxed - gap))
             bias = free.sum(axis=1, keepdims=True) / unit.sum()
             free -= bias * unit
             relaxed = 1.6 * free - 0.6 * boxed
             boxed = np.clip(relaxed + gap, low, high)
             gap += relaxed - boxed
+        smooth = target - bias - (pull + damping) * free  # FFᵀ free, from the system that was just solved
     return coefficients.astype(float), biases.astype(float), converged
 
 
