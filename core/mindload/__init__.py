@@ -24,6 +24,7 @@ from .scoring import METRICS, score, subject_scores
 from .signals import Array, Epochs, Notes, Signal
 from .state import State, load_state, save_state
 from .workers import Workers, log
+from .writing import check_writable, drafted
 
 __all__ = [
     "METRICS",
@@ -74,8 +75,10 @@ __all__ = [
     "View",
     "Workers",
     "by_name",
+    "check_writable",
     "copies",
     "digest",
+    "drafted",
     "file_digest",
     "find_components",
     "fingerprint",

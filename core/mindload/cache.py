@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
+import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ import xxhash
 from .errors import MindloadError
 from .lazy import np
 from .state import load_state, save_state
+from .writing import drafted
 
 T = TypeVar("T")
 SETTLED_SECONDS = 5  # a file younger than this could change again without its timestamps showing it
@@ -61,18 +62,24 @@ class Cache:
 
     def put(self, key: str, value: Any) -> None:
         """Store a value whole or not at all, so that killed and concurrent runs leave no half-written entry."""
-        path = self._path(key)
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as scratch:
-                save_state(value, Path(scratch, path.name))
-                Path(scratch, path.name).replace(path)
+            with drafted(self._path(key)) as draft:
+                save_state(value, draft)
         except FileNotFoundError:
             pass  # the cache was deleted meanwhile
         except OSError as error:
             raise MindloadError(
                 f"Cannot write to the cache in {self.folder}: {error.strerror}. Make room, or move it with --cache."
             ) from None
+
+    def check_room(self, estimate: float) -> None:
+        """Refuse epochs that cannot fit on the disk, even if this estimate of their bytes is twice too high."""
+        place = next(folder for folder in (self.folder, *self.folder.parents) if folder.exists())
+        if estimate and estimate > 2 * (free := shutil.disk_usage(place).free):
+            raise MindloadError(
+                f"The epochs would take about {estimate / 1e6:,.0f} MB in the cache {self.folder}, and its disk has "
+                f"{free / 1e6:,.0f} MB of space left. Make room, move it with --cache, or raise epochs.step."
+            )
 
     def remember(self, key: str, compute: Callable[[], T]) -> T:
         if (value := self.get(key)) is None:

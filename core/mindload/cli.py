@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import json
 import logging
 from typing import Any
@@ -31,15 +29,6 @@ class _Notices(logging.Handler):
 
 
 class _Group(click.Group):
-    def main(self, *arguments: Any, **options: Any) -> Any:
-        # Imports make many objects and no garbage. Searching them is a tenth of the time of a short command.
-        gc.disable()
-        Registry.installed()
-        gc.freeze()
-        gc.enable()
-        atexit.register(gc.freeze)
-        return super().main(*arguments, **options)
-
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*self.commands, *sorted(Registry.installed().commands)]
 
@@ -54,6 +43,10 @@ class _Group(click.Group):
         try:
             return super().invoke(ctx)
         except MindloadError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has had enough
+        except OSError as error:  # such as a full disk under the standard output
             raise click.ClickException(str(error)) from None
         finally:
             log.removeHandler(notices)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property, partial
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,39 +24,18 @@ class Cluster:
         require(["distributed"], "cluster", "--cluster")
         self.address = address
 
-    @cached_property
-    def client(self) -> Any:
-        import distributed
-
-        try:
-            return distributed.Client(self.address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise MindloadError(
-                f"No Dask scheduler answers at {self.address}: {error}. Start one, and give its tcp://HOST:PORT."
-            ) from None
-
-    @contextmanager
-    def session(self, components: Sequence[Component], cache: Path) -> Iterator[None]:
-        """Connect for one run, and refuse workers that lack a file or a plugin, or whose code differs."""
-        client = self.client
-        try:
-            self._check(components, cache)
-            yield
-        finally:
-            del self.client
-            client.close()
-
-    def _check(self, components: Sequence[Component], cache: Path) -> None:
-        if not (threads := self.client.nthreads()):
-            log.warning("Waiting for a worker to join %s.", self.address)
-            self.client.wait_for_workers(1)
-        elif max(threads.values()) > 1:
-            log.warning("A worker runs one task at a time. Start them with --nthreads 1 and more --nworkers.")
+    def check(self, components: Sequence[Component], cache: Path) -> None:
+        """Refuse workers that lack a file or a plugin, or whose code differs."""
         paths = [path for part in components if (path := getattr(part, "path", None))]
+        specs = [(part.kind, part.model_dump(), identity(part)) for part in components]
         cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache, prefix=".seen-") as token:
-            specs = [(part.kind, part.model_dump(), identity(part)) for part in components]
-            for worker, fault in self.client.run(_fault, specs, paths, Path(token), on_error="return").items():
+        with closing(self._connected()) as client, tempfile.NamedTemporaryFile(dir=cache, prefix=".seen-") as token:
+            if not client.nthreads():
+                log.warning("Waiting for a worker to join %s.", self.address)
+                client.wait_for_workers(1)
+            if max(client.nthreads().values(), default=1) > 1:
+                log.warning("A worker runs one task at a time. Start them with --nthreads 1 and more --nworkers.")
+            for worker, fault in client.run(_fault, specs, paths, Path(token.name), on_error="return").items():
                 if isinstance(fault, Exception):
                     fault = f"cannot load mindload or a plugin ({str(fault).rstrip('.')}). Install the same ones there"
                 if fault:
@@ -66,23 +45,31 @@ class Cluster:
         """Each call's result, as they finish. The scheduler repeats the tasks of a worker that dies."""
         import distributed
 
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            # As a task, it can be made again; scattered data would die with the worker that holds it.
-            argument = self.client.submit(partial(_same, shared), pure=False)
-            futures = [self.client.submit(call, argument, pure=False) for call in calls]
+        with closing(self._connected()) as client:  # closing it cancels whatever is left
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                # As a task, it can be made again; scattered data would die with the worker that holds it.
+                argument = client.submit(partial(_same, shared), pure=False)
+                futures = [client.submit(call, argument, pure=False) for call in calls]
+            try:
+                for future in distributed.as_completed(futures, loop=client.loop):
+                    yield future.result()
+            except distributed.KilledWorker:
+                raise MindloadError("One task killed several workers in turn. Give each worker more memory.") from None
+            except distributed.client.FutureCancelledError:
+                raise MindloadError(
+                    f"The scheduler at {self.address} went away. Finished work is cached; run again."
+                ) from None
+
+    def _connected(self) -> Any:
+        import distributed
+
         try:
-            for future in distributed.as_completed(futures, loop=self.client.loop):
-                yield future.result()
-        except distributed.KilledWorker:
-            raise MindloadError("One task killed several workers in turn. Give each worker more memory.") from None
-        except distributed.client.FutureCancelledError:
+            return distributed.Client(self.address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
             raise MindloadError(
-                f"The scheduler at {self.address} went away. Finished work is cached; run again."
+                f"No Dask scheduler answers at {self.address}: {error}. Start one, and give its tcp://HOST:PORT."
             ) from None
-        finally:
-            if self.client.status == "running":
-                self.client.cancel(futures)
 
 
 def _same(value: T) -> T:

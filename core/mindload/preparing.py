@@ -69,6 +69,7 @@ class Entry:
     cache: Cache
     key: str
     contents: tuple[str, ...]  # a hash per file
+    stands_for: float = 0.0  # how many recordings of its size need room in the cache, if it is the one to find out
 
     @staticmethod
     def list(dataset: Dataset, recordings: Sequence[Recording], preprocess: Preprocessor, cache: Cache) -> list[Entry]:
@@ -123,11 +124,13 @@ class Entry:
             if not epochs.kept.any():
                 raise ExcludedError("no epoch was kept", epochs)
             kept = replace(epochs, data=epochs.data.astype(np.float32))[epochs.kept]
-            self.cache.put(digest(self.key, "epochs"), kept)
         except ExcludedError as error:
             prepared, epochs = replace(prepared, excluded=str(error)), error.epochs
         except MindloadError as error:
             raise type(error)(f"{self.recording.name}: {error}") from None
+        if kept is not None:
+            self.cache.check_room(self.stands_for * kept.data.nbytes)
+            self.cache.put(digest(self.key, "epochs"), kept)
         if epochs is not None:
             notes |= {"epochs": len(epochs), "epochs_kept": int(epochs.kept.sum())}
             notes["rejected"] = "; ".join(f"{n} {why}" for why, n in Counter(epochs.rejected[~epochs.kept]).items())
@@ -143,6 +146,9 @@ def prepare_all(entries: Sequence[Entry], workers: Workers, title: str) -> list[
     What one takes depends on its format, its rate and the steps. So where the guess would leave cores idle, the
     largest of each format runs first and alone, and is measured.
     """
+    if entries:
+        sizes = [entry.memory or 1 for entry in entries]  # a generated recording has no file
+        entries = [replace(entries[0], stands_for=sum(sizes) / sizes[0]), *entries[1:]]
     by_size = sorted(entries, key=lambda entry: entry.memory)
     largest = {tuple(file.suffix.lower() for file in entry.recording.files[:1]): entry for entry in by_size}
     done, needs = {}, [0.0]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 
 from .errors import MindloadError
 from .lazy import pd
+from .writing import drafted
 
 FORMAT = 1
 _TABLES = ("scores", "comparisons", "qc")
@@ -37,9 +37,7 @@ class Results:
         texts = {name: _text_columns(table) for name, table in tables.items()}
         provenance = {"format": FORMAT, **self.provenance, "text_columns": texts}
         try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".writing-") as scratch:
-                draft = Path(scratch, "results")
+            with drafted(folder) as draft:
                 for name, table in tables.items():
                     (draft / name).parent.mkdir(parents=True, exist_ok=True)
                     write_csv(table, draft / name)
@@ -47,9 +45,6 @@ class Results:
                 (draft / "experiment.toml").write_text(self.experiment, "utf-8")
                 (draft / "provenance.json").write_text(json.dumps(provenance, indent=1), "utf-8")
                 finish(replace(self, provenance=provenance, folder=draft))
-                if folder.exists():
-                    folder.rmdir()  # fails unless it is empty
-                draft.rename(folder)
         except OSError as error:
             raise MindloadError(
                 f"Cannot write the results to {folder}: {error.strerror or error}. "

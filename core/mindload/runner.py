@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,6 +22,7 @@ from .lazy import np, pd
 from .registry import Registry
 from .results import Results
 from .workers import Workers, log
+from .writing import check_writable
 
 Plan: TypeAlias = dict[tuple[str, str], Job | Skip]  # by evaluator and job name
 
@@ -77,9 +78,9 @@ class Runner:
         earlier = _earlier_results(out, experiment.to_toml())
         for note in notes:
             log.warning(note)
-        cluster = self.workers.cluster
-        with cluster.session(experiment.components(), self.cache.folder) if cluster else nullcontext():
-            results = collect(experiment, *self._execute(plan, experiment.seeds), notes)
+        if self.workers.cluster:
+            self.workers.cluster.check(experiment.components(), self.cache.folder)
+        results = collect(experiment, *self._execute(plan, experiment.seeds), notes)
         if earlier and earlier.provenance["run"] == results.provenance["run"]:
             return earlier
         if earlier:
@@ -125,7 +126,10 @@ def _skipping(plan: Plan, key: tuple[str, str]) -> Iterator[None]:
 
 def _earlier_results(out: Path | None, resolved: str) -> Results | None:
     """Results of the same experiment may stay where they are; anything else there is refused before the work."""
-    if out is None or not out.exists() or (out.is_dir() and not any(out.iterdir())):
+    if out is None:
+        return None
+    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+        check_writable(out)
         return None
     if not (out / "provenance.json").exists() or (earlier := Results.load(out)).experiment != resolved:
         raise MindloadError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import logging
 import os
 import signal
@@ -10,9 +11,10 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
+from pickle import PicklingError
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .errors import MindloadError
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 log = logging.getLogger("mindload")
 WORKER_BYTES = 400e6  # an idle worker with its libraries
+LEAKED_BYTES = 2e9  # a worker that has grown by more is replaced
 _one_at_a_time = threading.RLock()  # tasks set thread limits and seeds for the whole process
 
 
@@ -50,6 +53,13 @@ class Workers:
             raise MindloadError(
                 f"{title}: a worker was killed or ran out of memory. Finished work is cached; try fewer --jobs."
             ) from None
+        except PicklingError as error:  # joblib hands large arrays to the workers through files
+            if os.strerror(errno.ENOSPC) not in str(error.__cause__):
+                raise
+            raise MindloadError(
+                f"{title}: No space left on the device for temporary files. Finished work is cached. Make room, or "
+                "set JOBLIB_TEMP_FOLDER to another folder."
+            ) from None
         return [results[place] for place in range(len(tasks))]
 
     def count(self, memory: float = 0) -> int:
@@ -67,7 +77,25 @@ class Workers:
         warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
         with joblib.parallel_config("loky", n_jobs=count, inner_max_num_threads=1):
             parallel = joblib.Parallel(return_as="generator_unordered", initializer=_serve, initargs=(os.getpid(),))
-            yield from parallel(joblib.delayed(call)(shared) for call in calls)
+            with _ctrl_c_held():
+                done = parallel(joblib.delayed(call)(shared) for call in calls)
+            yield from done
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Workers that start meanwhile inherit this, so that they print no traceback before `_serve` has set them up."""
+    if os.name == "nt":
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # starting it would lift the hold
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _tracked(done: Iterator[T], title: str, total: int) -> Iterator[T]:
@@ -91,10 +119,14 @@ def _serve(parent: int) -> None:
         import psutil
 
         while os.getppid() == parent or (os.name == "nt" and psutil.pid_exists(parent)):
-            time.sleep(0.3)
+            time.sleep(0.1)
         os._exit(1)
 
+    from joblib.externals.loky import process_executor
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # At its own 300 MB, loky takes loading PyTorch for a leak and replaces the worker, which then loads it again.
+    process_executor._MAX_MEMORY_LEAK_SIZE = LEAKED_BYTES
     threading.Thread(target=watch, daemon=True).start()
 
 

@@ -2,6 +2,7 @@ import errno
 import importlib
 import shutil
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -125,3 +126,14 @@ def test_a_model_that_writes_into_its_features_harms_neither_the_cache_nor_other
     with pytest.raises(MindloadError, match=r"'vandal'.*copy"):
         predict(models=[Vandal(), "csp"])
     assert_frame_equal(predict(), predict("empty"))
+
+
+def test_epochs_that_cannot_fit_on_the_disk_are_refused_at_the_first_recording(predict, tmp_path, monkeypatch):
+    predict("roomy")
+    needed = sum(entry.stat().st_size for entry in (tmp_path / "roomy").rglob("*.npz"))
+    monkeypatch.setattr(shutil, "disk_usage", lambda place: SimpleNamespace(free=needed))
+    predict("enough")
+    monkeypatch.setattr(shutil, "disk_usage", lambda place: SimpleNamespace(free=needed / 10))
+    with pytest.raises(MindloadError, match=r"epochs would take about.*--cache"):
+        predict("cramped")
+    assert not list(tmp_path.glob("cramped/*/*"))

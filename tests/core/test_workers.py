@@ -80,3 +80,34 @@ def test_an_interrupted_and_a_killed_run_leave_no_worker_and_two_runs_resume_to_
     assert [process.wait(300) for process in together] == [0, 0]
     for out in ("first", "second"):
         assert_frame_equal(Results.load(tmp_path / out).predictions, run(**EXPERIMENT).predictions, check_exact=True)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_ctrl_c_ends_the_program_even_if_the_code_at_work_drops_it():
+    script = """
+import contextlib, time
+from mindload.__main__ import main, program
+@main.command()
+def deaf():
+    for _ in range(120):
+        with contextlib.suppress(KeyboardInterrupt):
+            print(flush=True)
+            time.sleep(1)
+program()"""
+    with subprocess.Popen(
+        [sys.executable, "-c", script, "deaf"], stdout=subprocess.PIPE, preexec_fn=heed_ctrl_c
+    ) as deaf:
+        deaf.stdout.read(2)
+        deaf.send_signal(signal.SIGINT)
+        deaf.communicate()
+    assert deaf.returncode == 1
+
+
+def test_a_worker_that_has_loaded_a_large_library_is_kept():
+    def grow():
+        sys.ballast = getattr(sys, "ballast", None) or b"x" * 400_000_000
+        time.sleep(0.6)  # loky looks at its workers' memory once a second
+        return os.getpid()
+
+    Workers(2).map("", [lambda: time.sleep(0.5)] * 4)
+    assert len(set(Workers(2).map("", [grow] * 10))) <= 2

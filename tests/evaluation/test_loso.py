@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindload import NotPossibleError
+from mindload import Experiment, NotPossibleError, Runner
 from mindload_evaluation.splits import SubjectFolds, draw
 
 
@@ -60,3 +60,13 @@ def test_leave_one_out_past_its_limit_is_refused_before_any_fold_and_k_folds_are
     with pytest.raises(NotPossibleError, match="--evaluator kfold"):
         next(SubjectFolds("all")(index, 0))
     assert len(next(SubjectFolds("all", count=10)(index, 0)).holdouts) == 101
+
+
+def test_too_large_a_cohort_is_refused_by_the_plan_and_a_generous_budget_is_not():
+    def plan(subjects, **settings):
+        return Runner().plan(Experiment(dataset={"use": "simulated", "subjects": subjects}, **settings))[0]
+
+    with pytest.raises(NotPossibleError, match=r"2,000 folds.*--evaluator kfold"):
+        plan(2000)
+    assert plan(2000, evaluators="kfold")
+    assert plan(360, epochs_per_subject=10**6)

@@ -69,7 +69,10 @@ def test_the_conformer_computes_braindecodes_function():
     peer = models.EEGConformer(n_outputs=3, n_chans=5, n_times=256, num_layers=1).eval()
     torch.manual_seed(0)
     module, x = named("conformer").build(Shape((5, 256), 3, 128.0)).eval(), torch.randn(4, 5, 256)
+    x.requires_grad_()
     torch.testing.assert_close(module(x), peer(x), atol=1e-5, rtol=1e-4)
+    torch.testing.assert_close(*(torch.autograd.grad(one(x).sum(), x) for one in (module, peer)), atol=1e-6, rtol=1e-3)
+    assert {name for name in module.state_dict() if "shallownet" not in name} <= peer.state_dict().keys()
 
 
 @pytest.mark.parametrize("name", ["eegnet", "conformer", "mlp", "multitask", "dann"])

@@ -189,7 +189,7 @@ def test_a_run_without_scores_has_a_report(run, tmp_path):
 
 
 def test_results_are_saved_even_if_the_report_fails(run, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr("mindload_tools.write_report", lambda folder: 1 / 0)
+    monkeypatch.setattr("mindload_tools.report.page.write", lambda *folders: 1 / 0)
     assert len(Results.load(run(tmp_path / "results", models=["psd-linear"]).folder).scores) == 5
     assert "no report" in caplog.text
 

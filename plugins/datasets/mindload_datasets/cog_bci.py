@@ -141,9 +141,15 @@ def _zipped(archive: Path, ratings: _Ratings) -> Iterator[Recording]:
 def _read_members(archive: Path, members: tuple[str, ...]) -> mne.io.BaseRaw:
     """The reader needs real files, so this one recording is unpacked while it is read."""
     with tempfile.TemporaryDirectory(prefix="mindload-") as scratch, zipfile.ZipFile(archive) as opened:
-        for member in members:
-            with opened.open(member) as source, Path(scratch, Path(member).name).open("wb") as copy:
-                shutil.copyfileobj(source, copy, 1 << 22)
+        try:
+            for member in members:
+                with opened.open(member) as source, Path(scratch, Path(member).name).open("wb") as copy:
+                    shutil.copyfileobj(source, copy, 1 << 22)
+        except OSError as error:
+            raise MindloadError(
+                f"Cannot unpack a recording of {archive} in {tempfile.gettempdir()}: {error.strerror}. "
+                "Make room there, or set TMPDIR to another folder."
+            ) from None
         try:
             return read_eeglab(Path(scratch, Path(members[0]).name)).load_data()
         except MindloadError as error:

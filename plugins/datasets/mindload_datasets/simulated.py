@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache, partial
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
 from mindload import Array, Dataset, MindloadError, Recording, Scheme, Span
 from mindload.lazy import mne, np
@@ -19,6 +19,7 @@ SITES = tuple(
 )
 LEVELS = {2: ("low", "high"), 3: ("low", "medium", "high")}
 DEFAULT_SUBJECTS = 12
+MOST_SUBJECTS = 100_000
 
 
 class Simulated(Dataset):
@@ -32,13 +33,13 @@ class Simulated(Dataset):
     device_class = "simulated"
     licence = "none needed: it is generated"
 
-    subjects: Literal["all"] | PositiveInt | tuple[str, ...] = Field(
+    subjects: Literal["all"] | Annotated[int, Field(ge=1, le=MOST_SUBJECTS)] | tuple[str, ...] = Field(
         DEFAULT_SUBJECTS, description="How many people to simulate, or a list of their numbers."
     )
     seed: int = Field(0, ge=0, description="Another seed gives other people.")
     effect: float = Field(1.0, ge=0, le=5, description="Size of the workload effect; 0 plants none.")
     classes: Literal[2, 3] = Field(2, description="Levels of load.")
-    sessions: int = Field(1, ge=1, description="Sessions per person, each with one block per level.")
+    sessions: int = Field(1, ge=1, le=1000, description="Sessions per person, each with one block per level.")
     continuous: bool = Field(
         True,
         description="Record a session's blocks as one recording. If false, each is its own and is cleaned apart, as in "

@@ -10,7 +10,7 @@ from mindload import Arm, Evaluator, Experiment, Job, Outcome, Skip, Summary, fi
 
 from .arms import reference_arm
 from .sham import sham_arm, sham_name, with_verdicts
-from .splits import Reserving, reserves
+from .splits import Reserving, check_sizes, reserves
 from .statistics import compare
 
 
@@ -43,6 +43,7 @@ class Comparison(Evaluator):
         jobs = list(self.jobs(experiment))
         if jobs:
             reference_arm(experiment, [job.name for job in jobs])  # a misspelt reference is refused before the work
+        check_sizes(job for job in jobs if isinstance(job, Arm) and not job.optional)
         planned: list[Job | Skip] = []
         for job in jobs:
             if isinstance(job, Arm) and job.aligner and reserves(job.aligner) and not isinstance(job.folds, Reserving):

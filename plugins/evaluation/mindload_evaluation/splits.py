@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal, TypeAlias
 
-from mindload import Aligner, Array, Experiment, Fold, Holdout, NotPossibleError, Specialist
+from mindload import Aligner, Arm, Array, Experiment, Fold, Holdout, NotPossibleError, Specialist
 from mindload.lazy import np, pd
 
 Budget: TypeAlias = int | Literal["all"]
 Folds: TypeAlias = Callable[["pd.DataFrame", int], Iterable[Fold]]
 MOST_ROWS = 100_000_000  # folds × epochs, which grows with the square of the cohort: 1,000 subjects of 100 epochs
+USUAL_EPOCHS = 100  # what a subject is taken to have at least, until preprocessing has counted them
 UNLABELLED_EPOCHS = 400  # the most that an arm with unlabelled access sees of a person
 
 
@@ -71,11 +73,7 @@ class SubjectFolds:
             parts = [
                 np.sort(part) for part in np.array_split(np.random.default_rng(seed).permutation(targets), self.count)
             ]
-        if (rows := len(parts) * len(drawn)) > MOST_ROWS:
-            raise NotPossibleError(
-                f"{len(parts):,} folds of {len(drawn):,} epochs train on {rows:,} epochs a seed, and the limit is "
-                f"{MOST_ROWS:,}. Use --evaluator kfold, or lower --epochs-per-subject."
-            )
+        _check_rows(len(parts), len(drawn))
         for held_out in parts:
             holdouts = tuple(
                 Holdout(
@@ -85,6 +83,24 @@ class SubjectFolds:
                 for group in held_out
             )
             yield Fold(drawn[~np.isin(groups, held_out)], holdouts)
+
+
+def _check_rows(folds: int, epochs: int) -> None:
+    if (rows := folds * epochs) > MOST_ROWS:
+        raise NotPossibleError(
+            f"{folds:,} folds of {epochs:,} epochs train on {rows:,} epochs a seed, and the limit is "
+            f"{MOST_ROWS:,}. Use --evaluator kfold, or lower --epochs-per-subject."
+        )
+
+
+def check_sizes(arms: Iterable[Arm]) -> None:
+    """Refuse too many folds from the list of recordings alone, before any is read."""
+    subjects = cache(lambda dataset: len({recording.subject for recording in dataset.selected()}))
+    for arm in arms:
+        if isinstance(folds := arm.folds, SubjectFolds):
+            targets, others = subjects(arm.data.dataset), sum(map(subjects, arm.data.sources if folds.sources else ()))
+            epochs = USUAL_EPOCHS if folds.budget == "all" else min(folds.budget, USUAL_EPOCHS)
+            _check_rows(min(folds.count or targets, targets), (targets + others) * epochs)
 
 
 def subject_folds(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from scipy.fft import next_fast_len
@@ -25,6 +26,24 @@ class Dropout(nn.Dropout):
         return input * torch.rand_like(input).ge_(self.p).div_(1 - self.p)
 
 
+class _Elu(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor) -> Tensor:
+        context.save_for_backward(slope := x.clamp(max=0).exp_())
+        return x.relu().add_(slope).sub_(1)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return gradient * context.saved_tensors[0]
+
+
+class Elu(nn.Module):
+    """On the CPU, PyTorch's own takes several times as long: a third of EEGNet's training."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return _Elu.apply(x)
+
+
 class EegnetEncoder(nn.Module):
     """EEGNet's convolutions. The layers have braindecode's names and shapes, and give the same function.
 
@@ -43,14 +62,14 @@ class EegnetEncoder(nn.Module):
         self.conv_separable_depth = nn.Conv2d(width, width, (1, 16), padding=(0, 8), groups=width, bias=False)
         self.conv_separable_point = nn.Conv2d(width, width, 1, bias=False)
         self.bnorm_2 = nn.BatchNorm2d(width, eps=1e-3)
-        self.dropout = Dropout(dropout)
+        self.elu, self.dropout = Elu(), Dropout(dropout)
 
     def forward(self, x: Tensor) -> Tensor:
         """From (epochs, channels, samples) to (epochs, width, 1, samples / 32)."""
         maps = self._filtered(x)[:, :, None].contiguous(memory_format=torch.channels_last)
-        maps = self.dropout(functional.avg_pool2d(functional.elu(self.bnorm_1(maps), inplace=True), (1, 4)))
+        maps = self.dropout(functional.avg_pool2d(self.elu(self.bnorm_1(maps)), (1, 4)))
         maps = self.bnorm_2(self.conv_separable_point(self.conv_separable_depth(maps)))
-        return self.dropout(functional.avg_pool2d(functional.elu(maps, inplace=True), (1, 8)))
+        return self.dropout(functional.avg_pool2d(self.elu(maps), (1, 8)))
 
     def _filtered(self, x: Tensor) -> Tensor:
         norm, kernels = self.bnorm_temporal, self.conv_temporal.weight.flatten(1)
@@ -129,8 +148,25 @@ class FusedFilters(nn.Module):
         return functional.conv1d(x[:, 0], kernels, bias)[:, :, None]
 
 
+class Attention(nn.Module):
+    """braindecode's self-attention, on its own layers. The CPU's softmax is slow along a last axis of few tokens."""
+
+    def __init__(self, layers: Any, heads: int, dropout: float) -> None:
+        super().__init__()
+        self.keys, self.queries, self.values = layers.keys, layers.queries, layers.values
+        self.projection, self.heads, self.dropout = layers.projection, heads, Dropout(dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        keys, queries, values = (
+            layer(x).unflatten(2, (self.heads, -1)).transpose(1, 2) for layer in (self.keys, self.queries, self.values)
+        )
+        scores = (queries @ keys.mT / keys.shape[-1] ** 0.5).movedim(-1, 0)
+        weights = self.dropout(scores.softmax(dim=0)).movedim(0, -1)
+        return self.projection((weights @ values).transpose(1, 2).flatten(2))
+
+
 def conformer(shape: Shape, layers: int, heads: int, dropout: float) -> nn.Module:
-    """braindecode's EEG-Conformer, with its first two convolutions fused."""
+    """braindecode's EEG-Conformer, with its first two convolutions fused and its slowest layers replaced."""
     models = braindecode_models()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "This model has only been tested on no more than 64 channels")
@@ -145,4 +181,9 @@ def conformer(shape: Shape, layers: int, heads: int, dropout: float) -> nn.Modul
         )
     temporal, spatial, *rest = module.patch_embedding.shallownet
     module.patch_embedding.shallownet = nn.Sequential(FusedFilters(temporal, spatial), *rest)
+    for name, part in list(module.named_modules()):
+        if isinstance(part, nn.Dropout | nn.ELU):
+            module.set_submodule(name, Dropout(part.p) if isinstance(part, nn.Dropout) else Elu())
+        elif type(part).__name__ == "MultiHeadAttention":
+            module.set_submodule(name, Attention(part, heads, dropout))
     return module

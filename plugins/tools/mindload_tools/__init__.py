@@ -7,8 +7,6 @@ import click
 
 from mindload import Results, hookimpl, log
 
-from .report import write_report
-
 
 @hookimpl
 def mindload_commands() -> list[click.Command]:
@@ -18,8 +16,12 @@ def mindload_commands() -> list[click.Command]:
 
 @hookimpl
 def mindload_results_written(results: Results) -> None:
+    from .report.page import write  # listings need none of that
+
     assert results.folder is not None
     try:
-        write_report(results.folder)
+        write(results.folder, results.folder)
+    except OSError:
+        raise  # a full disk: the folder would be incomplete, so it is not written at all
     except Exception as error:  # the results of a long run must be saved, whatever becomes of their report
         log.warning("The results have no report. %s: %s", type(error).__name__, error)

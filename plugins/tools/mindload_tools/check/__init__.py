@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from mindload import MindloadError, Workers, write_csv
+from mindload import MindloadError, Workers, drafted, write_csv
 from mindload.options import experiment_from
 
 from .audit import Audit, audit
@@ -38,7 +38,11 @@ def check(
     found = audit([experiment.dataset, *experiment.sources], experiment.labels, Workers(jobs, progress=True))
     click.echo(summary(found))
     if out:
-        write_csv(found.table(), out)
+        try:
+            with drafted(out) as draft:
+                write_csv(found.table(), draft)
+        except OSError as error:
+            raise MindloadError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from None
     if found.errors:
         raise click.exceptions.Exit(1)
 

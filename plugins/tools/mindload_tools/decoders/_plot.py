@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mindload import MindloadError
+from mindload import MindloadError, drafted
 
 from . import cards
 from .decoder import OK, Decoder
@@ -44,6 +44,7 @@ def draw(table: pd.DataFrame, decoder: Decoder, path: Path) -> None:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     figure.suptitle("\n".join([f"Workload by {decoder.card['model']}", *cards.cautions(decoder.card)]), size="medium")
     try:
-        figure.savefig(path, dpi=150)
+        with drafted(path) as draft:
+            figure.savefig(draft, dpi=150)
     except OSError as error:
         raise MindloadError(f"Cannot write the plot to {path}: {error.strerror}.") from None

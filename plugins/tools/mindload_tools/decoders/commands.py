@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from mindload import MindloadError, log, write_csv
+from mindload import MindloadError, check_writable, log, write_csv
 from mindload.lazy import pd
 from mindload.options import experiment_from, experiment_options, runner_from
 
@@ -31,7 +31,11 @@ PICTURES = (".png", ".svg", ".pdf")
 @click.option("--score/--no-score", default=True, help="Whether to score held-out subjects for the model card.")
 def train(out: Path, overwrite: bool, headset: str | None, seed: int, score: bool, **options: Any) -> None:
     """Fit one model on every subject, and save it as a decoder. The preprocessing is `stream` by default."""
-    storage.check_writable(out, overwrite)
+    if out.is_dir():
+        raise MindloadError(f"Cannot write the decoder to {out}, which is a folder. Name a file.")
+    if out.exists() and not overwrite:
+        raise MindloadError(f"{out} exists already. Choose another --out, or replace it with --overwrite.")
+    check_writable(out)
     runner = runner_from(options)
     experiment = experiment_from(options, preprocess="stream")
     decoder = training.train(experiment, headset=headset, seed=seed, score=score, runner=runner)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
-import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from mindload import Component, MindloadError, file_digest, require, save_state
+from mindload import Component, MindloadError, drafted, file_digest, require, save_state
 
 FORMAT = 1  # raise it with any change that this release could not read, and keep reading the earlier ones
 MANIFEST = "decoder.json"
@@ -33,24 +31,13 @@ def inputs_of(component: Component) -> tuple[str, ...]:
 def write(path: Path, manifest: dict[str, Any], state: Any) -> None:
     """Write the file whole or not at all."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as scratch:
-            with (draft := Path(scratch, "draft")).open("wb") as file:
+        with drafted(path) as draft:
+            with draft.open("wb") as file:
                 save_state(state, file)
             with zipfile.ZipFile(draft, "a") as archive:
                 archive.writestr(MANIFEST, json.dumps({"format": FORMAT, **manifest}, indent=1, allow_nan=False))
-            draft.replace(path)
     except OSError as error:
         raise MindloadError(f"Cannot write the decoder to {path}: {error.strerror}. Choose another place.") from None
-
-
-def check_writable(path: Path, overwrite: bool) -> None:
-    """Refuse a place for a decoder before the work of training it."""
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise MindloadError(f"Cannot write the decoder to {path}. Name a file in a folder that you may write to.")
-    if path.exists() and not overwrite:
-        raise MindloadError(f"{path} exists already. Choose another --out, or replace it with --overwrite.")
 
 
 @contextmanager

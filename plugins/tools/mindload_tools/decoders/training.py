@@ -27,7 +27,8 @@ def train(
     evaluates the same recipe on held-out subjects, for the model card.
     """
     runner, experiment = runner or Runner(), _recipe(experiment, headset)
-    runner.plan(experiment)  # refuses what cannot work before any signal is read
+    # Refuses what cannot work before any signal is read. A cohort too large for leave-one-out can still be fitted.
+    runner.plan(experiment.model_copy(update={"evaluators": (Evaluator.named({"use": "kfold", "folds": 2}),)}))
     [data], [model], aligner = experiment.data(), experiment.models, next(iter(experiment.aligners), None)
     corpus = runner.corpus(data)
     fold = everyone(experiment, aligner, corpus.index, seed)

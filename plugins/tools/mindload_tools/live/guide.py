@@ -13,7 +13,7 @@ from pathlib import Path
 
 import click
 
-from mindload import Array, MindloadError, Signal
+from mindload import Array, MindloadError, Signal, drafted
 from mindload.lazy import np
 
 from ..decoders import Decoder, adapting
@@ -52,7 +52,8 @@ def guided(decoder: Decoder, pieces: Iterator[Piece | None], files: dict[str, Pa
         _say("Do the same as in training. Keep your head and jaw still, and do not speak.")
         signals[name] = _usable_recording(decoder, pieces, name, seconds)
         try:
-            signals[name].to_raw().save(file, fmt="double", verbose="error")
+            with drafted(file) as draft:
+                signals[name].to_raw().save(draft, fmt="double", verbose="error")
         except OSError as error:
             raise MindloadError(f"Cannot write {file}: {error.strerror or error}. Choose another folder.") from None
     _say(f"\nDone. To use these recordings again: {_options(files)}")

@@ -10,7 +10,7 @@ from string import Template
 
 import click
 
-from mindload import MindloadError, Registry
+from mindload import MindloadError, Registry, drafted
 
 _TEMPLATES = files(__name__) / "templates"
 
@@ -39,10 +39,11 @@ def write_plugin(kind: str, name: str, parent: Path = Path()) -> Path:
         f"tests/test_{package}.py": "test_dataset" if kind == "dataset" else "test",
     }
     try:
-        for path, template in layout.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            text = Template((_TEMPLATES / f"{template}.txt").read_text("utf-8")).substitute(words)
-            (folder / path).write_text(text, "utf-8")
+        with drafted(folder) as draft:
+            for path, template in layout.items():
+                (draft / path).parent.mkdir(parents=True, exist_ok=True)
+                text = Template((_TEMPLATES / f"{template}.txt").read_text("utf-8")).substitute(words)
+                (draft / path).write_text(text, "utf-8")
     except OSError as error:
         raise MindloadError(f"Cannot write {folder}: {error.strerror}. Choose another place with --out.") from None
     return folder

@@ -6,12 +6,19 @@ from pathlib import Path
 
 import click
 
+from mindload import MindloadError
+
 
 def write_report(folder: str | Path, out: str | Path | None = None) -> Path:
     """Write report.html, figures/, tables/ and the methods from a results folder: into it, or into `out`."""
     from .page import write  # listings import this package, and need none of that
 
-    return write(Path(folder), Path(out or folder))
+    try:
+        return write(Path(folder), Path(out or folder))
+    except OSError as error:
+        raise MindloadError(
+            f"Cannot write the report to {out or folder}: {error.strerror}. Choose another folder with --out."
+        ) from None
 
 
 @click.command()

@@ -10,7 +10,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from mindload import MindloadError, Results, write_csv
+from mindload import MindloadError, Results, drafted, write_csv
 
 from . import findings, latex, scores
 from .declared import declared_exhibits, is_findings
@@ -42,18 +42,13 @@ def write(folder: Path, out: Path) -> Path:
             f"The results in {folder} lack {error}, as after a table was edited or saved by a spreadsheet. "
             "Restore the files, or run their experiment.toml again."
         ) from error
-    try:
-        for name in ("figures", "tables"):
-            (out / name).mkdir(parents=True, exist_ok=True)
-        files = _Files(out, stored, in_place=out.samefile(folder))
-        shown = [_shown(name, section, stored, files) for name, section in sections.items()]
-        (out / "methods.txt").write_text(methods.text(), "utf-8")
-        (out / "methods.tex").write_text(methods.latex(), "utf-8")
-        (out / "report.html").write_text(_page(stored, shown, methods, problems), "utf-8")
-    except OSError as error:
-        raise MindloadError(
-            f"Cannot write the report to {error.filename or out}: {error.strerror}. Choose another folder with --out."
-        ) from None
+    for name in ("figures", "tables"):
+        (out / name).mkdir(parents=True, exist_ok=True)
+    files = _Files(out, stored, in_place=out.samefile(folder))
+    shown = [_shown(name, section, stored, files) for name, section in sections.items()]
+    files.write("methods.txt", methods.text())
+    files.write("methods.tex", methods.latex())
+    files.write("report.html", _page(stored, shown, methods, problems))
     return out / "report.html"
 
 
@@ -121,12 +116,16 @@ class _Files:
         self._taken: set[str] = set()
         self._numbers = {"Figure": itertools.count(1), "Table": itertools.count(1)}
 
+    def write(self, name: str, text: str) -> None:
+        with drafted(self.out / name) as draft:
+            draft.write_text(text, "utf-8")
+
     def save(self, exhibit: Exhibit, caveat: str) -> dict[str, Any]:
         """What the page shows of it."""
         if isinstance(exhibit, Chart):
             kind, stem = "Figure", self._free(f"figures/{slug(exhibit.name)}")
             shown: dict[str, Any] = {"svg": exhibit.drawing.svg(exhibit.title, caveat), "files": f"{stem}.svg"}
-            (self.out / f"{stem}.svg").write_text(shown["svg"], "utf-8")
+            self.write(f"{stem}.svg", shown["svg"])
         else:
             assert isinstance(exhibit, Table)
             kind, shown = "Table", self._save_table(exhibit, caveat)
@@ -135,10 +134,11 @@ class _Files:
     def _save_table(self, table: Table, caveat: str) -> dict[str, Any]:
         stem = self._free(f"tables/{slug(table.name)}", own=f"tables/{table.stored}")
         if not (self.in_place and stem == f"tables/{table.stored}"):
-            write_csv(table.values.assign(caveat=caveat) if caveat else table.values, self.out / f"{stem}.csv")
+            with drafted(self.out / f"{stem}.csv") as draft:
+                write_csv(table.values.assign(caveat=caveat) if caveat else table.values, draft)
         columns, caption = table.columns(), " ".join(filter(None, [table.caption, caveat]))
         text = latex.table(stem.removeprefix("tables/"), f"{table.title}. {caption}".strip(), columns)
-        (self.out / f"{stem}.tex").write_text(text, "utf-8")
+        self.write(f"{stem}.tex", text)
         rows = list(itertools.islice(zip(*(column.cells for column in columns), strict=True), MOST_ROWS))
         return {"columns": columns, "rows": rows, "caveat": caveat, "files": f"{stem}.csv and .tex"}
 
