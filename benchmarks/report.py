@@ -9,12 +9,12 @@ import tempfile
 from pathlib import Path
 
 TIMED = """
-import sys, time, pandas, pyarrow.parquet, scipy.special, mindload_tools
+import sys, time, pandas, pyarrow.parquet, scipy.special, mindload_tools.report
 start = time.process_time()
 {}
 print(time.process_time() - start)
 """
-REPORT = "mindload_tools.write_report(sys.argv[1])"
+REPORT = "mindload_tools.report.write_report(sys.argv[1])"
 PEER = (
     "from matplotlib.figure import Figure; f = Figure(); f.subplots().plot([0, 1]); f.savefig(sys.argv[1] + '/a.svg')"
 )

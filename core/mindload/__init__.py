@@ -6,7 +6,7 @@ Everything that a script or a plugin needs is named here. Importing it loads no 
 from .arms import fit_fold
 from .cache import digest, file_digest
 from .cohort import Access, Cohort, Features
-from .component import Component, LocalPath, by_name, find_components
+from .component import Component, find_components
 from .corpus import Corpus
 from .datasets import Dataset, Recording, Scheme, Span, natural_order
 from .duplicates import copies, fingerprint
@@ -21,6 +21,7 @@ from .registry import Registry
 from .results import Results, write_csv
 from .runner import Runner, run
 from .scoring import METRICS, score, subject_scores
+from .settings import LocalPath, by_name
 from .signals import Array, Epochs, Notes, Signal
 from .state import State, load_state, save_state
 from .workers import Workers, log

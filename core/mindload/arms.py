@@ -10,7 +10,8 @@ from .cache import Cache, digest
 from .corpus import Corpus
 from .errors import MindloadError, NotPossibleError
 from .evaluators import Arm, Data, Fold, Holdout
-from .folds import Answer, FoldTask, Pool, Rows, check_fold
+from .fit_cache import Answer
+from .folds import FoldTask, Pool, Rows, check_fold
 from .identity import identity
 from .lazy import np, pd
 from .learners import Aligner, Context, Predictor, Specialist

@@ -69,7 +69,7 @@ class Cache:
             pass  # the cache was deleted meanwhile
         except OSError as error:
             raise MindloadError(
-                f"Cannot write to the cache in {self.folder}: {error.strerror}. Make room, or move it with --cache."
+                f"Cannot write to the cache in {self.folder}: {error.strerror}. Mend that, or move it with --cache."
             ) from None
 
     def check_room(self, estimate: float) -> None:

@@ -46,8 +46,9 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from None
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
-        except OSError as error:  # such as a full disk under the standard output
-            raise click.ClickException(str(error)) from None
+        except OSError as error:  # such as a folder that may not be entered, or standard output on a full disk
+            cause = error.strerror or str(error)
+            raise click.ClickException(f"{error.filename}: {cause}." if error.filename else f"{cause}.") from None
         finally:
             log.removeHandler(notices)
 

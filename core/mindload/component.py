@@ -6,17 +6,13 @@ import inspect
 import json
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, get_origin
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    ConfigDict,
     Field,
-    ValidationError,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
     model_serializer,
@@ -24,56 +20,7 @@ from pydantic import (
 )
 
 from .errors import MindloadError, require, suggestion
-
-# A path in an experiment file is relative to that file.
-LocalPath = Annotated[
-    Path, AfterValidator(lambda path, info: ((info.context or {}).get("folder", Path()) / path.expanduser()).resolve())
-]
-
-
-def by_name(default: str | Mapping[str, Any] | tuple[Any, ...], **options: Any) -> Any:
-    """A field that holds components, whose default is given by registered name, so that it needs no import."""
-    return Field(default, **options)
-
-
-class Settings(BaseModel):
-    """A frozen model that refuses unknown keys, and whose errors name the setting and the nearest valid one."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True, defer_build=True, allow_inf_nan=False)
-
-    @classmethod
-    def model_validate(cls, obj: Any, **options: Any) -> Self:
-        with _explaining(getattr(cls, "name", "experiment")):
-            return super().model_validate(obj, **options)
-
-    @classmethod
-    def _checked(cls, settings: Any, validate: Callable[[Any], Self], owner: str) -> Self:
-        if isinstance(settings, Mapping):
-            for key in sorted(settings.keys() - cls.model_fields.keys()):
-                raise MindloadError(f"{owner} has no setting '{key}'. {suggestion(key, cls.model_fields)}")
-        with _explaining(owner):
-            return validate(settings)
-
-
-def plain_keys(table: Mapping[str, Any]) -> dict[str, Any]:
-    """A table with keys as the code spells them: `Inner-Folds` becomes `inner_folds`."""
-    plain = {key.lower().replace("-", "_"): value for key, value in table.items()}
-    if len(plain) < len(table):
-        raise MindloadError(f"One setting appears twice among {', '.join(table)}. Keep one spelling.")
-    return plain
-
-
-@contextmanager
-def _explaining(owner: str) -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        first, *_ = faults = error.errors()
-        same_key = (fault["msg"] for fault in faults if fault["loc"][:1] == first["loc"][:1])
-        causes = ", or ".join(dict.fromkeys(message.removeprefix("Value error, ") for message in same_key))
-        given = "" if first["type"] == "missing" else f" = {first['input']!r}"
-        setting = f".{first['loc'][0]}{given}" if first["loc"] else ""
-        raise MindloadError(f"{owner}{setting}: {causes}.") from None
+from .settings import Settings, plain_keys
 
 
 class Component(Settings):
@@ -183,14 +130,17 @@ class Component(Settings):
 
             return resolve(cls, value, info.context or {})
         if isinstance(value, Mapping):
-            value = {key: cls._onto_default(key, setting) for key, setting in plain_keys(value).items()}
+            value = {key: cls._spelt_out(key, setting) for key, setting in plain_keys(value).items()}
         return cls._checked(value, handler, cls.name)
 
     @classmethod
-    def _onto_default(cls, key: str, setting: Any) -> Any:
-        """Let `classifier = { c = 2 }` adjust the default classifier without naming it."""
-        field = cls.model_fields.get(key)
-        if not field or field.is_required() or not isinstance(setting, Mapping) or "use" in setting:
+    def _spelt_out(cls, key: str, setting: Any) -> Any:
+        """Let one value stand for a list of it, and `classifier = { c = 2 }` adjust the default without naming it."""
+        if (field := cls.model_fields.get(key)) is None:
+            return setting
+        if get_origin(field.annotation) is tuple and isinstance(setting, str | int | float):
+            return (setting,)
+        if field.is_required() or not isinstance(setting, Mapping) or "use" in setting:
             return setting
         if inspect.isclass(field.annotation) and issubclass(field.annotation, Component):
             return {**({"use": field.default} if isinstance(field.default, str) else field.default), **setting}

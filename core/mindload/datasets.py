@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
@@ -12,9 +13,10 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 from pydantic import Field, PositiveInt, field_validator
 
-from .component import Component, LocalPath
+from .component import Component
 from .errors import MindloadError, suggestion
 from .lazy import mne
+from .settings import LocalPath
 
 Scheme: TypeAlias = Mapping[str, tuple[str, ...]]  # class name -> its conditions, lowest load first
 
@@ -40,6 +42,10 @@ class Recording:
     ratings: Mapping[str, float] = field(default_factory=dict)
     stored_bytes: int | None = None  # its own size, unpacked, if its files are archives or hold others too
 
+    def size(self) -> int:
+        """Its bytes on disk, from which the memory and time that it takes are guessed."""
+        return self.stored_bytes or sum(file.stat().st_size for file in self.files if file.exists())
+
 
 def natural_order(name: str) -> tuple[str | int, ...]:
     """A sort key under which `sub-2` comes before `sub-10`."""
@@ -64,6 +70,8 @@ class Dataset(Component):
     @field_validator("subjects", mode="before")
     @classmethod
     def _numbers_as_names(cls, value: Any) -> Any:
+        if isinstance(value, str) and value != "all" and not value.strip().isdecimal():
+            raise ValueError("give a count, or list the subjects in brackets, as in [1,2,3]")
         return tuple(map(str, value)) if isinstance(value, list | tuple) else value
 
     @abstractmethod
@@ -81,6 +89,8 @@ class Dataset(Component):
             raise MindloadError(f"The dataset '{self.label}' needs a path, as in --dataset {self.name}=PATH.")
         if not self.path.exists():
             raise MindloadError(f"The dataset '{self.label}' is not at {self.path}: there is no such file or folder.")
+        if not os.access(self.path, os.R_OK):
+            raise MindloadError(f"You may not read {self.path}, the dataset '{self.label}'. Ask for permission.")
         return self.path
 
     def scheme(self, name: str) -> Scheme:

@@ -6,6 +6,7 @@ import inspect
 import json
 import math
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -80,8 +81,10 @@ def summary(results: Results) -> str:
     parts = [_means(name, scores) for name, scores in results.scores.groupby("evaluator", sort=False)]
     if len(tests := results.comparisons[results.comparisons["metric"] == "auc"]):
         parts.append(_tests(tests))
-    skipped = (f"Skipped {skip['name']}: {skip['reason']}" for skip in results.provenance["skipped"])
-    notes = [*results.provenance["notes"], *skipped]
+    skipped = defaultdict(list)
+    for skip in results.provenance["skipped"]:
+        skipped[skip["reason"]].append(skip["name"])
+    notes = [*results.provenance["notes"], *(f"Skipped {', '.join(names)}: {why}" for why, names in skipped.items())]
     if "status" in results.qc:
         excluded = results.qc[results.qc["status"] == "excluded"].drop_duplicates(["dataset", "recording"])
         notes += [f"Recordings excluded: {len(excluded)}; qc.csv says why."] if len(excluded) else []

@@ -34,6 +34,6 @@ def require(modules: Iterable[str], extra: str, user: str) -> None:
     """Refuse `user` unless the modules of an optional extra are installed. Imports nothing."""
     if missing := [module for module in modules if find_spec(module) is None]:
         raise NotPossibleError(
-            f"{user} needs {' and '.join(missing)}. Install the extra mindload[{extra}]: "
+            f"{user} needs {', '.join(missing)}. Install the extra mindload[{extra}]: "
             f"in mindload's source folder, run pip install '.[{extra}]'"
         )

@@ -10,13 +10,14 @@ from typing import Annotated, Any, Literal, Self
 import tomli_w
 from pydantic import Field, ValidationInfo, ValidatorFunctionWrapHandler, model_validator
 
-from .component import Component, Settings, by_name, plain_keys
+from .component import Component
 from .datasets import Dataset
 from .errors import MindloadError, suggestion
 from .evaluators import Data, Evaluator
 from .learners import Aligner, Specialist
 from .preprocessors import Preprocessor
 from .registry import KINDS, Registry
+from .settings import Settings, by_name, plain_keys
 
 FORMAT = 1
 # Tables whose keys are names of the user's. Entries of the first four and of `preprocess` also run.

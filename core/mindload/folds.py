@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from .cache import Cache, digest
-from .cohort import Access, Cohort, Disclosed, Features
+from .cohort import Access, Cohort
 from .corpus import Corpus
 from .errors import MindloadError, NotPossibleError
 from .evaluators import Arm, Fold
-from .identity import identity
+from .fit_cache import Answer, CachingContext
 from .lazy import np, pd
-from .learners import Aligner, Context, Predictor, Specialist, Split, View
+from .learners import Aligner, Context, Predictor, Specialist, View
 from .signals import Array
-
-Answer: TypeAlias = "tuple[Array, dict[str, float]]"  # probabilities, and facts about the fit
 
 
 class Rows(NamedTuple):
@@ -121,7 +118,7 @@ class FoldTask:
 
     def run(self, cache: Cache, pool: Pool) -> dict[str, Answer | NotPossibleError]:
         """Each model's answer for all holdouts, or why an optional one has none."""
-        cohort, context = pool.take(self.train, self.reserved), _CachingContext(self.seed, cache=cache)
+        cohort, context = pool.take(self.train, self.reserved), CachingContext(self.seed, cache=cache)
         answers: dict[str, Answer | NotPossibleError] = {}
         for key, (model, aligner) in self.models.items():
             try:
@@ -169,60 +166,3 @@ def _predict(predictor: Predictor, model: Specialist, access: Access, pool: Pool
 
 def _only(model: Specialist, cohort: Cohort) -> Cohort:
     return replace(cohort, features={view.source.id: view.of(cohort.features) for view in model.views()})
-
-
-@dataclass(frozen=True)
-class _CachingContext(Context):
-    """Keeps what members answer, so that a combination added later needs no member to be fitted again."""
-
-    cache: Cache = field(kw_only=True)
-
-    def fit(self, model: Specialist, cohort: Cohort) -> Predictor:
-        views = sorted({view.source.id for view in model.views()})
-        return _Deferred(self, model, cohort, self._key(model, cohort), views)
-
-    def out_of_fold(self, model: Specialist, cohort: Cohort, splits: Sequence[Split]) -> Array:
-        key = digest(self._key(model, cohort), *(rows for split in splits for rows in split))
-        return self.cache.remember(key, lambda: Context.out_of_fold(self, model, cohort, splits))
-
-    def _key(self, model: Specialist, cohort: Cohort) -> str:
-        content = cohort.key(view.source.id for view in model.views())
-        return digest(identity(model), identity(self.for_model(model).aligner), self.seed, content)
-
-
-@dataclass(frozen=True, eq=False)
-class _Deferred(Predictor):
-    """Stands in for a fitted model, and fits it only when an answer is not in the cache."""
-
-    context: _CachingContext
-    model: Specialist
-    cohort: Cohort
-    key: str
-    views: list[str]
-    person: Disclosed | None = None
-    reported: dict[str, float] = field(default_factory=dict)
-
-    def adapt(self, features: Features, labels: Array | None) -> Predictor:
-        access = self.model.access(self.context.aligner)
-        if access == "none":
-            return self
-        person = ({view: features[view] for view in self.views}, labels if access == "labelled" else None)
-        return replace(self, key=digest(self.key, *person[0].values(), person[1]), person=person)
-
-    def predict(self, features: Features) -> Array:
-        def compute() -> Answer:
-            predictor = Context.fit(self.context, self.model, self.cohort)
-            adapted = predictor.adapt(*self.person) if self.person else predictor
-            started = time.perf_counter()
-            probabilities = np.asarray(adapted.predict(features))
-            seconds = (time.perf_counter() - started) / len(probabilities)
-            # A combination's members are fitted when they first predict, which is no part of predicting.
-            return probabilities, predictor.facts() | ({} if self.model.parts() else {"seconds_per_epoch": seconds})
-
-        key = digest(self.key, *(features[view] for view in self.views))
-        probabilities, facts = self.context.cache.remember(key, compute)
-        self.reported.update(facts)
-        return probabilities
-
-    def facts(self) -> dict[str, float]:
-        return self.reported

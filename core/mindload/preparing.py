@@ -85,8 +85,7 @@ class Entry:
     @property
     def memory(self) -> float:
         """A generous guess of the bytes that preparing it takes."""
-        size = self.recording.stored_bytes or sum(file.stat().st_size for file in self.recording.files)
-        return BYTES_PER_FILE_BYTE * size
+        return BYTES_PER_FILE_BYTE * self.recording.size()
 
     def prepare(self) -> Prepared:
         return self._computed()[0]

@@ -12,12 +12,13 @@ import click
 import pluggy
 
 from . import hookspecs
-from .component import C, Component, plain_keys
+from .component import C, Component
 from .datasets import Dataset
 from .errors import MindloadError, suggestion
 from .evaluators import Evaluator
 from .learners import Aligner, Specialist, View
 from .preprocessors import Pipeline, Preprocessor
+from .settings import plain_keys
 
 KINDS: dict[str, type[Component]] = {
     base.kind: base for base in (Dataset, Preprocessor, View, Specialist, Aligner, Evaluator)

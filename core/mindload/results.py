@@ -54,7 +54,8 @@ class Results:
 
     @staticmethod
     def load(folder: str | Path) -> Results:
-        folder = Path(folder)
+        if not (folder := Path(folder)).is_dir():
+            raise MindloadError(f"There is no folder {folder}. Name one that `mindload run` wrote.")
         try:
             provenance = json.loads((folder / "provenance.json").read_text("utf-8"))
             if provenance["format"] > FORMAT:

@@ -41,6 +41,8 @@ def test_results_are_never_overwritten_but_the_same_run_may_be_repeated(cli, tmp
         ("run --reference stak", "no arm 'stak'"),
         ("run --epochs-per-subject many", "epochs_per_subject"),
         ("run --set bandpass.high", "NAME.KEY=VALUE"),
+        ("run --set simulated.subjects=1-3", "as in [1,2,3]"),
+        ("run --out .", "Name a new place inside it"),
         ("run --model csp --model csp", "appears twice"),
         ("run --preprocess bandpass", "cuts no epochs"),
         ("run --preprocess epochs --preprocess bandpass", "must come before"),

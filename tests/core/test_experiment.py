@@ -127,3 +127,7 @@ def test_a_key_depends_on_the_members_but_not_on_aliases():
     stack = Specialist.named("stack")
     assert stack.id == stack.updated({"alias": "mine"}).id != stack.updated({"members": ["csp"]}).id
     assert stack.id != stack.updated({"riemann.classifier.c": 2}).id
+
+
+def test_one_value_stands_for_a_list_of_it():
+    assert Experiment(set={"channels.drop": "Fp1"}) == Experiment(set={"channels.drop": ["Fp1"]})

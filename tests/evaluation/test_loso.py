@@ -70,3 +70,8 @@ def test_too_large_a_cohort_is_refused_by_the_plan_and_a_generous_budget_is_not(
         plan(2000)
     assert plan(2000, evaluators="kfold")
     assert plan(360, epochs_per_subject=10**6)
+
+
+def test_a_stack_on_few_subjects_comes_with_a_caution(run):
+    assert "With 5 subjects, 'stack'" in " ".join(run(models="stack").provenance["notes"])
+    assert not run(models="vote").provenance["notes"]

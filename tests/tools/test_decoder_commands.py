@@ -1,3 +1,4 @@
+import errno
 import io
 import json
 
@@ -100,3 +101,13 @@ def test_predict_takes_adaptation_recordings_and_names_mistakes(cli, cache):
         result = cli("predict", "my.decoder", *words)
         assert (result.exit_code, result.stdout, message in result.stderr) == (1, "", True), result.stderr
     assert "later_raw.fif is damaged, or is no mindload decoder" in cli("predict", files[2], "my.decoder").stderr
+
+
+def test_a_failing_output_is_not_blamed_on_the_decoder(cli, monkeypatch):
+    cli(*TRAIN, "--no-score")
+
+    def full(text):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("click.echo", full)
+    assert cli("card", "my.decoder").stderr == "Error: No space left on device.\n"

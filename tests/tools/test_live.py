@@ -139,6 +139,8 @@ def test_the_guide_records_each_class_repeats_a_bad_try_and_saves(cache, tmp_pat
     assert_same(adapted.predict(person(session=2)), decoder.adapt(recorded).predict(person(session=2)))
     with pytest.raises(MindloadError, match="holds adaptation recordings already"):
         guide.files_for(decoder, tmp_path / "me")
+    with pytest.raises(MindloadError, match="its input has ended"):
+        guide.guided(decoder, (Piece(layout, next(chunks[0])) for _ in itertools.count()), files, 12)
 
 
 def test_a_real_stream_reaches_a_second_client_and_survives_a_restart(decoder, tmp_path):

@@ -214,7 +214,8 @@ def test_excluded_recordings_are_counted_once_and_named(tmp_path):
 
 
 def test_mistakes_get_a_message(cli, real, tmp_path):
-    assert "not a complete results folder" in cli("report", tmp_path / "nothing").output
+    assert "There is no folder" in cli("report", tmp_path / "nothing").output
+    assert "not a complete results folder" in cli("report", tmp_path).output
     scores = shutil.copytree(real, tmp_path / "resaved") / "scores.csv"
     scores.write_text(scores.read_text().replace(",", ";"))
     assert cli("report", scores.parent).exit_code == 1

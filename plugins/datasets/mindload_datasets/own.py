@@ -21,8 +21,7 @@ from .stored import Reading
 from .units import checked_units
 
 Word = Annotated[str, Field(coerce_numbers_to_str=True)]
-_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value,))
-Words = Annotated[tuple[Word, ...], _OneOrMore]
+Words = Annotated[tuple[Word, ...], BeforeValidator(lambda one: one if isinstance(one, list | tuple) else (one,))]
 SHOWN_PROBLEMS = 10
 
 
@@ -41,7 +40,7 @@ class OwnRecordings(Dataset):
         description="The labels from the lowest load to the highest; a list within it pools labels into one class. "
         "low, medium, high and 0 to 9 need none.",
     )
-    bins: Annotated[tuple[float, ...], _OneOrMore] = Field(
+    bins: tuple[float, ...] = Field(
         (), description="Edges that cut numeric labels into classes, such as [50]. An edge belongs to the class above."
     )
     ignore: Words = Field((), description="Labels to leave out.")

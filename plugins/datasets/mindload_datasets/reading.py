@@ -49,6 +49,8 @@ def read_raw(file: str | Path, reading: Reading = Reading()) -> mne.io.BaseRaw: 
 
 def open_stored(file: Path, reading: Reading) -> Stored:
     """The file as its format's reader gives it, before units and names are settled."""
+    if file.is_dir():
+        raise MindloadError(f"{file} is a folder. Name the recordings in it.")
     if (suffix := _suffix(file)) not in READERS:
         remedy = f"Name its {_HEADERS[suffix]} file." if suffix in _HEADERS else f"These are: {' '.join(READERS)}."
         raise MindloadError(f"{file} is in none of the formats that mindload reads. {remedy}")

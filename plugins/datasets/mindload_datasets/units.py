@@ -73,11 +73,11 @@ def refuse_implausible(volts: float, scale: float) -> None:
     remedy = (
         "Check `units` and the electrodes' contact"
         if likely == taken
-        else f'If it is in {likely}, set units = "{likely}"'
+        else f'If it is in {likely}, set units = "{likely}" (for a decoder, --units {likely})'
     )
     raise MindloadError(
-        f"read as {taken}, the signal has {volts * 1e6:.3g} µV RMS at {BAND[0]:g}–{BAND[1]:g} Hz, where EEG has 2 to "
-        f"100. {remedy}. If it is no EEG, leave it out."
+        f"read as {taken}, the signal has {volts * 1e6:.3g} µV RMS at {BAND[0]:g}–{BAND[1]:g} Hz, where EEG mostly has "
+        f"2 to 100. {remedy}. If it is no EEG, leave it out."
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from mindload.lazy import pd
 
-from .statistics import paired_test
+from .statistics import mean_interval
 
 CHANCE_LIMIT = 0.55
 CAPTION = "Means over subjects, with 95% t intervals."
@@ -17,8 +17,7 @@ def mean_scores(scores: pd.DataFrame) -> dict[str, float]:
     means = scores.groupby("subject")[["auc", "macro_f1"]].mean().dropna()
     row: dict[str, float] = {"subjects": len(means)}
     for metric, column in means.items():
-        test = paired_test(column.to_numpy())
-        row |= {metric: test["difference"], f"{metric}_low": test["ci_low"], f"{metric}_high": test["ci_high"]}
+        row |= zip((metric, f"{metric}_low", f"{metric}_high"), mean_interval(column.to_numpy()), strict=True)
     return row
 
 

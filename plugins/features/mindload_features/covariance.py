@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field
 
 from mindload import Array, Epochs, Transform, View, by_name
 from mindload.lazy import np
@@ -36,18 +36,21 @@ class Covariance(View):
         return oas(epochs.data * 1e6)
 
 
+def _giving_covariances(view: View) -> View:
+    if view.stages != ("covariance",):
+        raise ValueError(f"'{view.label}' gives no covariances")
+    return view
+
+
+CovarianceView = Annotated[View, AfterValidator(_giving_covariances)]
+
+
 class OnCovariance(View):
     """A view that is fitted on the covariances that another view gives."""
 
     stages = ("covariance", "vector")
 
-    base: View = by_name("covariance", description="The view that gives the covariances.")
-
-    @model_validator(mode="after")
-    def _needs_covariances(self) -> Self:
-        if self.base.stages != ("covariance",):
-            raise ValueError(f"its base '{self.base.label}' gives no covariances")
-        return self
+    base: CovarianceView = by_name("covariance", description="The view that gives the covariances.")
 
     @property
     def source(self) -> View:

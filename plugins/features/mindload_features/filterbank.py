@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from mindload import Array, Epochs, MindloadError, View, by_name
 from mindload.lazy import np, scipy
 
+from .covariance import CovarianceView
 from .geometry import matrix_function
 from .psd import Band
 
@@ -65,16 +65,10 @@ class LogCovariance(View):
     name = "log-covariance"
     citation = "Arsigny et al. 2007, Geometric means in a novel vector space structure on SPD matrices"
 
-    base: View = by_name("band-covariance", description="The view that gives the covariances.")
+    base: CovarianceView = by_name("band-covariance", description="The view that gives the covariances.")
     mirror: bool = Field(
         True, description="Average each entry with its twin in the other hemisphere: half the features, less noise."
     )
-
-    @model_validator(mode="after")
-    def _needs_covariances(self) -> Self:
-        if self.base.stages != ("covariance",):
-            raise ValueError(f"its base '{self.base.label}' gives no covariances")
-        return self
 
     def extract(self, epochs: Epochs) -> Array:
         """Shape (epochs, bands × entries)."""

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from mindload import Array, Cohort, Context, Features, MindloadError, NotPossibleError, Predictor, View, by_name, score
 from mindload.lazy import np
@@ -17,8 +17,6 @@ from .splits import inner_splits
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
-
-_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value,))
 
 
 class OnSignal(Network):
@@ -83,7 +81,7 @@ class Dann(Eegnet):
     needs_source = True
     citation = "Ganin et al. 2016, Domain-adversarial training of neural networks"
 
-    lambdas: Annotated[tuple[NonNegativeFloat, ...], _ONE_OR_MORE] = Field(
+    lambdas: tuple[NonNegativeFloat, ...] = Field(
         (0.1, 0.3, 1.0), min_length=1, description="Strengths of the adversary to choose from; 0 is plain pooling."
     )
     inner_folds: int = Field(5, ge=2, description="Folds of the target's training subjects that choose among them.")
@@ -153,9 +151,7 @@ class Mlp(Network):
     name = "mlp"
 
     view: View = by_name("psd", description="The input.")
-    hidden: Annotated[tuple[PositiveInt, ...], _ONE_OR_MORE] = Field(
-        (64, 32), min_length=1, description="Units in each hidden layer."
-    )
+    hidden: tuple[PositiveInt, ...] = Field((64, 32), min_length=1, description="Units in each hidden layer.")
     dropout: float = Field(0.3, ge=0, lt=1, description="Share of the hidden units dropped in training.")
 
     def build(self, shape: Shape) -> nn.Module:

@@ -15,6 +15,8 @@ from pydantic import Field, model_validator
 from mindload import Array, MindloadError, Notes, Preprocessor, Signal
 from mindload.lazy import np, scipy
 
+from .filters import check_band
+
 DELAY = 8  # of the resampler, in output samples: half its kernel
 PHASES = 1024  # positions between two input samples at which the kernel is tabulated
 PIECE = 16384  # input samples that are resampled at once
@@ -125,8 +127,7 @@ class CausalFilter(Preprocessor):
 
     @model_validator(mode="after")
     def _rising(self) -> Self:
-        if self.low >= self.high:
-            raise ValueError(f"low ({self.low:g} Hz) must lie under high ({self.high:g} Hz)")
+        check_band(self.low, self.high)
         if min(self.notches, default=NOTCH_WIDTH) < NOTCH_WIDTH:
             raise ValueError(f"a notch must lie at {NOTCH_WIDTH:g} Hz or above")
         return self

@@ -16,6 +16,11 @@ from mindload.lazy import mne, np, scipy
 from .montage import DENSE
 
 
+def check_band(low: float, high: float | None) -> None:
+    if high is not None and low >= high:
+        raise ValueError(f"low ({low:g} Hz) must lie under high ({high:g} Hz)")
+
+
 def band_passed(data: Array, rate: float, low: float | None, high: float | None, keep: Array | None = None) -> Array:
     """MNE's default FIR filter. With `low` above `high` it stops that band. `keep` masks the samples to return."""
     taps = _taps(rate, low, high)
@@ -61,8 +66,7 @@ class Bandpass(Preprocessor):
 
     @model_validator(mode="after")
     def _rising(self) -> Self:
-        if self.low >= self.high:
-            raise ValueError(f"low ({self.low:g} Hz) must lie under high ({self.high:g} Hz)")
+        check_band(self.low, self.high)
         return self
 
     def apply(self, data: Signal, notes: Notes) -> Signal:

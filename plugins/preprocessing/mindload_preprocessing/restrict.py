@@ -11,6 +11,8 @@ from pydantic import Field, model_validator
 from mindload import Epochs, Notes, NotPossibleError, Preprocessor
 from mindload.lazy import np, scipy
 
+from .filters import check_band
+
 FRONTAL = re.compile(r"(Fp|AFp?F?|F)(\d+h?|z)")
 
 
@@ -30,8 +32,7 @@ class Restrict(Preprocessor):
 
     @model_validator(mode="after")
     def _rising(self) -> Self:
-        if self.high is not None and self.low >= self.high:
-            raise ValueError(f"low ({self.low:g} Hz) must lie under high ({self.high:g} Hz)")
+        check_band(self.low, self.high)
         return self
 
     def push(self, chunk: Epochs, state: dict[Any, Any], notes: Notes) -> Epochs:

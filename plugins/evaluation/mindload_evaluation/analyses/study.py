@@ -62,10 +62,9 @@ class Study(Evaluator):
     @field_validator("only", "skip", mode="before")
     @classmethod
     def _as_names(cls, value: object) -> object:
-        texts = [value] if isinstance(value, str) else value
-        if not isinstance(texts, list | tuple):
+        if not isinstance(value, list | tuple):
             return value
-        return tuple(name.strip() for text in texts for name in str(text).split(",") if name.strip())
+        return tuple(name.strip() for text in value for name in str(text).split(",") if name.strip())
 
     @model_validator(mode="after")
     def _known_analyses(self) -> Self:

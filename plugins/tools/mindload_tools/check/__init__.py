@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from mindload import MindloadError, Workers, drafted, write_csv
+from mindload import MindloadError, Workers, check_writable, drafted, write_csv
 from mindload.options import experiment_from
 
 from .audit import Audit, audit
@@ -30,6 +30,8 @@ def check(
     """
     if out and (out.exists() or not out.parent.is_dir()):
         raise MindloadError(f"{out} exists already, or its folder does not. Choose another --out.")
+    if out:
+        check_writable(out)
     if len(datasets) == 1 and "=" not in datasets[0] and datasets[0].lower().endswith(".toml"):
         given = {"experiment": Path(datasets[0])}
     else:

@@ -93,9 +93,10 @@ def _audited(dataset: Dataset, labels: str, is_target: bool, workers: Workers) -
         scheme = dict(dataset.scheme(labels if labels and (is_target or labels in schemes) else next(iter(schemes))))
     except MindloadError as error:
         errors.append(str(error))
-    sizes = (found.stored_bytes or sum(f.stat().st_size for f in found.files if f.exists()) for found in recordings)
     tasks = [partial(measure, recording, dataset.label) for recording in recordings]
-    measured = workers.map(f"Reading {dataset.label}", tasks, BYTES_PER_FILE_BYTE * max(sizes, default=0))
+    measured = workers.map(
+        f"Reading {dataset.label}", tasks, BYTES_PER_FILE_BYTE * max(map(Recording.size, recordings), default=0)
+    )
     errors += [found.error for found in measured if found.error]
     measured += [Measured(dataset.label, problem.subject, "", "", problem.message) for problem in problems]
     return Audited(dataset, measured, scheme, list(dict.fromkeys(errors)))

@@ -7,7 +7,8 @@ from importlib import metadata
 from typing import Any
 
 from mindload import METRICS, Corpus, Dataset, Experiment, NotPossibleError, Runner
-from mindload.lazy import pd, scipy
+from mindload.lazy import pd
+from mindload_evaluation.statistics import mean_interval
 
 SCORED_ON = {"auc": "AUC", "macro_f1": "macro-F1", "balanced_accuracy": "balanced accuracy", "sham_auc": "sham AUC"}
 
@@ -31,8 +32,8 @@ def held_out_score(experiment: Experiment, runner: Runner) -> dict[str, Any]:
     score: dict[str, Any] = {"evaluator": "loso", "subjects": subjects, "seeds": experiment.seeds}
     score |= {name: float(mean) for name, mean in means.mean().dropna().items()}
     if subjects > 1:
-        margin = float(scipy.stats.t.ppf(0.975, subjects - 1) * means["auc"].sem())
-        score["auc_interval"] = [max(0.0, score["auc"] - margin), min(1.0, score["auc"] + margin)]
+        _, low, high = mean_interval(means["auc"].dropna().to_numpy())
+        score["auc_interval"] = [max(0.0, low), min(1.0, high)]
     if "sham" in own and isinstance(verdict := own["sham"].iloc[0], str) and verdict:
         score["sham"] = verdict
     return score

@@ -49,7 +49,8 @@ def train(out: Path, overwrite: bool, headset: str | None, seed: int, score: boo
 def card(file: Path, as_json: bool) -> None:
     """Show what the decoder in FILE was trained on, and how it scored."""
     with storage.opened(file) as (manifest, _):
-        click.echo(json.dumps(manifest["card"], indent=1) if as_json else cards.text(manifest["card"]))
+        shown = json.dumps(manifest["card"], indent=1) if as_json else cards.text(manifest["card"])
+    click.echo(shown)
 
 
 @click.command()
@@ -61,6 +62,8 @@ def predict(file: Path, recordings: tuple[Path, ...], plot: Path | None, **optio
     """Apply the decoder in FILE to RECORDINGS, and print a CSV row per window."""
     if plot and (plot.suffix.lower() not in PICTURES or not plot.parent.is_dir()):
         raise MindloadError(f"--plot {plot} must end in {', '.join(PICTURES)}, and lie in a folder that exists.")
+    if plot:
+        check_writable(plot)
     decoder, reading = decoder_from(file, options), reading_from(options)
     decoder.check_ready()
     stems, tables = Counter(path.stem for path in set(recordings)), []

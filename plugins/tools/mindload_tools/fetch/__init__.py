@@ -42,6 +42,8 @@ def fetch(
         raise MindloadError(f"There is no download for '{name}'. {suggestion(name, [*SOURCES, 'stew'])}")
     if release and name != "cog-bci":
         raise MindloadError(f"--release is for cog-bci; {name} has one release. Leave it out.")
+    if folder.is_file():
+        raise MindloadError(f"{folder} is a file. Name a folder, as in {name}=data/{name}.")
     server, listing = SOURCES[name]
     client = Client((mirror or server).rstrip("/"))
     download = Download(client, listing(client, _numbers(subjects), *([release] if release else [])), folder)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import click
 
-from mindload import Array, MindloadError, Signal, drafted
+from mindload import Array, MindloadError, Signal, check_writable, drafted
 from mindload.lazy import np
 
 from ..decoders import Decoder, adapting
@@ -34,10 +34,7 @@ def files_for(decoder: Decoder, folder: Path) -> dict[str, Path]:
         raise MindloadError(
             f"{folder} holds adaptation recordings already. Choose another folder, or use them with {_options(files)}"
         )
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise MindloadError(f"Cannot make the folder {folder}: {error.strerror}. Choose another.") from None
+    check_writable(min(files.values()))
     return files
 
 
@@ -86,7 +83,8 @@ def _await_enter(pieces: Iterator[Piece | None]) -> None:
     with ThreadPoolExecutor(1) as pool:
         discarding = pool.submit(discard)
         try:
-            sys.stdin.readline()
+            if not sys.stdin.readline():
+                raise MindloadError("--guide waits for Enter, but its input has ended. Run it in a terminal.")
         finally:
             pressed.set()
         discarding.result()

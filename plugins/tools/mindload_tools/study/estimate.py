@@ -58,8 +58,7 @@ class Estimate:
             conditions = {condition for conditions in scheme.values() for condition in conditions}
             for recording in self._recordings(dataset):
                 if any(span.condition in conditions for span in recording.spans):
-                    size = recording.stored_bytes or sum(f.stat().st_size for f in recording.files if f.exists())
-                    cost = PER_RECORDING + PER_MEGABYTE * size / 1e6
+                    cost = PER_RECORDING + PER_MEGABYTE * recording.size() / 1e6
                     seconds += self._once(cost, data.preprocess, dataset, recording.name)
         return seconds
 
