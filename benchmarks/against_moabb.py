@@ -1,26 +1,27 @@
-"""Each single specialist on EEGMAT, from raw files to scores: mindload beside MOABB's cross-subject evaluation.
+"""Each single specialist from raw files to scores: mindload beside MOABB's cross-subject evaluation.
 
-Both band-pass, resample to 128 Hz and take 100 epochs of 2 s a subject, from an empty cache. MOABB has no ICA, channel
-repair or rejection, so neither side does those.
+Both band-pass, resample to 128 Hz and take as many epochs of 2 s, from an empty cache. MOABB has no ICA, channel repair
+or rejection, so neither side does those.
 
     python benchmarks/against_moabb.py EEGMAT_FOLDER
 """
 
-import argparse
+import json
 import os
 import sys
 import tempfile
 import warnings
 from pathlib import Path
 
-import joblib
+import pandas as pd
 
+import inputs
 from measure import measure
 
 STEPS = ["channels", "dropouts", "downsample", "bandpass", "epochs", "harmonise"]
 
 
-def with_moabb(folder, name, subjects, jobs):
+def with_moabb(name, scratch, folds, jobs):
     import mne
     import numpy as np
     from moabb.datasets.base import BaseDataset
@@ -32,58 +33,65 @@ def with_moabb(folder, name, subjects, jobs):
 
     import stock
 
-    class Eegmat(BaseDataset):
+    table = pd.read_csv(scratch / "recordings.csv")
+    people = dict(enumerate((own for _, own in table.groupby("subject")), 1))
+    events = {f"load{label}": int(label) + 1 for label in table["label"].unique()}
+
+    class Recordings(BaseDataset):
         def __init__(self):
-            super().__init__(list(range(1, subjects + 1)), 1, {"low": 1, "high": 2}, "Eegmat", [0, 2], "imagery")
+            super().__init__(list(people), 1, events, "Recordings", [0, 2], "imagery")
 
         def data_path(self, subject, *arguments, **options):
-            return [folder / f"Subject{subject - 1:02}_{part}.edf" for part in (1, 2)]
+            return list(people[subject]["file"])
 
         def _get_single_subject_data(self, subject):
             runs = {}
-            for file, label, count in zip(self.data_path(subject), ("low", "high"), (75, 25), strict=True):
-                raw = mne.io.read_raw_edf(file, preload=True, exclude=["EEG A2-A1", "ECG ECG"], verbose="error")
-                onsets = np.sort(np.random.default_rng(subject).permutation(int(raw.times[-1]) - 3)[:count])
-                runs[str(len(runs))] = raw.set_annotations(mne.Annotations(onsets, 2, label))
+            for row in people[subject].itertuples():
+                raw = stock.read(Path(row.file))
+                onsets = np.sort(np.random.default_rng(subject).permutation(int(raw.times[-1]) - 1)[: row.epochs])
+                runs[str(len(runs))] = raw.set_annotations(mne.Annotations(onsets, 2, f"load{row.label}"))
             return {"0": runs}
 
     warnings.simplefilter("ignore")
     view = FunctionTransformer(stock.band_power) if name == "spectral" else Covariances("oas")
-    paradigm = MotorImagery(n_classes=2, events=["low", "high"], fmin=0.5, fmax=45, tmax=1.998, resample=128)
+    paradigm = MotorImagery(n_classes=len(events), events=list(events), fmin=0.5, fmax=45, tmax=1.998, resample=128)
     evaluation = CrossSubjectEvaluation(
-        paradigm, [Eegmat()], n_jobs=jobs, overwrite=True, hdf5_path=os.environ["MNE_DATA"]
+        paradigm, [Recordings()], n_jobs=jobs, n_splits=folds, overwrite=True, hdf5_path=str(scratch)
     )
     print(evaluation.process({name: make_pipeline(view, stock.SPECIALISTS[name])})["score"].mean())
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--subjects", type=int, default=36)
-    parser.add_argument("--jobs", type=int, default=joblib.cpu_count())
-    parser.add_argument("--peer", help="run this specialist in MOABB, and nothing else")
-    given = parser.parse_args()
-    if given.peer:
-        return with_moabb(given.folder, given.peer, given.subjects, given.jobs)
-    import pandas as pd
+def compare(name, data, jobs, scratch):
+    experiment = data.experiment(models=name, preprocess=STEPS, set={"harmonise.channels": "all"})
+    (file := scratch / "experiment.toml").write_text(experiment.to_toml())
+    ours = measure("run", file, f"--jobs={jobs}", f"--cache={scratch / 'cache'}", f"--out={scratch / 'out'}")
+    scored = pd.read_parquet(scratch / "out/predictions.parquet")["recording"].map(lambda name: Path(name).stem)
+    epochs = [(scored == file.stem).sum() for file in data.recordings["file"]]
+    data.recordings.assign(epochs=epochs).to_csv(scratch / "recordings.csv")
+    os.environ |= {"MNE_DATA": str(scratch), "_MNE_FAKE_HOME_DIR": str(scratch)}  # MOABB writes MNE's configuration
+    theirs = measure("--peer", name, scratch, json.dumps([data.folds, jobs]), program=[sys.executable, __file__])
+    metric = "auc" if data.recordings["label"].nunique() == 2 else "balanced_accuracy"  # MOABB then gives accuracy
+    print(
+        f"{name}: mindload {ours.seconds:.1f} s ({metric} {pd.read_csv(scratch / 'out/scores.csv')[metric].mean():.3f})"
+        f", MOABB {theirs.seconds:.1f} s ({float(theirs.output.split()[-1]):.3f})"
+        f": {theirs.seconds / ours.seconds:.1f} times",
+        flush=True,
+    )
 
-    for name in ("spectral", "riemann", "csp"):
-        with tempfile.TemporaryDirectory() as scratch:
-            os.environ |= {"MNE_DATA": scratch, "_MNE_FAKE_HOME_DIR": scratch}  # MOABB writes MNE's configuration
-            words = f"run --model {name} --seeds 1 --jobs {given.jobs} --set eegmat.subjects={given.subjects}".split()
-            words += [f"--preprocess={step}" for step in STEPS]
-            ours = measure(
-                *words, f"--dataset=eegmat={given.folder}", f"--cache={scratch}/cache", f"--out={scratch}/out"
-            )
-            auc = pd.read_csv(f"{scratch}/out/scores.csv")["auc"].mean()
-            theirs = measure(*sys.argv[1:], "--peer", name, program=[sys.executable, __file__])
-        print(
-            f"{name}: mindload {ours.seconds:.1f} s (AUC {auc:.3f}), MOABB {theirs.seconds:.1f} s "
-            f"(AUC {float(theirs.output.split()[-1]):.3f}): {theirs.seconds / ours.seconds:.1f} times",
-            flush=True,
-        )
-    return None
+
+def main(scratch):
+    parser = inputs.parser_for_one(__doc__)
+    parser.add_argument("--only", nargs="+", default=["spectral", "riemann", "csp"], help="specialists")
+    given = parser.parse_args()
+    data = inputs.chosen(given, scratch)
+    for name in given.only:
+        (scratch / name).mkdir()
+        compare(name, data, given.jobs, scratch / name)
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:2] == ["--peer"]:
+        with_moabb(sys.argv[2], Path(sys.argv[3]), *json.loads(sys.argv[4]))
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            main(Path(folder))

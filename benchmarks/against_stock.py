@@ -1,18 +1,18 @@
-"""The stack on EEGMAT, from raw files to scores: mindload beside the stock recipe, on the same cores.
+"""The stack from raw files to scores: mindload beside the stock recipe, on the same cores.
 
 python benchmarks/against_stock.py EEGMAT_FOLDER
 """
 
-import argparse
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
 
-import joblib
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
+import inputs
 import stock
 from measure import measure
 from mindload import Cohort, Context, Epochs, Specialist, Workers, score
@@ -20,51 +20,52 @@ from mindload import Cohort, Context, Epochs, Specialist, Workers, score
 MODELS = ["spectral", "riemann", "csp", "stack", "vote"]
 
 
-def held_out(group, cohort):
-    train, test, context = cohort[cohort.groups != group], cohort[cohort.groups == group], Context()
+def held_out(split, cohort):
+    train, test, context = cohort[split[0]], cohort[split[1]], Context()
     answers = {name: context.fit(Specialist.named(name), train).predict(test.features) for name in MODELS}
-    return [{"model": name, **score(test.labels, answer)} for name, answer in answers.items()]
+    people = [test.groups == group for group in np.unique(test.groups)]
+    return [{"model": name, **score(test.labels[own], answers[name][own])} for name in MODELS for own in people]
 
 
-def on_the_same_epochs(signals, labels, subjects, jobs):
+def on_the_same_epochs(signals, labels, subjects, splits, jobs):
     """Our models' scores on the very epochs that the stock recipe drew."""
     groups, zeros = np.unique(subjects, return_inverse=True)[1], np.zeros(len(labels), int)
-    channels = tuple(map(str, range(signals.shape[1])))
+    channels, classes = (tuple(map(str, range(count))) for count in (signals.shape[1], labels.max() + 1))
     epochs = Epochs(signals, 128.0, channels, zeros, zeros, np.full(len(labels), ""))
     features = {view.source.id: view.extract(epochs) for view in Specialist.named("stack").views()}
-    cohort = Cohort(features, labels, zeros, groups, groups, groups, zeros, ("low", "high"), channels, 128.0)
-    folds = Workers(jobs).map("Folds", [partial(held_out, group) for group in np.unique(groups)], shared=cohort)
+    cohort = Cohort(features, labels, zeros, groups, groups, groups, zeros, classes, channels, 128.0)
+    folds = Workers(jobs).map("Folds", [partial(held_out, split) for split in splits], shared=cohort)
     return pd.DataFrame([row for fold in folds for row in fold])
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--subjects", type=int, default=36)
-    parser.add_argument("--jobs", type=int, default=joblib.cpu_count())
-    given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        command = f"run --model stack --model vote --seeds 1 --jobs {given.jobs} --set eegmat.subjects={given.subjects}"
-        words = [*command.split(), "--dataset", f"eegmat={given.folder}", "--cache", Path(scratch, "cache")]
-        ours = measure(*words, "--out", Path(scratch, "first"))
-        rerun = measure(*words, "--out", Path(scratch, "again"))
-        added = measure(*words, "--model", "psd-linear", "--out", Path(scratch, "added"))
+def main(given, scratch):
+    data = inputs.chosen(given, scratch)
+    experiment = data.experiment(set={"harmonise.channels": "all"})
+    (file := scratch / "experiment.toml").write_text(experiment.to_toml())
+    words = ["run", file, "--model=stack", "--model=vote", f"--jobs={given.jobs}", f"--cache={scratch / 'cache'}"]
+    ours = measure(*words, "--out", scratch / "first")
+    rerun = measure(*words, "--out", scratch / "again")
+    added = measure(*words, "--model=psd-linear", "--out", scratch / "added")
     print(f"mindload: {ours.seconds:.1f} s, largest process {ours.largest_gb:.2f} GB")
     print(f"unchanged rerun: {rerun.seconds:.1f} s; with psd-linear added: {added.seconds:.1f} s", flush=True)
 
     started = time.perf_counter()
-    drawn = stock.draw(stock.load(given.folder, given.subjects, given.jobs))
+    cleaned = Parallel(given.jobs)(delayed(stock.preprocess)(file) for file in data.recordings["file"])
+    signals, labels, subjects = stock.draw(data.recordings, cleaned, data.budget)
     preprocessing = time.perf_counter() - started
-    theirs = stock.evaluate(*drawn, given.jobs)
+    features, splits = stock.features_for("stack", signals), stock.splits(subjects, data.folds)
+    folds = Parallel(given.jobs)(delayed(stock.fold)("stack", features, labels, subjects, *split) for split in splits)
     seconds = time.perf_counter() - started
-    print(
-        f"stock: {seconds:.0f} s, of which {preprocessing:.0f} s preprocessing; {seconds / ours.seconds:.1f} times ours"
-    )
+    print(f"stock: {seconds:.0f} s ({preprocessing:.0f} s preprocessing), {seconds / ours.seconds:.1f} times ours")
 
-    scores = {"stock": theirs, "mindload": on_the_same_epochs(*drawn, given.jobs)}
+    scores = {
+        "stock": pd.DataFrame([row for fold in folds for row in fold]),
+        "mindload": on_the_same_epochs(signals, labels, subjects, splits, given.jobs),
+    }
     means = {name: table.groupby("model")[["auc", "macro_f1"]].mean().loc[MODELS] for name, table in scores.items()}
     print("On the same epochs:", pd.concat(means, axis=1).round(4), sep="\n")
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        main(inputs.parser_for_one(__doc__).parse_args(), Path(folder))

@@ -4,20 +4,18 @@ Both read the same EEGLAB file, on one thread, after their imports. An argument 
 µV: the more there is, the more components hold 99% of the variance, and the longer ICA takes.
 """
 
-import os
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import mne
 import numpy as np
-from mne_icalabel.iclabel import iclabel_label_components
 from threadpoolctl import threadpool_limits
 
+import stock
 from mindload import Dataset, Preprocessor, load_signal
 from planted_blinks import with_blinks
 from public_data import COG_BCI_CHANNELS, EMOTIV, unfiltered, write_set
@@ -25,24 +23,13 @@ from public_data import COG_BCI_CHANNELS, EMOTIV, unfiltered, write_set
 RATE, SECONDS = 500, 300
 
 
-def stock(recording):
-    raw = mne.io.read_raw_eeglab(recording.files[0], preload=True).pick("eeg").set_montage("colin27_1005")
-    raw.notch_filter(50).filter(0.5, 45).resample(250)
-    spread = np.log(np.ptp(raw.get_data(), axis=1))
-    deviation = spread - np.median(spread)
-    raw.info["bads"] = np.array(raw.ch_names)[deviation > 3.5 * 1.4826 * np.median(np.abs(deviation))].tolist()
-    raw.interpolate_bads(origin=(0, 0, 0.04)).set_eeg_reference("average")
-    high_passed = raw.copy().filter(1, None)
-    ica = mne.preprocessing.ICA(0.99, method="infomax", fit_params={"extended": True}, rng=0).fit(high_passed)
-    artefacts = iclabel_label_components(high_passed, ica, backend="onnx")[:, 1:6].max(axis=1) >= 0.7
-    ica.apply(raw, exclude=np.flatnonzero(artefacts))
-    epochs = mne.make_fixed_length_epochs(raw, duration=2, preload=True).drop_bad({"eeg": 150e-6})
-    return epochs.pick(EMOTIV).resample(128).get_data(), ica.n_components_, artefacts.sum()
+def theirs(recording):
+    return stock.preprocess(recording.files[0]).pick(EMOTIV).get_data()
 
 
 def ours(recording):
-    epochs = Preprocessor.named("paper").apply(load_signal(recording, 50), notes := {})
-    return epochs.data[epochs.kept], notes["ica_components"], notes["ica_removed"]
+    epochs = Preprocessor.named("paper").apply(load_signal(recording, 50), {})
+    return epochs.data[epochs.kept]
 
 
 def written(folder, seconds, sensor_noise):
@@ -66,16 +53,17 @@ def main(sensor_noise):
     mne.set_log_level("error")
     seconds = {}
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
-        ours(written(Path(scratch, "warm-up"), 10, sensor_noise)[0])
+        for clean in (ours, theirs):
+            clean(written(Path(scratch, clean.__name__), 10, sensor_noise)[0])
         recording, blinks, alpha = written(Path(scratch, "timed"), SECONDS, sensor_noise)
         plain = Preprocessor.named({"use": "paper", "skip": ["ica", "gate"]}).apply(load_signal(recording, 50), {}).data
         print(f"without ICA: blink {size_of(blinks, plain, 'AF3'):.1f} µV, alpha {size_of(alpha, plain, 'O1'):.2f} µV")
-        for name, clean in {"mindload": ours, "stock": stock}.items():
+        for name, clean in {"mindload": ours, "stock": theirs}.items():
             start = time.process_time()
-            epochs, components, removed = clean(recording)
+            epochs = clean(recording)
             seconds[name] = time.process_time() - start
             print(
-                f"{name}: {seconds[name]:.1f} CPU s, {removed} of {components} components removed, {len(epochs)} epochs"
+                f"{name}: {seconds[name]:.1f} CPU s, {len(epochs)} epochs"
                 f", blink {size_of(blinks, epochs, 'AF3'):.1f} µV, alpha {size_of(alpha, epochs, 'O1'):.2f} µV"
             )
     print(f"{seconds['stock'] / seconds['mindload']:.1f} times faster")

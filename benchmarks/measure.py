@@ -19,16 +19,25 @@ class Measured(NamedTuple):
     output: str
 
 
+def timed(call):
+    """Seconds, and what the call returns."""
+    started = time.perf_counter()
+    result = call()
+    return time.perf_counter() - started, result
+
+
 def measure(*words, program=MINDLOAD):
     largest = total = 0
     with tempfile.TemporaryFile("w+") as output:
         started = time.perf_counter()
-        process = psutil.Popen([*program, *map(str, words)], stdout=output, stderr=subprocess.STDOUT)
+        process = subprocess.Popen([*program, *map(str, words)], stdout=output, stderr=subprocess.STDOUT)
         while process.poll() is None:
             with suppress(psutil.Error):
-                sizes = [member.memory_info().rss for member in (process, *process.children(recursive=True))]
+                parent = psutil.Process(process.pid)
+                sizes = [member.memory_info().rss for member in (parent, *parent.children(recursive=True))]
                 largest, total = max(largest, *sizes), max(total, sum(sizes))
-            time.sleep(0.02 if time.perf_counter() - started < 5 else 0.2)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.25)  # looking more often would take time from the command
         seconds = time.perf_counter() - started
         output.seek(0)
         text = output.read()
