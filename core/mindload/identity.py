@@ -7,7 +7,7 @@ import re
 import sys
 from contextlib import suppress
 from functools import cache
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from types import FunctionType
 
@@ -56,6 +56,8 @@ def _package_identity(package: str) -> str:
 @cache
 def _sources(package: str) -> list[str]:
     module = sys.modules.get(package)
+    if module is None and package in _plugin_packages():  # a new worker has imported only what its task named
+        module = import_module(package)
     files = [file for folder in getattr(module, "__path__", ()) for file in sorted(Path(folder).rglob("*.py"))]
     files = files or [Path(getattr(module, "__file__", None) or "")]
     return [file.read_text("utf-8", "replace") for file in files if file.is_file()]

@@ -1,6 +1,8 @@
 import errno
 import importlib
+import pickle
 import shutil
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -11,6 +13,7 @@ from pandas.testing import assert_frame_equal
 from doubles import STEPS, Spy, write_recording, write_study
 from mindload import MindloadError, Specialist
 from mindload.cache import Cache
+from mindload.identity import identity
 from mindload_models.paired import Paired
 
 
@@ -137,3 +140,12 @@ def test_epochs_that_cannot_fit_on_the_disk_are_refused_at_the_first_recording(p
     with pytest.raises(MindloadError, match=r"epochs would take about.*--cache"):
         predict("cramped")
     assert not list(tmp_path.glob("cramped/*/*"))
+
+
+def test_a_fresh_worker_finds_the_same_keys_although_it_has_imported_fewer_plugins():
+    model = Specialist.named("psd-linear")
+    script = (
+        "import pickle, sys; from mindload.identity import identity; print(identity(pickle.load(sys.stdin.buffer)))"
+    )
+    worker = subprocess.run([sys.executable, "-c", script], input=pickle.dumps(model), capture_output=True, check=True)
+    assert worker.stdout.decode().strip() == identity(model)

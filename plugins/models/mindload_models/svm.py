@@ -17,7 +17,7 @@ from .classifiers import Classifier, Trainer, class_weights
 from .logistic import platt
 from .margins import Factored, orthogonal_factor, solve_duals
 
-SMALL = 1200  # up to this many epochs, libsvm is quicker than factorising the kernel
+SMALL = 600  # up to this many epochs, libsvm is quicker than factorising the kernel
 
 
 def rbf(x: Array, centres: Array, gamma: float) -> Array:
