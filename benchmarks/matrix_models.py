@@ -1,7 +1,8 @@
 """Seconds for preprocessing and every built-in model, on simulated cohorts from small to large, beside stock.
 
 Models start from cached epochs, with one seed, and the stock recipe gets the same epochs. Networks make one pass over
-the data. The API and the stock recipe have their workers running and their libraries loaded; the command line has not.
+the data, and dann has one λ. The API and the stock recipe have their workers running and their libraries loaded; the
+command line has not.
 
     python benchmarks/matrix_models.py [--size NAME ...] [--only NAME ...] [--patience SECONDS]
 """
@@ -28,12 +29,12 @@ JOBS = mindload.Workers().count()
 ALL_CHANNELS = {"harmonise.channels": "all"}
 NETWORK = """from torch import nn
 def linear(n_features, n_outputs): return nn.Sequential(nn.Flatten(), nn.Linear(n_features, n_outputs))"""
-TOO_SLOW_FOR_STOCK = {("14ch-360", "stack")}  # a single fold takes a quarter of an hour
+TOO_SLOW_FOR_STOCK = {("14ch-360", "stack")}  # each fold fits the slowest model eleven times
 
 
 def built_in_models(scratch):
     (file := scratch / "network.py").write_text(NETWORK)
-    settings = {"custom": {"view": "psd", "classifier": "lda"}, "network": {"file": file}}
+    settings = {"custom": {"view": "psd", "classifier": "lda"}, "network": {"file": file}, "dann": {"lambdas": 0.1}}
     for cls in mindload.Registry.installed().classes("specialist"):
         if cls.name != "cbramod":  # it needs weights, and does the same work as cbramod-random
             one_pass = {"passes": 1} if "passes" in cls.model_fields else {}

@@ -20,7 +20,7 @@ class Cost(NamedTuple):
 
 COSTS = {
     "spectral": Cost(0.1, 0.01, 2.0),
-    "riemann": Cost(0.1, 0.1),
+    "riemann": Cost(0.05, 0.1),
     "csp": Cost(0.01, 0.05),
     "psd-linear": Cost(0.01, 0.05),
     "chance": Cost(0.0, 0.0),
@@ -28,9 +28,9 @@ COSTS = {
     "cbramod-random": Cost(0.03, 0.2),
     "mlp": Cost(0.015, 0.15),
     "multitask": Cost(0.015, 0.15),
-    "eegnet": Cost(0.23, 2.3),
-    "dann": Cost(0.23, 2.3),
-    "conformer": Cost(2.7, 27.0),
+    "eegnet": Cost(0.15, 1.5),
+    "dann": Cost(0.15, 1.5),
+    "conformer": Cost(1.5, 15.0),
 }
 UNKNOWN = Cost(0.2, 1.0)
 PER_FOLD = 0.01
