@@ -16,10 +16,7 @@ TABLES = [
     ("Stacking", "stacking", ["dataset", "labels", "model", "auc", "macro_f1"]),
     ("Leaving out a view", "ablation-views", ["dataset", "labels", "view", "drop", "seeds_dominant"]),
     ("Signature", "signature", ["dataset", "power", "region", "band", "d"]),
-    ("Transfer baselines", "transfer-baselines", ["dataset", "source", "model", "auc", "macro_f1"]),
     ("Label construct and domain shift", "construct-parts", ["dataset", "source", "part", "auc_gain", "macro_f1_gain"]),
-    ("Alignment", "alignment", ["dataset", "source", "model", "auc", "macro_f1"]),
-    ("Training on the source alone", "device", ["dataset", "source", "model", "auc", "macro_f1"]),
 ]
 NAMES = {"auc": "AUC", "macro_f1": "macro-F1", "log_power": "log power"}
 
