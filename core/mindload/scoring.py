@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from .lazy import np, pd
+from .lazy import np, pd, scipy
 from .signals import Array
 
 METRICS = ("auc", "macro_f1", "balanced_accuracy")
@@ -56,9 +56,15 @@ def corrected(tests: pd.DataFrame) -> pd.DataFrame:
     tests = tests.assign(p_bh=np.nan, p_holm=np.nan)
     in_family = tests["p"].notna() & (tests["family"].ne(False) if "family" in tests else True)
     for _, family in tests[in_family].groupby("metric"):
-        from statsmodels.stats.multitest import multipletests  # takes a second, which a run without tests saves
-
         counted = family["p"].astype(float).mask(family["void"].eq(True), 1.0) if "void" in family else family["p"]
-        for column, method in (("p_bh", "fdr_bh"), ("p_holm", "holm")):
-            tests.loc[family.index, column] = multipletests(counted.astype(float), method=method)[1]
+        p = counted.to_numpy(float)
+        tests.loc[family.index, "p_bh"] = scipy.stats.false_discovery_control(p)
+        tests.loc[family.index, "p_holm"] = _holm(p)
     return tests
+
+
+def _holm(p: Array) -> Array:
+    # statsmodels collects all garbage on each call, which takes longer than the rest of a small run.
+    order = np.argsort(p)
+    adjusted = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1)[np.argsort(order)]

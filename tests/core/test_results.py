@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 from sklearn import metrics
+from statsmodels.stats.multitest import multipletests
 
 from doubles import STEPS, write_study
 from mindload import MindloadError, Results, score
@@ -65,3 +66,10 @@ def test_tests_are_corrected_per_metric_and_undefined_ones_stay_out():
     tests = corrected(pd.DataFrame({"metric": ["auc"] * 4 + ["macro_f1"], "p": [0.01, np.nan, 0.04, 1.0, 0.03]}))
     np.testing.assert_allclose(tests["p_bh"], [0.03, np.nan, 0.06, 1.0, 0.03])
     np.testing.assert_allclose(tests["p_holm"], [0.03, np.nan, 0.08, 1.0, 0.03])
+
+
+@given(st.lists(st.floats(0, 1) | st.sampled_from([0.01, 1.0]), min_size=1, max_size=30))
+def test_both_corrections_equal_statsmodels(p):
+    tests = corrected(pd.DataFrame({"metric": "auc", "p": p}))
+    for column, method in (("p_bh", "fdr_bh"), ("p_holm", "holm")):
+        np.testing.assert_allclose(tests[column], multipletests(p, method=method)[1], atol=1e-15)

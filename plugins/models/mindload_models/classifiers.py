@@ -26,7 +26,9 @@ class Scaler(Transform):
         return Scaler(mean, np.where(spread > 1e-12 * np.abs(mean), spread, 1.0))
 
     def __call__(self, x: Array) -> Array:
-        return (x - self.mean) / self.scale
+        centred = x - self.mean
+        centred /= self.scale  # in place: a network's input can take gigabytes
+        return centred
 
 
 @dataclass(frozen=True, eq=False)

@@ -97,7 +97,9 @@ class Network(Specialist):
 def _scaler(x: Array, view: View) -> Scaler:
     if view.stages[-1] != "signal":
         return Scaler.of(x)
-    mean, spread = (moment(x, axis=(0, 2), dtype=float)[:, None].astype(x.dtype) for moment in (np.mean, np.std))
+    # Channel by channel, because the deviations of all at once, in double precision, would be twice the size of `x`.
+    moments = [(own.mean(dtype=float), own.std(dtype=float)) for own in x.swapaxes(0, 1)]
+    mean, spread = np.array(moments, x.dtype).T[..., None]
     return Scaler(mean, np.where(spread > 1e-6 * spread.max(), spread, 1))
 
 
