@@ -22,7 +22,7 @@ def trained_weights(
     network: Network, shape: Shape, x: Array, labels: Array, datasets: Array, weights: Array, seed: int
 ) -> dict[str, Array]:
     device, order = torch_device(network.device), np.random.default_rng(seed)
-    inputs = torch.from_numpy(np.require(x, np.float32, "CW"))  # no copy, if the scaler has made one
+    inputs = torch.from_numpy(np.require(x, np.float32, ["C", "W"]))  # no copy, if the scaler has made one
     columns = (inputs, torch.tensor(labels).long(), torch.tensor(datasets).long(), torch.tensor(weights).float())
     # Batches of nearly one size, since a last one of a few epochs would upset the batch norms.
     count = math.ceil(len(x) / network.batch)
