@@ -25,7 +25,7 @@ from .settings import LocalPath, by_name
 from .signals import Array, Epochs, Notes, Signal
 from .state import State, load_state, save_state
 from .workers import Workers, log
-from .writing import check_writable, drafted
+from .writing import check_writable, drafted, free_bytes
 
 __all__ = [
     "METRICS",
@@ -85,6 +85,7 @@ __all__ = [
     "fingerprint",
     "finished",
     "fit_fold",
+    "free_bytes",
     "hookimpl",
     "load_signal",
     "load_state",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ import xxhash
 from .errors import MindloadError
 from .lazy import np
 from .state import load_state, save_state
-from .writing import drafted
+from .writing import drafted, free_bytes
 
 T = TypeVar("T")
 SETTLED_SECONDS = 5  # a file younger than this could change again without its timestamps showing it
@@ -74,8 +73,7 @@ class Cache:
 
     def check_room(self, estimate: float) -> None:
         """Refuse epochs that cannot fit on the disk, even if this estimate of their bytes is twice too high."""
-        place = next(folder for folder in (self.folder, *self.folder.parents) if folder.exists())
-        if estimate and estimate > 2 * (free := shutil.disk_usage(place).free):
+        if estimate and estimate > 2 * (free := free_bytes(self.folder)):
             raise MindloadError(
                 f"The epochs would take about {estimate / 1e6:,.0f} MB in the cache {self.folder}, and its disk has "
                 f"{free / 1e6:,.0f} MB of space left. Make room, move it with --cache, or raise epochs.step."

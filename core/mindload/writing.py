@@ -37,3 +37,9 @@ def check_writable(path: Path) -> None:
     folder = next(parent for parent in place.parents if os.path.lexists(parent))
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise MindloadError(f"Cannot write to {path}: {folder} is no folder that you may write to. Choose another.")
+
+
+def free_bytes(folder: Path) -> int:
+    """The room on the disk that a folder lies on, or will once it is made."""
+    folder = folder.absolute()
+    return shutil.disk_usage(next(place for place in (folder, *folder.parents) if place.exists())).free

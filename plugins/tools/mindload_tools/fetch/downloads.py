@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mindload import MindloadError, log
+from mindload import MindloadError, free_bytes, log
 
 if TYPE_CHECKING:
     import requests
@@ -96,9 +95,7 @@ class Download:
         return sum(max(0, file.size - _length(self._unfinished(file))) for file in waiting)
 
     def check_room(self) -> None:
-        folder = self.folder.absolute()
-        free = shutil.disk_usage(next(place for place in (folder, *folder.parents) if place.exists())).free
-        if self.remaining > free:
+        if self.remaining > (free := free_bytes(self.folder)):
             raise MindloadError(
                 f"{self.folder} has room for {size_text(free)}, and {size_text(self.remaining)} is needed. "
                 "Choose another PATH, or fewer --subjects."
