@@ -86,7 +86,7 @@ def index(blocks, subjects=4):
         for onset in range(count)
     ]
     columns = ["group", "subject", "recording", "block", "label", "onset", "end"]
-    return pd.DataFrame(rows, columns=columns).assign(source=0, session="")
+    return pd.DataFrame(rows, columns=columns).assign(source=0, session="", baseline=True)
 
 
 def cohort(x, labels, groups):

@@ -9,8 +9,8 @@ from .cohort import Access, Cohort, Features
 from .component import Component, find_components
 from .corpus import Corpus
 from .datasets import Dataset, Recording, Scheme, Span, natural_order
-from .duplicates import copies, fingerprint
-from .errors import ExcludedError, MindloadError, NotPossibleError, require, suggestion
+from .duplicates import Fingerprint, copies, fingerprint
+from .errors import ExcludedError, MindloadError, NotPossibleError, require, some, suggestion
 from .evaluators import Arm, Data, Evaluator, Figure, Fold, Holdout, Job, Outcome, Request, Skip, Summary, finished
 from .experiment import Experiment
 from .hookspecs import hookimpl
@@ -20,7 +20,7 @@ from .preprocessors import Pipeline, Preprocessor, Sequential
 from .registry import Registry
 from .results import Results, write_csv
 from .runner import Runner, run
-from .scoring import METRICS, score, subject_scores
+from .scoring import ALPHA, METRICS, mean_interval, score, shares_training, standard_error, subject_scores
 from .settings import LocalPath, by_name
 from .signals import Array, Epochs, Notes, Signal
 from .state import State, load_state, save_state
@@ -28,6 +28,7 @@ from .workers import Workers, log
 from .writing import check_writable, drafted, free_bytes
 
 __all__ = [
+    "ALPHA",
     "METRICS",
     "Access",
     "Aligner",
@@ -46,6 +47,7 @@ __all__ = [
     "Experiment",
     "Features",
     "Figure",
+    "Fingerprint",
     "Fold",
     "Holdout",
     "Job",
@@ -90,11 +92,15 @@ __all__ = [
     "load_signal",
     "load_state",
     "log",
+    "mean_interval",
     "natural_order",
     "require",
     "run",
     "save_state",
     "score",
+    "shares_training",
+    "some",
+    "standard_error",
     "subject_scores",
     "suggestion",
     "write_csv",

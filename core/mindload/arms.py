@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from .cache import Cache, digest
-from .corpus import Corpus
+from .cache import digest
+from .corpus import FEWEST_EPOCHS, Corpus
 from .errors import MindloadError, NotPossibleError
 from .evaluators import Arm, Data, Fold, Holdout
 from .fit_cache import Answer
 from .folds import FoldTask, Pool, Rows, check_fold
-from .identity import identity
+from .identity import cache_for, identity
 from .lazy import np, pd
 from .learners import Aligner, Context, Predictor, Specialist
 from .scoring import subject_scores
-from .workers import Workers
+from .signals import Array
 
 
 class _Planned(NamedTuple):
     seed: int
     holdouts: tuple[Holdout, ...]
     task: str
+    trained: Array  # the people who train in it
 
 
 def check_data(data: Data) -> None:
@@ -55,8 +58,8 @@ def check_arm(arm: Arm) -> list[str]:
 class Batch:
     """Arms on one corpus. Each distinct fold is one task, so that its models share their work."""
 
-    def __init__(self, corpus: Corpus, seeds: int, cache: Cache) -> None:
-        self.corpus, self.seeds, self.cache = corpus, seeds, cache
+    def __init__(self, corpus: Corpus, seeds: int) -> None:
+        self.corpus, self.seeds = corpus, seeds
         self._tasks: dict[str, FoldTask] = {}
         self._folds: dict[tuple[Any, ...], list[_Planned]] = {}
         self._planned: dict[Arm, list[tuple[_Planned, str]]] = {}
@@ -65,24 +68,26 @@ class Batch:
     def add(self, arm: Arm) -> None:
         alike = (arm.folds, arm.trains_on_subject, arm.model.access(arm.aligner))
         if alike not in self._folds:
-            self._folds[alike] = list(self._split(arm))
+            self._folds[alike] = self._split(arm)
         model = digest(self.corpus.key, self.corpus.classes, identity(arm.model), identity(arm.aligner))
         self._planned[arm] = [(fold, digest(model, fold.task)) for fold in self._folds[alike]]
+        cache = cache_for(self.corpus.cache, arm.data.preprocess, arm.model, arm.aligner)
         for fold, key in self._planned[arm]:
-            if (answer := self.cache.get(key)) is None:
-                self._tasks[fold.task].models[key] = (arm.model, arm.aligner)
+            if (answer := cache.get(key)) is None:
+                self._tasks[fold.task].models[key] = (arm.model, arm.aligner, cache)
                 self._tasks[fold.task].required.update(() if arm.optional else [key])
             else:
                 self._answers[key] = answer
 
-    def run(self, workers: Workers) -> None:
+    def run(self) -> None:
         if not (tasks := [task for task in self._tasks.values() if task.models]):
             return
-        models = {model.id: model for task in tasks for model, _ in task.models.values()}
+        models = {model.id: model for task in tasks for model, _, _ in task.models.values()}
         views = [view for model in models.values() for view in model.views()]
         pool = Pool.gather(self.corpus, views, (rows for task in tasks for rows in task.rows()))
         memory = 8 * sum(values.nbytes for values in pool.cohort.features.values()) + 1e9
-        for answers in workers.map("Folds", [partial(task.run, self.cache) for task in tasks], memory, pool):
+        calls = [partial(task.run, self.corpus.cache) for task in tasks]
+        for answers in self.corpus.workers.map("Folds", calls, memory, pool):
             self._answers |= answers
 
     def facts(self, arm: Arm) -> list[dict[str, float]]:
@@ -118,25 +123,68 @@ class Batch:
             "aligner": arm.aligner.label if arm.aligner else "none",
             "access": arm.access,
         }
-        scores = subject_scores(predictions, self.corpus.classes)
+        scores = subject_scores(predictions, self.corpus.classes).assign(shared_training=self._shares_training(arm))
         return pd.concat([pd.DataFrame(about, scores.index), scores], axis=1), predictions
+
+    def _shares_training(self, arm: Arm) -> bool:
+        """Whether some scored subject trains the model that scores another."""
+        folds = [fold for fold, _ in self._planned[arm] if fold.seed == 0]
+        scored = [(fold, holdout.scored["person"].iloc[0]) for fold in folds for holdout in fold.holdouts]
+        everyone = np.array([person for _, person in scored])
+        return any(np.isin(fold.trained[fold.trained != person], everyone).any() for fold, person in scored)
 
     def _answer(self, key: str) -> Answer:
         if isinstance(answer := self._answers[key], NotPossibleError):
             raise answer
         return answer
 
-    def _split(self, arm: Arm) -> Iterator[_Planned]:
+    def _split(self, arm: Arm) -> list[_Planned]:
+        planned = []
         for seed in range(self.seeds):
-            fold = None
-            for fold in arm.folds(self.corpus.index, seed):
-                check_fold(arm, fold)
-                _check_classes(fold, self.corpus.classes)
-                task = FoldTask.of(fold, seed)
-                self._tasks.setdefault(key := task.key(), task)
-                yield _Planned(seed, fold.holdouts, key)
-            if fold is None:
-                raise NotPossibleError(f"The data leave the arm '{arm.name}' nothing to score.")
+            folds = [
+                self._plan(arm, fold, seed)
+                for fold in map(self._narrowed, arm.folds(self.corpus.index, seed))
+                if fold.holdouts
+            ]
+            _check_scorable(arm, [holdout for fold in folds for holdout in fold.holdouts])
+            planned += folds
+        return planned
+
+    def _narrowed(self, fold: Fold) -> Fold:
+        """Without epochs that are too few to score, and without the scored people's epochs in other datasets."""
+        scorable = self.corpus.scorable
+        if not scorable.all():
+            holdouts = [replace(held, scored=held.scored[scorable[held.scored.index]]) for held in fold.holdouts]
+            fold = replace(fold, holdouts=tuple(held for held in holdouts if len(held.scored)))
+        if not self.corpus.data.sources or not fold.holdouts:
+            return fold
+        scored = pd.concat([held.scored[["person", "group"]] for held in fold.holdouts])
+
+        def others(rows: pd.DataFrame) -> pd.DataFrame:
+            return rows[~rows["person"].isin(scored["person"]) | rows["group"].isin(scored["group"])]
+
+        return Fold(others(fold.train), fold.holdouts, None if fold.reserved is None else others(fold.reserved))
+
+    def _plan(self, arm: Arm, fold: Fold, seed: int) -> _Planned:
+        check_fold(arm, fold)
+        _check_classes(fold, self.corpus.classes)
+        task = FoldTask.of(fold, seed)
+        key = task.key()
+        self._tasks.setdefault(key, task)
+        return _Planned(seed, fold.holdouts, key, np.unique(fold.train["person"].to_numpy(np.int32)))
+
+
+def _check_scorable(arm: Arm, holdouts: Sequence[Holdout]) -> None:
+    """Refuse an arm that would fit every fold and score nobody."""
+    classes = defaultdict[tuple[int, int], set[int]](set)
+    for holdout in holdouts:
+        classes[holdout.scored["group"].iloc[0], holdout.repeat].update(holdout.scored["label"].unique())
+    if all(len(own) < 2 for own in classes.values()):
+        raise NotPossibleError(
+            f"The data leave the arm '{arm.name}' nothing to score. A score compares the classes within a person, and "
+            f"no subject has {FEWEST_EPOCHS} usable epochs in each of two classes. Where each did one condition, "
+            "a model could only tell people apart. `mindload check` shows who has what."
+        )
 
 
 def fit_fold(corpus: Corpus, model: Specialist, aligner: Aligner | None, fold: Fold, seed: int) -> Predictor:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import secrets
+import shutil
 import time
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +50,19 @@ def file_digest(path: Path) -> str:
 @dataclass(frozen=True)
 class Cache:
     folder: Path
+    scratch: Path | None = None  # for what must not outlive one run
+
+    def for_one_run(self) -> Cache:
+        """This cache with a new scratch folder, which is deleted with the object that is returned."""
+        scratch = self.folder / f"scratch-{secrets.token_hex(8)}"
+        cache = Cache(self.folder, scratch)
+        weakref.finalize(cache, shutil.rmtree, scratch, ignore_errors=True)
+        return cache
+
+    def passing(self) -> Cache:
+        """The part that ends with the run."""
+        assert self.scratch, "this cache belongs to no run"
+        return Cache(self.scratch, self.scratch)
 
     def __contains__(self, key: str) -> bool:
         return self._path(key).exists()

@@ -12,7 +12,7 @@ from .component import Component
 from .corpus import Corpus
 from .evaluators import Arm, Job, Outcome, Skip, Summary, finished
 from .experiment import Experiment
-from .identity import identity, versions
+from .identity import identifiable, identity, versions
 from .lazy import pd
 from .preprocessors import Sequential
 from .results import Results
@@ -42,25 +42,67 @@ def collect(
     tests = pd.DataFrame([{"evaluator": name, **test} for name, summary in summaries.items() for test in summary.tests])
     notes = [*notes, *(note for corpus in corpora for note in corpus.notes)]
     notes += [note for summary in summaries.values() for note in summary.notes]
+    predicted = _stacked(predictions, ["evaluator", "arm"])
+    # Code from a script has no identity, so only its answers can show that it has changed.
+    answers = None if identifiable(*experiment.components()) else _content(predicted, summaries)
+    confounds = [
+        {
+            "dataset": corpus.data.dataset.label,
+            "labels": corpus.data.labels,
+            "preprocess": corpus.data.preprocess.label,
+            "text": text,
+        }
+        for corpus in corpora
+        for text in corpus.confounds
+    ]
+    scored = _stacked(scores, ["evaluator", "arm"])
+    tests = tests.reindex(columns=list(dict.fromkeys([*_TEST_COLUMNS, *tests])))
     provenance = {
-        "run": digest([corpus.key for corpus in corpora], [identity(top) for top in experiment.components()]),
+        "run": digest([corpus.key for corpus in corpora], [identity(top) for top in experiment.components()], answers),
         "finished": datetime.now().astimezone().isoformat(timespec="seconds"),
         "versions": versions(),
         "inputs": {file: content for corpus in corpora for file, content in corpus.inputs.items()},
         "components": [_described(part) for part in {(part.label, part.id): part for part in ran}.values()],
         "notes": list(dict.fromkeys(notes)),
+        "confounds": confounds,
         "skipped": [{"evaluator": key[0], **asdict(skip)} for key, skip in outcomes.items() if isinstance(skip, Skip)],
         "figures": {name: asdict(figure) for summary in summaries.values() for name, figure in summary.figures.items()},
     }
     return Results(
-        scores=_stacked(scores, ["evaluator", "arm"]),
-        predictions=_stacked(predictions, ["evaluator", "arm"]),
-        comparisons=corrected(tests.reindex(columns=list(dict.fromkeys([*_TEST_COLUMNS, *tests])))),
+        scores=scored,
+        predictions=predicted,
+        comparisons=corrected(_without_claims(tests, scored, confounds)),
         qc=_stacked([corpus.qc for corpus in corpora], ["dataset", "recording"]).drop_duplicates(ignore_index=True),
         tables={name: table for summary in summaries.values() for name, table in summary.tables.items()},
         experiment=experiment.to_toml(),
         provenance=provenance,
     )
+
+
+def _content(predictions: pd.DataFrame, summaries: Mapping[str, Summary]) -> str:
+    tables = [table.to_csv() for summary in summaries.values() for table in summary.tables.values()]
+    return digest(predictions.filter(regex="^p_").to_numpy(float), tables)
+
+
+def _without_claims(tests: pd.DataFrame, scores: pd.DataFrame, confounds: list[dict[str, str]]) -> pd.DataFrame:
+    """Take the tests on confounded data out of the family, so that none of them can become a finding."""
+    if not confounds or tests.empty:
+        return tests
+    keys = ["dataset", "labels", "preprocess"]
+    tainted = {tuple(found[key] for key in keys) for found in confounds}
+    about = scores.reindex(columns=["evaluator", "arm", *keys]).drop_duplicates().itertuples(index=False, name=None)
+    data_of = {row[:2]: row[2:] for row in about}
+
+    def is_confounded(test: dict[str, Any]) -> bool:
+        sides = [data_of.get((test["evaluator"], test[side])) for side in ("arm", "reference")]
+        if any(sides):
+            return any(side in tainted for side in sides)
+        named = test.get("dataset")  # a test of something other than arms; it may draw on several datasets
+        return not isinstance(named, str) or any(dataset in named.split(" and ") for dataset, _, _ in tainted)
+
+    confounded = pd.Series([is_confounded(test) for test in tests.to_dict("records")], tests.index)
+    in_family = tests["family"].ne(False) if "family" in tests else True
+    return tests.assign(confounded=confounded, family=in_family & ~confounded)
 
 
 def _components(job: Job) -> list[Component]:

@@ -62,6 +62,11 @@ class Component(Settings):
         """Files or folders whose content, beside the settings, decides what this component computes."""
         return ()
 
+    @classmethod
+    def from_format_1(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        """Settings from a file of format 1, with what later ones add set so that they mean what they meant."""
+        return settings
+
     def check_installed(self) -> None:
         for part in self.walk():
             require(part.needs, part.extra, f"The {part.kind} '{part.name}'")
@@ -131,6 +136,8 @@ class Component(Settings):
             return resolve(cls, value, info.context or {})
         if isinstance(value, Mapping):
             value = {key: cls._spelt_out(key, setting) for key, setting in plain_keys(value).items()}
+            if (info.context or {}).get("format") == 1:
+                value = cls.from_format_1(value)
         return cls._checked(value, handler, cls.name)
 
     @classmethod

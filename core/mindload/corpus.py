@@ -4,64 +4,47 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from .cache import Cache, digest
+from .confounds import confounds
 from .datasets import Dataset, Scheme
-from .duplicates import copies
-from .errors import MindloadError, NotPossibleError
+from .errors import MindloadError, NotPossibleError, some, suggestion
 from .evaluators import Data
-from .identity import identity
+from .identity import cache_for, identity
+from .items import Item, blocks_of, drop_copies, equalise
 from .lazy import np, pd
 from .learners import View
-from .preparing import Entry, Prepared, prepare_all
-from .signals import Array, Epochs
+from .preparing import Entry, prepare_all
+from .signals import Array
 from .workers import Workers, log
 
 CHECKED_EPOCHS = 20_000  # from here on, one recording's features tell whether all will fit
 COPIES_OF_FEATURES = 4  # the pool, a fold's cohort and a fit's scratch
-
-
-@dataclass(eq=False)
-class _Item:
-    dataset: Dataset
-    source: int
-    labels: dict[str, int]  # by condition
-    entry: Entry
-    prepared: Prepared
-    excluded: str
-
-    @property
-    def person(self) -> tuple[int, str]:
-        return self.source, self.entry.recording.subject
-
-    @property
-    def identity(self) -> list[Any]:
-        recording = self.entry.recording
-        return [self.entry.key, self.person, recording.session, recording.spans, self.labels]
-
-    @property
-    def epochs(self) -> Epochs:
-        assert self.prepared.epochs is not None
-        return self.prepared.epochs
+FEWEST_EPOCHS = 8  # of a class, for a subject's score
 
 
 class Corpus:
     """Preprocesses the recordings of some `Data`, and describes what came out."""
 
     def __init__(self, data: Data, cache: Cache, workers: Workers) -> None:
-        self.workers, self.notes = workers, list[str]()
+        self.data, self.cache, self.workers, self.notes = data, cache, workers, list[str]()
         schemes = data.schemes()
         self.classes = tuple(schemes[0])
         items = [
             item
             for source, (dataset, scheme) in enumerate(zip((data.dataset, *data.sources), schemes, strict=True))
-            for item in self._prepare(dataset, source, scheme, data, cache)
+            for item in self._prepare(dataset, source, scheme)
         ]
-        self._drop_copies([item for item in items if not item.excluded])
+        for note in drop_copies([item for item in items if not item.excluded]):
+            self._say(note)
+        for note in equalise([item for item in items if not item.excluded], workers):
+            self._say(note)
         self.qc = pd.DataFrame([_quality(item, self.classes, data) for item in items])
+        for column in self.qc.filter(like="_unconverged"):
+            step, count = column.removesuffix("_unconverged"), self.qc[column].count()
+            self._say(f"The step '{step}' did not converge in {count} of {len(items)} recordings; qc.csv names them.")
         self.inputs = {
             str(f): h for item in items for f, h in zip(item.entry.recording.files, item.entry.contents, strict=True)
         }
@@ -71,12 +54,17 @@ class Corpus:
                 reason = Counter(item.excluded for item in items if item.source == source).most_common(1)[0][0]
                 raise NotPossibleError(f"Every recording of '{dataset.label}' was excluded, for instance: {reason}.")
         self._agree_on_montage(bool(data.sources))
-        self.index = self._index()
+        self.confounds = self._find_confounds((data.dataset, *data.sources))
+        self.index = self._index(schemes)
+        self.scorable = self._find_scorable()
         self.key = digest([item.identity for item in self._items], self.montage)
 
     def features(self, views: Iterable[View], rows: Array) -> dict[str, Array]:
         """The stateless features of some rows of the index, given in rising order."""
-        sources = {identity(view.source): view.source for view in views}
+        sources = {
+            identity(view.source): (view.source, cache_for(self.cache, self.data.preprocess, view.source))
+            for view in {view.source.id: view for view in views}.values()
+        }
         places, epochs = self._places[rows], self._epochs[rows]
         used, starts = np.unique(places, return_index=True)
         entries = [self._items[place].entry for place in used]
@@ -84,16 +72,19 @@ class Corpus:
             partial(entry.features, sources, self.montage, own)
             for entry, own in zip(entries, np.split(epochs, starts[1:]), strict=True)
         ]
-        cached = all(entry.features_key(name, self.montage) in entry.cache for entry in entries for name in sources)
+        cached = all(
+            entry.features_key(name, self.montage) in cache for entry in entries for name, (_, cache) in sources.items()
+        )
         workers = Workers(jobs=1) if cached else self.workers
         parts = []
         if len(rows) > CHECKED_EPOCHS:
             parts = workers.map("Sizing features", [tasks.pop(0)])
             _check_size(parts[0], len(rows))
         parts += workers.map("Features", tasks)
-        return {view.id: np.concatenate([part[name] for part in parts]) for name, view in sources.items()}
+        return {view.id: np.concatenate([part[name] for part in parts]) for name, (view, _) in sources.items()}
 
-    def _prepare(self, dataset: Dataset, source: int, scheme: Scheme, data: Data, cache: Cache) -> list[_Item]:
+    def _prepare(self, dataset: Dataset, source: int, scheme: Scheme) -> list[Item]:
+        data = self.data
         labels = {condition: label for label, conditions in enumerate(scheme.values()) for condition in conditions}
         listed = dataset.selected()
         found = len({recording.subject for recording in listed}), len(listed)
@@ -107,28 +98,38 @@ class Corpus:
             raise NotPossibleError(
                 f"No recording of '{dataset.label}' has a condition of '{data.labels}': {', '.join(labels)}."
             )
-        entries = Entry.list(dataset, recordings, data.preprocess, cache)
-        prepared = {entry: cache.get(entry.key) for entry in entries}
-        missing = [entry for entry in entries if prepared[entry] is None]
-        done = prepare_all(missing, self.workers, f"Preprocessing {dataset.label}")
-        prepared.update(zip(missing, done, strict=True))
-        return [_Item(dataset, source, labels, entry, made, made.excluded) for entry, made in prepared.items()]
+        entries = Entry.list(dataset, recordings, data.preprocess, self.cache, self.workers)
+        prepared = prepare_all(entries, self.workers, f"Preprocessing {dataset.label}")
+        pairs = zip(entries, prepared, strict=True)
+        return [Item(dataset, source, labels, entry, made, made.excluded) for entry, made in pairs]
 
-    def _drop_copies(self, items: list[_Item]) -> None:
-        """Of two subjects who share a signal, the later goes whole: their other sessions may be the same person's."""
-        pairs = copies([item.prepared.signal_hash for item in items], [item.prepared.sketch for item in items])
-        for original, copy in ((items[first], items[second]) for first, second in pairs):
-            if copy.excluded:
-                continue
-            names = [
-                f"{item.entry.recording.name} ({item.dataset.label}, subject {item.person[1]})"
-                for item in (copy, original)
-            ]
-            same_person = copy.person == original.person
-            for item in [copy] if same_person else [item for item in items if item.person == copy.person]:
-                item.excluded = f"duplicate: {names[0]} is the same signal as {names[1]}"
-            dropped = "The copy" if same_person else f"Subject {copy.person[1]}"
-            self._say(f"{names[0]} is the same signal as {names[1]}. {dropped} is left out as a duplicate.")
+    def _find_confounds(self, datasets: tuple[Dataset, ...]) -> list[str]:
+        """The target's, which void its scores. A source's can mislead a model, but cannot raise a score."""
+        found = [
+            confounds(
+                (block for item in self._items if item.source == source for block in blocks_of(item)), self.classes
+            )
+            for source in range(len(datasets))
+        ]
+        for dataset, sentences in zip(datasets[1:], found[1:], strict=True):
+            if sentences:
+                self._say(
+                    f"The classes of the source '{dataset.label}' differ in more than workload. {' '.join(sentences)}"
+                )
+        return found[0]
+
+    def _find_scorable(self) -> Array:
+        """A mask of the index: the epochs of which their subject has enough in that class."""
+        counts = self.index.groupby(["group", "label"])["label"].transform("size")
+        scarce = self.index[(counts < FEWEST_EPOCHS) & (self.index["source"] == 0)]
+        sizes = scarce.groupby(["subject", "label"], sort=False).size()
+        if len(sizes):
+            cases = [f"{subject} ({n} of '{self.classes[label]}')" for (subject, label), n in sizes.items()]
+            self._say(
+                f"A score needs {FEWEST_EPOCHS} epochs of a class, so these train but are not scored: "
+                f"{some(cases)}. Check whether their files were cut short."
+            )
+        return (counts >= FEWEST_EPOCHS).to_numpy()
 
     def _agree_on_montage(self, across_datasets: bool) -> None:
         first = self._items[0]
@@ -155,8 +156,11 @@ class Corpus:
                 f"The recordings are compared on their {len(self.channels)} shared channels: {' '.join(self.channels)}."
             )
 
-    def _index(self) -> pd.DataFrame:
-        people = {person: group for group, person in enumerate(dict.fromkeys(item.person for item in self._items))}
+    def _index(self, schemes: list[Scheme]) -> pd.DataFrame:
+        groups = {key: number for number, key in enumerate(dict.fromkeys(item.subject for item in self._items))}
+        people = {key: number for number, key in enumerate(dict.fromkeys(item.person for item in self._items))}
+        datasets = (self.data.dataset, *self.data.sources)
+        no_baselines = [_no_baselines(dataset, scheme) for dataset, scheme in zip(datasets, schemes, strict=True)]
         parts, blocks = [], 0
         for place, item in enumerate(self._items):
             recording, kept = item.entry.recording, item.epochs[item.epochs.kept]
@@ -165,7 +169,8 @@ class Corpus:
                 "dataset": item.dataset.label,
                 "source": item.source,
                 "subject": recording.subject,
-                "group": people[item.person],
+                "group": groups[item.subject],
+                "person": people[item.person],
                 "session": recording.session,
                 "recording": recording.name,
                 "block": blocks + kept.spans,
@@ -173,6 +178,7 @@ class Corpus:
                 "end": kept.onsets + item.prepared.seconds,
                 "condition": conditions,
                 "label": np.array([item.labels.get(condition, -1) for condition in conditions]),
+                "baseline": np.array([name not in no_baselines[item.source] for name in conditions], bool),
                 "place": place,
                 "epoch": np.arange(len(kept)),
             }
@@ -188,6 +194,19 @@ class Corpus:
         self.notes.append(note)
 
 
+def _no_baselines(dataset: Dataset, scheme: Scheme) -> set[str]:
+    """The conditions of the lowest class that cannot serve as a baseline. Of several, only those named can."""
+    lowest = next(iter(scheme.values()))
+    known = [name.casefold() for own in dataset.schemes().values() for pool in own.values() for name in pool]
+    for name in dataset.baseline:
+        if name.casefold() not in known:
+            raise MindloadError(
+                f"{dataset.label}.baseline names '{name}', which is no condition. {suggestion(name, known)}"
+            )
+    named = {name.casefold() for name in dataset.baseline}
+    return {name for name in lowest if name.casefold() not in named} if len(lowest) > 1 else set()
+
+
 def _check_size(sample: dict[str, Array], epochs: int) -> None:
     import psutil
 
@@ -199,7 +218,7 @@ def _check_size(sample: dict[str, Array], epochs: int) -> None:
         )
 
 
-def _quality(item: _Item, classes: tuple[str, ...], data: Data) -> dict[str, Any]:
+def _quality(item: Item, classes: tuple[str, ...], data: Data) -> dict[str, Any]:
     recording = item.entry.recording
     row: dict[str, Any] = {
         "dataset": item.dataset.label,
@@ -214,7 +233,7 @@ def _quality(item: _Item, classes: tuple[str, ...], data: Data) -> dict[str, Any
         **item.prepared.notes,
     }
     if item.prepared.epochs is not None:
-        labels = np.array([item.labels.get(span.condition, -1) for span in recording.spans])[item.epochs.spans]
+        labels = item.span_labels[item.epochs.spans]
         for label in np.unique(labels[labels >= 0]):
             row[f"epochs_{classes[label]}"] = int((labels == label).sum())
             row[f"kept_{classes[label]}"] = 0 if item.excluded else int(item.epochs.kept[labels == label].sum())

@@ -9,7 +9,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 from pydantic import Field, PositiveInt, field_validator
 
@@ -59,6 +59,7 @@ class Dataset(Component):
     device_class: ClassVar[str] = "unknown"  # "research" or "consumer"
     licence: ClassVar[str] = "unknown"
     sites: ClassVar[tuple[str, ...]] = ()  # the 10-05 sites that every recording has, if known beforehand
+    generated: ClassVar[bool] = False  # whether its settings and code alone decide its signals
     expected: ClassVar[tuple[int, int] | None] = None  # subjects and recordings in a complete copy
 
     path: LocalPath | None = Field(None, description="Where the data lie.")
@@ -66,6 +67,15 @@ class Dataset(Component):
         "all", description="Use these subjects only: a list of names or numbers, or a count to take the first ones."
     )
     mains: float = Field(50.0, gt=0, description="Mains frequency in Hz.")
+    people: str = Field(
+        "",
+        coerce_numbers_to_str=True,
+        description="A name for the people who were recorded. Where two datasets have the same one, a subject's name "
+        "means one person in both, who is held out of both.",
+    )
+    baseline: tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...] = Field(
+        (), description="The conditions that serve as a person's baseline, where the lowest class has several."
+    )
 
     @field_validator("subjects", mode="before")
     @classmethod
@@ -92,6 +102,10 @@ class Dataset(Component):
         if not os.access(self.path, os.R_OK):
             raise MindloadError(f"You may not read {self.path}, the dataset '{self.label}'. Ask for permission.")
         return self.path
+
+    def known_people(self) -> str:
+        """`people`, or else what is known of them: a published dataset holds its own. Empty if nothing is."""
+        return self.people or (self.name if self.citation else "")
 
     def scheme(self, name: str) -> Scheme:
         schemes = self.schemes()

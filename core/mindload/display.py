@@ -13,7 +13,7 @@ from typing import Any
 from .component import Component
 from .lazy import pd
 from .results import Results
-from .scoring import METRICS
+from .scoring import METRICS, mean_interval, shares_training
 
 
 def about(component: type[Component]) -> dict[str, Any]:
@@ -91,18 +91,20 @@ def summary(results: Results) -> str:
     if results.folder:
         report = results.folder / "report.html"
         notes.append(f"Results are in {results.folder}" + (f"; open {report}" if report.exists() else ""))
-    return "\n\n".join([*parts, "\n".join(notes)])
+    return "\n\n".join([*results.confounds().values(), *parts, "\n".join(notes)])
 
 
 def _means(evaluator: str, scores: pd.DataFrame) -> str:
     has_sham = "sham" in scores and scores["sham"].fillna("").any()
     metrics = [*METRICS, "sham_auc"] if has_sham else list(METRICS)
-    rows = [["arm", "access", "subjects scored", *metrics, "sham" if has_sham else ""]]
+    rows = [["arm", "access", "subjects scored", *metrics, "95% interval of auc", "sham" if has_sham else ""]]
     for (arm, access), own in scores.groupby(["arm", "access"], sort=False):
         means = own.groupby("subject")[metrics].mean()
         spread = [f"{m:.3f} ± {_cell(sd)}" if m >= 0 else "-" for m, sd in zip(means.mean(), means.std(), strict=True)]
         verdict = own["sham"].fillna("").iloc[0] if has_sham else ""
-        rows.append([arm, access, f"{means['auc'].count()} of {len(means)}", *spread, verdict])
+        _, low, high = mean_interval(means["auc"].dropna().to_numpy(), shares_training(own), (0, 1))
+        interval = f"{_cell(low)} to {_cell(high)}"
+        rows.append([arm, access, f"{means['auc'].count()} of {len(means)}", *spread, interval, verdict])
     datasets, seeds = ", ".join(scores["dataset"].unique()), scores["seed"].nunique()
     return f"{evaluator} on {datasets}: mean ± SD over subjects; seeds: {seeds}\n{columns(rows)}"
 
@@ -114,6 +116,7 @@ def _tests(tests: pd.DataFrame) -> str:
         interval = f"{_cell(test.ci_low)} to {_cell(test.ci_high)}"
         p_values = ["<0.001" if p < 0.001 else p for p in (test.p, test.p_bh, test.p_holm)]
         numbers = [test.n, test.difference, interval, test.dz, *p_values]
-        rows.append([test.evaluator, test.arm, test.reference, *numbers, warnings.get(getattr(test, "sham", ""), "")])
+        warning = "confounded" if getattr(test, "confounded", False) else warnings.get(getattr(test, "sham", ""), "")
+        rows.append([test.evaluator, test.arm, test.reference, *numbers, warning])
     first = 0 if tests["evaluator"].nunique() > 1 else 1
     return f"Two-sided tests on AUC\n{columns(row[first:] for row in rows)}"

@@ -1,6 +1,6 @@
 """Errors that a user can mend. The command line prints them without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib.util import find_spec
 from typing import Any
@@ -28,6 +28,12 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(name.lower(), names, n=1):
         return f"Did you mean '{nearest[0]}'?"
     return f"Choose from: {', '.join(names)}." if names else "There are none."
+
+
+def some(cases: Sequence[str], shown: int = 8) -> str:
+    """The first few cases for a message, and how many more there are."""
+    more = f", and {len(cases) - shown} more" if len(cases) > shown else ""
+    return f"{', '.join(cases[:shown])}{more}"
 
 
 def require(modules: Iterable[str], extra: str, user: str) -> None:

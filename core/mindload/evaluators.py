@@ -1,8 +1,10 @@
 """The contract of an evaluator: a plan made before any signal is read, and a summary of what came of it.
 
 Evaluators work on an *index*: a DataFrame with a row per kept epoch and the columns `dataset`, `source` (0 for the
-target, then 1, 2, ...), `subject`, `group` (one number per dataset and subject), `session`, `recording`, `block`
-(one number per labelled span), `onset`, `end`, `condition` and `label`. Folds are selections of its rows.
+target, then 1, 2, ...), `subject`, `group` (one number per dataset and subject), `person` (one number per human, who
+may be in several datasets), `session`, `recording`, `block` (one number per labelled span), `onset`, `end`,
+`condition`, `label` and `baseline` (false where the lowest class holds something else). Folds are selections of
+its rows.
 """
 
 from __future__ import annotations
@@ -10,7 +12,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from .cohort import Access, widest
 from .component import Component
@@ -148,6 +150,7 @@ class Evaluator(Component):
     """A question, put as jobs."""
 
     kind = "evaluator"
+    usual_preprocess: ClassVar[str] = ""  # for experiments that name none, if it must be other than the default
 
     @abstractmethod
     def plan(self, experiment: Experiment) -> Iterable[Job | Skip]:

@@ -19,7 +19,9 @@ from .preprocessors import Preprocessor
 from .registry import KINDS, Registry
 from .settings import Settings, by_name, plain_keys
 
-FORMAT = 1
+FORMAT = 2
+FORMAT_1_DEFAULTS = {"preprocess": "paper", "models": "stack"}
+MOST_BYTES = 1_000_000  # of a file; that of a whole study has about 30,000
 # Tables whose keys are names of the user's. Entries of the first four and of `preprocess` also run.
 _TABLES = {
     "sources": "dataset",
@@ -39,12 +41,12 @@ class Experiment(Settings):
     `Experiment(dataset={"use": "eegmat", "path": "data"}, models=["stack", "vote"], set={"csp.filters": 4})`
     """
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     dataset: Dataset = by_name("simulated")
     sources: tuple[Dataset, ...] = ()
     labels: str = ""  # the dataset's first scheme
-    preprocess: tuple[Preprocessor, ...] = by_name(("paper",), min_length=1)  # alternatives, run side by side
-    models: tuple[Specialist, ...] = by_name(("stack",), min_length=1)
+    preprocess: tuple[Preprocessor, ...] = by_name(("stream",), min_length=1)  # alternatives, run side by side
+    models: tuple[Specialist, ...] = by_name(("multiband",), min_length=1)
     aligners: tuple[Aligner, ...] = ()
     evaluators: tuple[Evaluator, ...] = Field(min_length=1)
     reference: str = ""  # the evaluator's choice
@@ -62,12 +64,19 @@ class Experiment(Settings):
     ) -> Experiment:
         """Read a TOML file. `changes` replace its keys and may use the names that it defines; `defaults` fill gaps."""
         try:
+            if Path(path).stat().st_size > MOST_BYTES:
+                raise MindloadError(f"It is larger than {MOST_BYTES:,} bytes, the limit for an experiment file.")
             settings = plain_keys(tomllib.loads(Path(path).read_text("utf-8-sig")))
             if not settings:
                 raise MindloadError('It is empty. Name at least the dataset, as in dataset = "simulated".')
             context = {"folder": Path(path).parent, "registry": registry, "variants": _variants(settings)}
             changes["set"] = {**_flat(settings.get("set", {})), **changes.get("set", {})}
-            return cls.model_validate({**defaults, **settings, **changes}, context=context)
+            implied = _implied_by_settings(_flat(settings.get("set", {})))
+            return cls.model_validate({**defaults, **implied, **settings, **changes}, context=context)
+        except RecursionError:
+            raise MindloadError(
+                f"{path} is nested too deeply. Define the inner parts under names of their own."
+            ) from None
         except OSError as error:
             raise MindloadError(f"Cannot read the experiment file {path}: {error.strerror}.") from None
         except UnicodeDecodeError:
@@ -109,13 +118,19 @@ class Experiment(Settings):
             raise MindloadError(f"This experiment has format {settings['format']}, which needs a newer mindload.")
         context = dict(info.context or {})
         context["variants"] = context.get("variants", {}) | _variants(settings)
+        if settings.get("format") == 1:
+            settings, context["format"] = FORMAT_1_DEFAULTS | settings, 1
         overrides, device = _flat(settings.pop("set", {})), settings.pop("device", None)
         settings = {key: item for key, item in settings.items() if key not in ("views", "preprocessors", "classifiers")}
         settings.setdefault("evaluators", "transfer" if settings.get("sources") else "loso")
         if isinstance(steps := settings.get("preprocess"), list) and len(steps) > 1:
             settings["preprocess"] = {"use": "pipeline", "steps": steps}
-        parts = {}
-        for key in ("dataset", "sources", "preprocess", "models", "aligners", "evaluators"):
+        parts: dict[str, list[Any]] = {}
+        for key in ("dataset", "sources", "evaluators", "preprocess", "models", "aligners"):
+            if key == "preprocess" and (
+                usual := [e.usual_preprocess for e in parts["evaluators"] if e.usual_preprocess]
+            ):
+                settings.setdefault(key, usual[0])
             specs = _listed(settings.get(key, cls.model_fields[key].default), key)
             parts[key] = [KINDS[_TABLES.get(key, key)].model_validate(spec, context=context) for spec in specs]
         parts = _overridden(parts, overrides, device, context)
@@ -128,6 +143,18 @@ class Experiment(Settings):
         if len(parts["dataset"]) != 1:
             raise MindloadError("An experiment has one target dataset. Give the others as sources.")
         return cls._checked(settings | parts | {"dataset": parts["dataset"][0]}, handler, "experiment")
+
+
+def _implied_by_settings(overrides: Mapping[str, Any]) -> dict[str, str]:
+    """A file need not state its format. One that sets a part which only format 1's defaults have is of that format."""
+    named = {path.partition(".")[0].rpartition(":")[2].lower() for path in overrides}
+    implied = {}
+    for key, former in FORMAT_1_DEFAULTS.items() if named else ():
+        [present] = Experiment.model_fields[key].default
+        before, now = (KINDS[_TABLES[key]].named(name) for name in (former, present))
+        if named & {part.label for part in before.walk()} - {*now.nested(), *(part.label for part in now.walk())}:
+            implied[key] = former
+    return implied
 
 
 def _without_alias(settings: dict[str, Any]) -> dict[str, Any]:
@@ -162,6 +189,15 @@ def _flat(table: Any) -> dict[str, Any]:
     return flat
 
 
+def _owner_of(name: str) -> str:
+    """The option that brings in a part of the paper's recipe or model, if this names one."""
+    for option, key in (("--preprocess", "preprocess"), ("--model", "models")):
+        papers = FORMAT_1_DEFAULTS[key]
+        if any(part.label == name for part in KINDS[_TABLES[key]].named(papers).walk()):
+            return f"{option} {papers}"
+    return ""
+
+
 def _overridden(
     parts: dict[str, list[Any]], overrides: Mapping[str, Any], device: str | None, context: Mapping[str, Any]
 ) -> dict[str, list[Any]]:
@@ -181,8 +217,14 @@ def _overridden(
         kind, _, name = address.rpartition(":")
         kind = kind and (context.get("registry") or Registry.installed()).kind_named(kind)
         named = [part for part in used() if part.label.lower() == name.lower() and kind in ("", part.kind)]
+        # A recipe's steps also answer to their roles in it, such as `bandpass`.
+        roles = {role: steps for recipe in parts["preprocess"] for role, steps in recipe.nested().items()}
+        if not named and kind in ("", "preprocessor"):
+            named = roles.get(name.lower(), [])
         if not named or not key:
-            hint = suggestion(name, (part.label for part in used())) if key else "Write NAME.KEY=VALUE."
+            hint = suggestion(name, [*(part.label for part in used()), *roles]) if key else "Write NAME.KEY=VALUE."
+            if key and (owner := _owner_of(name.lower())):
+                hint = f"It is a part of `{owner}`, so add that option."
             raise MindloadError(f"The setting {path} matches no component of this experiment. {hint}")
         having = [part for part in named if key.partition(".")[0].replace("-", "_") in type(part).model_fields]
         targets = {(part.kind, part.label) for part in having or named[-1:]}

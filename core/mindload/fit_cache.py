@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
+from .access import in_batch
 from .cache import Cache, digest
 from .cohort import Cohort, Disclosed, Features
-from .identity import identity
-from .lazy import np
+from .identity import cache_for, identity
 from .learners import Context, Predictor, Specialist, Split
 from .signals import Array
 
@@ -29,7 +29,10 @@ class CachingContext(Context):
 
     def out_of_fold(self, model: Specialist, cohort: Cohort, splits: Sequence[Split]) -> Array:
         key = digest(self._key(model, cohort), *(rows for split in splits for rows in split))
-        return self.cache.remember(key, lambda: Context.out_of_fold(self, model, cohort, splits))
+        return self.cache_of(model, cohort).remember(key, lambda: Context.out_of_fold(self, model, cohort, splits))
+
+    def cache_of(self, model: Specialist, cohort: Cohort) -> Cache:
+        return self.remember(cohort, ("cache", model.id), lambda: cache_for(self.cache, model, self.aligner))
 
     def _key(self, model: Specialist, cohort: Cohort) -> str:
         content = cohort.key(view.source.id for view in model.views())
@@ -59,14 +62,21 @@ class _Deferred(Predictor):
         def compute() -> Answer:
             predictor = Context.fit(self.context, self.model, self.cohort)
             adapted = predictor.adapt(*self.person) if self.person else predictor
-            started = time.perf_counter()
-            probabilities = np.asarray(adapted.predict(features))
-            seconds = (time.perf_counter() - started) / len(probabilities)
+            count, times = len(features[self.views[0]]), []
+
+            def answer(rows: slice) -> Array:
+                started = time.perf_counter()
+                probabilities = adapted.predict({view: values[rows] for view, values in features.items()})
+                times.append(time.perf_counter() - started)
+                return probabilities
+
+            probabilities = answer(slice(None)) if predictor.only_combines else in_batch(self.model, answer, count)
+            seconds = times[-1] / count
             # A combination's members are fitted when they first predict, which is no part of predicting.
             return probabilities, predictor.facts() | ({} if self.model.parts() else {"seconds_per_epoch": seconds})
 
         key = digest(self.key, *(features[view] for view in self.views))
-        probabilities, facts = self.context.cache.remember(key, compute)
+        probabilities, facts = self.context.cache_of(self.model, self.cohort).remember(key, compute)
         self.reported.update(facts)
         return probabilities
 

@@ -97,7 +97,7 @@ class FoldTask:
     train: Rows
     reserved: Rows
     holdouts: list[tuple[Array, Rows]]  # rows to score, whose labels stay behind, and rows that may be disclosed
-    models: dict[str, tuple[Specialist, Aligner | None]] = field(default_factory=dict)  # by cache key
+    models: dict[str, tuple[Specialist, Aligner | None, Cache]] = field(default_factory=dict)  # by cache key
     required: set[str] = field(default_factory=set)  # keys whose failure ends the run
 
     @staticmethod
@@ -120,10 +120,10 @@ class FoldTask:
         """Each model's answer for all holdouts, or why an optional one has none."""
         cohort, context = pool.take(self.train, self.reserved), CachingContext(self.seed, cache=cache)
         answers: dict[str, Answer | NotPossibleError] = {}
-        for key, (model, aligner) in self.models.items():
+        for key, (model, aligner, store) in self.models.items():
             try:
                 answers[key] = self._answer(model, replace(context, aligner=aligner), cohort, pool)
-                cache.put(key, answers[key])
+                store.put(key, answers[key])
             except NotPossibleError as error:
                 if key in self.required:
                     raise

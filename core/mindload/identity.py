@@ -1,18 +1,24 @@
-"""What decides a component's output: its settings, its input files, its code and its libraries."""
+"""What decides a component's output: its settings, its input files, its code and its libraries.
+
+That can be told for installed plugins only. Code from a script or a notebook may read any variable or module, so what
+it computes is kept for one run and no longer.
+"""
 
 from __future__ import annotations
 
-import marshal
 import re
 import sys
+import time
 from contextlib import suppress
 from functools import cache
 from importlib import import_module, metadata
+from importlib.util import find_spec
 from pathlib import Path
-from types import FunctionType
 
-from .cache import digest, file_digest
+from .cache import Cache, digest, file_digest
 from .component import Component
+
+_LOADED = time.time()
 
 
 def identity(component: Component | None) -> str:
@@ -24,6 +30,22 @@ def identity(component: Component | None) -> str:
     return digest(component.id, inputs, sorted({_class_identity(type(part)) for part in parts}))
 
 
+def identifiable(*components: Component | None) -> bool:
+    """Whether `identity` covers all that decides what these components compute."""
+    parts = [part for component in components if component for part in component.walk()]
+    own = {package for part in parts for package in _packages_of(type(part))}
+    packages = {name for package in own for name in _with_imported_plugins(package)}
+    if not all(map(_stands_alone, packages)) or any(map(_edited_since_loading, packages)):
+        return False
+    scripts = [path for part in parts for path in part.inputs() if path.suffix == ".py" and path.is_file()]
+    return not any(_calls_loose_code(script.read_text("utf-8", "replace")) for script in scripts)
+
+
+def cache_for(cache: Cache, *components: Component | None) -> Cache:
+    """Where to keep what these components compute: in the cache itself, or in its part that ends with the run."""
+    return cache if identifiable(*components) else cache.passing()
+
+
 def versions() -> dict[str, str]:
     """The version of every plugin's distribution and of the libraries that it requires."""
     return {name: version for package in _plugin_packages() for name, version in _libraries(package).items()}
@@ -31,36 +53,68 @@ def versions() -> dict[str, str]:
 
 @cache
 def _class_identity(component: type[Component]) -> str:
-    classes = [base for base in component.__mro__ if issubclass(base, Component)]
-    packages = {base.__module__.partition(".")[0] for base in classes}
-    # A class from a notebook or a script has no package, or one that says nothing of its latest definition.
-    loose = [base for base in classes if base.__module__.partition(".")[0] not in {"mindload", *_plugin_packages()}]
-    methods = [
-        marshal.dumps(f.__code__, 2).hex() for base in loose for f in vars(base).values() if isinstance(f, FunctionType)
-    ]
-    return digest([_package_identity(package) for package in sorted(packages)], methods, _versions_of(component.needs))
+    packages = [_package_identity(package) for package in sorted(_packages_of(component))]
+    return digest(packages, component.__qualname__, _versions_of(component.needs))
+
+
+def _packages_of(component: type[Component]) -> set[str]:
+    return {base.__module__.partition(".")[0] for base in component.__mro__ if issubclass(base, Component)}
 
 
 @cache
 def _package_identity(package: str) -> str:
-    sources: dict[str, list[str]] = {}
-    waiting = {package}
-    while waiting:  # follow imports into other plugins, whose code this one shares
+    return digest({name: _sources(name) for name in _with_imported_plugins(package)}, _libraries(package))
+
+
+@cache
+def _with_imported_plugins(package: str) -> set[str]:
+    """The package, and the plugins whose code it shares."""
+    found, waiting = set[str](), {package}
+    while waiting:
         name = waiting.pop()
-        sources[name] = _sources(name)
-        imported = {found for text in sources[name] for found in re.findall(r"^\s*(?:from|import) (\w+)", text, re.M)}
-        waiting |= (imported & _plugin_packages().keys()) - sources.keys()
-    return digest(sources, _libraries(package))
+        found.add(name)
+        waiting |= (_imports("\n".join(_sources(name))) & _plugin_packages().keys()) - found
+    return found
+
+
+def _imports(source: str) -> set[str]:
+    """The top-level modules that some code imports."""
+    return {first or second for first, second in re.findall(r"^\s*(?:from (\w+)\S* import|import (\w+))", source, re.M)}
+
+
+def _calls_loose_code(source: str) -> bool:
+    """Whether it imports a module that is no plugin and was not installed, such as a helper beside a script."""
+    names = _imports(source) - {"mindload", *sys.stdlib_module_names, *_plugin_packages()}
+    specs = [getattr(sys.modules[name], "__spec__", None) if name in sys.modules else find_spec(name) for name in names]
+    return any(spec and "-packages" not in str(spec.origin or spec.submodule_search_locations) for spec in specs)
+
+
+@cache
+def _stands_alone(package: str) -> bool:
+    if package == "mindload":
+        return True
+    if package not in _plugin_packages():
+        return False
+    return _plugin_packages()[package].name == "mindload" or not _calls_loose_code("\n".join(_sources(package)))
+
+
+def _edited_since_loading(package: str) -> bool:
+    """If so, the code in memory may be the old or the new."""
+    return any(not file.exists() or _LOADED < file.stat().st_mtime <= time.time() for file in _files(package))
+
+
+@cache
+def _files(package: str) -> list[Path]:
+    if package not in {"mindload", *_plugin_packages()}:
+        return []
+    module = import_module(package)  # a new worker has imported only what its task named
+    files = [file for folder in getattr(module, "__path__", ()) for file in sorted(Path(folder).rglob("*.py"))]
+    return files or [Path(str(module.__file__))]
 
 
 @cache
 def _sources(package: str) -> list[str]:
-    module = sys.modules.get(package)
-    if module is None and package in _plugin_packages():  # a new worker has imported only what its task named
-        module = import_module(package)
-    files = [file for folder in getattr(module, "__path__", ()) for file in sorted(Path(folder).rglob("*.py"))]
-    files = files or [Path(getattr(module, "__file__", None) or "")]
-    return [file.read_text("utf-8", "replace") for file in files if file.is_file()]
+    return [file.read_text("utf-8", "replace") for file in _files(package) if file.is_file()]
 
 
 @cache

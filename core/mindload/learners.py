@@ -36,6 +36,7 @@ class View(Component):
     kind = "view"
     stages: ClassVar[tuple[Stage, ...]] = ("vector",)  # what `extract` gives, then what the fitted part gives
     supervised: ClassVar[bool] = False  # whether `fit` reads the labels
+    training_only: ClassVar[bool] = False  # if so, predicting does not need it
 
     @property
     def source(self) -> View:
@@ -45,6 +46,10 @@ class View(Component):
     def extract(self, epochs: Epochs) -> Array:
         """Features of shape (epochs, ...), each from its own epoch alone."""
         return self.source.extract(epochs)
+
+    def channels_of(self, channels: tuple[str, ...]) -> tuple[str, ...]:
+        """The channels along its features' axes, for epochs with these."""
+        return channels
 
     def fit(self, x: Array, labels: Array) -> tuple[Transform, Array]:
         """The fitted part, and `x` mapped by it."""
@@ -83,6 +88,8 @@ class Aligner(Component):
 
 class Predictor(State, ABC):
     """A fitted specialist."""
+
+    only_combines: ClassVar[bool] = False  # its members' answers, epoch by epoch; checking them then checks it too
 
     @abstractmethod
     def predict(self, features: Features) -> Array:

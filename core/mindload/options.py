@@ -21,8 +21,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--dataset": {"metavar": "NAME[=PATH]", "multiple": True, "help": "The target.  [default: simulated]"},
     "--source": {"metavar": "NAME[=PATH]", "multiple": True, "help": "Another dataset to learn from; repeatable."},
     "--labels": {"metavar": "SCHEME", "help": "Label scheme.  [default: the dataset's first]"},
-    "--preprocess": {"metavar": "NAME", "multiple": True, "help": "paper, stream, or single steps in order."},
-    "--model": {"metavar": "NAME", "multiple": True, "help": "A specialist; repeatable.  [default: stack]"},
+    "--preprocess": {"metavar": "NAME", "multiple": True, "help": "stream, paper, or single steps in order."},
+    "--model": {"metavar": "NAME", "multiple": True, "help": "A specialist; repeatable.  [default: multiband]"},
     "--align": {"metavar": "NAME", "multiple": True, "help": "An aligner; repeatable."},
     "--evaluator": {
         "metavar": "NAME",
@@ -39,7 +39,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--jobs": {"type": click.IntRange(1), "metavar": "N", "help": "Workers.  [default: all cores, as memory allows]"},
     "--cluster": {"metavar": "ADDRESS", "help": "Run on the Dask scheduler at this address."},
-    "--cache": {"type": _PATH, "metavar": "DIR", "envvar": "MINDLOAD_CACHE", "help": "[default: your cache folder]"},
+    "--cache": {"type": _PATH, "metavar": "DIR", "help": "[default: $MINDLOAD_CACHE, or your cache folder]"},
     "--out": {"type": _PATH, "metavar": "DIR", "help": "Results folder.  [default: a new one under results/]"},
 }
 _KEYS = {"source": "sources", "model": "models", "align": "aligners", "evaluator": "evaluators"}
@@ -95,6 +95,8 @@ def _setting(text: str) -> tuple[str, Any]:
         raise MindloadError(f"--set {text} has no value. Write NAME.KEY=VALUE, as in bandpass.high=30.")
     try:
         return path.strip(), tomllib.loads(f"value = {value}")["value"]
+    except RecursionError:
+        raise MindloadError(f"The value of --set {path} is nested too deeply. Write it more simply.") from None
     except tomllib.TOMLDecodeError:  # shells strip quotes, so bare words are text
         if value.startswith("[") and value.endswith("]"):
             return path.strip(), [word.strip() for word in value[1:-1].split(",")]

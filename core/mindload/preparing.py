@@ -10,11 +10,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from .access import in_batch
+from .acquisition import Acquisition
 from .cache import Cache, digest
 from .datasets import Dataset, Recording
-from .duplicates import fingerprint
+from .duplicates import Fingerprint, fingerprint
 from .errors import ExcludedError, MindloadError
-from .identity import identity
+from .identity import cache_for, identifiable, identity
 from .lazy import mne, np
 from .learners import View
 from .preprocessors import Preprocessor
@@ -32,10 +34,15 @@ class Prepared(State):
 
     notes: Notes
     signal_hash: str
-    sketch: Array
+    trace: Array
+    acquisition: Acquisition
     excluded: str = ""
     epochs: Epochs | None = None  # with `data` cut down to no samples
     seconds: float = 0.0  # length of an epoch
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint(self.signal_hash, self.trace)
 
 
 def load_signal(recording: Recording, mains: float) -> Signal:
@@ -59,6 +66,12 @@ def load_signal(recording: Recording, mains: float) -> Signal:
     return signal
 
 
+def _signal_digest(recording: Recording, mains: float) -> str:
+    signal = load_signal(recording, mains)
+    marks = [signal.rate, signal.channels, signal.bad_spans, signal.bad_channels, signal.passband]
+    return digest(signal.data, marks)
+
+
 @dataclass(frozen=True, eq=False)
 class Entry:
     """A recording under one preprocessing. Its methods are tasks for a worker."""
@@ -72,15 +85,30 @@ class Entry:
     stands_for: float = 0.0  # how many recordings of its size need room in the cache, if it is the one to find out
 
     @staticmethod
-    def list(dataset: Dataset, recordings: Sequence[Recording], preprocess: Preprocessor, cache: Cache) -> list[Entry]:
-        shared = [identity(dataset.model_copy(update={"path": None, "subjects": "all"})), identity(preprocess)]
+    def list(
+        dataset: Dataset, recordings: Sequence[Recording], preprocess: Preprocessor, cache: Cache, workers: Workers
+    ) -> list[Entry]:
+        reading = dataset.model_copy(update={"path": None, "subjects": "all", "people": "", "baseline": ()})
+        shared = [identity(reading), identity(preprocess)]
         hashes = {file: cache.content_of(file) for file in {file for found in recordings for file in found.files}}
-        entries = []
+        # Files vouch for a signal only if the code that reads them is known. Otherwise the signal must speak itself.
+        known = identifiable(dataset)
+        unvouched = [found for found in recordings if not (known and (found.files or dataset.generated))]
+        tasks = [partial(_signal_digest, found, dataset.mains) for found in unvouched]
+        memory = BYTES_PER_FILE_BYTE * max(map(Recording.size, unvouched), default=0)
+        digests = workers.map(f"Reading {dataset.label}", tasks, memory)
+        signals = {found.name: own for found, own in zip(unvouched, digests, strict=True)}
+        store, entries = cache_for(cache, preprocess), []
         for recording in recordings:
             contents = tuple(hashes[file] for file in recording.files)
-            key = digest(shared, recording.name, contents, [span[1:] for span in recording.spans])
-            entries.append(Entry(recording, dataset.mains, preprocess, cache, key, contents))
+            spans = [span[1:] for span in recording.spans]
+            key = digest(shared, recording.name, contents, signals.get(recording.name), spans)
+            entries.append(Entry(recording, dataset.mains, preprocess, store, key, contents))
         return entries
+
+    def under(self, preprocess: Preprocessor) -> Entry:
+        """The same recording with other settings of its steps."""
+        return replace(self, preprocess=preprocess, key=digest(self.key, preprocess.id))
 
     @property
     def memory(self) -> float:
@@ -90,21 +118,29 @@ class Entry:
     def prepare(self) -> Prepared:
         return self._computed()[0]
 
-    def features(self, views: dict[str, View], channels: tuple[str, ...] | None, rows: Array) -> dict[str, Array]:
+    def features(
+        self, views: dict[str, tuple[View, Cache]], channels: tuple[str, ...] | None, rows: Array
+    ) -> dict[str, Array]:
         """Some rows of the kept epochs' features, by the views' identities. `channels` is a montage to move onto."""
         found, epochs = {}, None
-        for name, view in views.items():
-            if (values := self.cache.get(key := self.features_key(name, channels))) is None:
+        for name, (view, cache) in views.items():
+            key = self.features_key(name, channels)
+            values = cache.get(key)
+            if values is None:
                 epochs = epochs or self._epochs(channels)
-                values = np.asarray(view.extract(epochs))
-                if len(values) != len(epochs) or not np.isfinite(values).all():
-                    raise MindloadError(
-                        f"The view '{view.label}' gave no finite features for some epoch of {self.recording.name}. "
-                        "Check that the preprocessing rejects flat epochs and missing samples."
-                    )
-                self.cache.put(key, values)
+                values = self._extracted(view, epochs)
+                cache.put(key, values)
             found[name] = values[rows]
         return found
+
+    def _extracted(self, view: View, epochs: Epochs) -> Array:
+        values = in_batch(view, lambda rows: view.extract(epochs[rows]), len(epochs))
+        if values.shape[:1] != (len(epochs),) or not np.isfinite(values).all():
+            raise MindloadError(
+                f"The view '{view.label}' gave no finite features for some epoch of {self.recording.name}. "
+                "Check that the preprocessing rejects flat epochs and missing samples."
+            )
+        return values
 
     def features_key(self, view_identity: str, channels: tuple[str, ...] | None) -> str:
         return digest(self.key, view_identity, channels)
@@ -117,7 +153,7 @@ class Entry:
         # The signal is passed on without a name here, so that each step's input can be freed.
         loaded = [load_signal(self.recording, self.mains)]
         notes: Notes = {"seconds": round(loaded[0].data.shape[1] / loaded[0].rate, 3)}
-        prepared, kept = Prepared(notes, *fingerprint(loaded[0])), None
+        prepared, kept = Prepared(notes, *fingerprint(loaded[0]), Acquisition.of(loaded[0])), None
         try:
             epochs = self.preprocess.apply(loaded.pop(), notes)
             if not epochs.kept.any():
@@ -140,6 +176,14 @@ class Entry:
 
 
 def prepare_all(entries: Sequence[Entry], workers: Workers, title: str) -> list[Prepared]:
+    """What preprocessing makes of each recording, from the cache where it is there."""
+    prepared = {entry: entry.cache.get(entry.key) for entry in entries}
+    missing = [entry for entry in entries if prepared[entry] is None]
+    prepared.update(zip(missing, _prepare_anew(missing, workers, title), strict=True))
+    return list(prepared.values())
+
+
+def _prepare_anew(entries: Sequence[Entry], workers: Workers, title: str) -> list[Prepared]:
     """Prepare recordings on as many workers as the memory allows.
 
     What one takes depends on its format, its rate and the steps. So where the guess would leave cores idle, the

@@ -31,6 +31,10 @@ class Preprocessor(Component):
         """Process the next chunk. `state` starts empty, and is where the step remembers earlier chunks."""
         raise MindloadError(f"The preprocessor '{self.label}' needs the whole recording, so it cannot run on a stream.")
 
+    def treating_alike(self, sites: tuple[str, ...], dead: tuple[str, ...]) -> Preprocessor:
+        """This step on `sites` alone, if any are given, and with the `dead` ones blank. Most have nothing to change."""
+        return self
+
     @property
     def causal(self) -> bool:
         return type(self).push is not Preprocessor.push
@@ -62,6 +66,14 @@ class Sequential(Preprocessor):
     @property
     def causal(self) -> bool:
         return all(step.causal for step in self.parts())
+
+    def treating_alike(self, sites: tuple[str, ...], dead: tuple[str, ...]) -> Preprocessor:
+        def change(step: Component) -> Component:
+            if isinstance(step, Preprocessor) and not isinstance(step, Sequential):
+                return step.treating_alike(sites, dead)
+            return step
+
+        return self.rewritten(change)
 
     def after(self, form: Form) -> Form:
         for step in self.parts():

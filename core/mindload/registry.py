@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import entry_points
@@ -23,6 +24,9 @@ from .settings import plain_keys
 KINDS: dict[str, type[Component]] = {
     base.kind: base for base in (Dataset, Preprocessor, View, Specialist, Aligner, Evaluator)
 }
+
+DEEPEST = 16
+MOST_PARTS = 2000  # within one component; the study has about 200
 
 
 class Registry:
@@ -109,6 +113,10 @@ def resolve(base: type[C], spec: Any, context: Mapping[str, Any]) -> C:
     registry = context.get("registry") or Registry.installed()
     variants = context.get("variants", {})
     alias = ""
+    # Names that use one another can spell out far more parts than a file shows.
+    context = {**context, "depth": context.get("depth", 0) + 1, "parts": context.get("parts") or itertools.count()}
+    if context["depth"] > DEEPEST or next(context["parts"]) > MOST_PARTS:
+        raise MindloadError(f"A component holds over {MOST_PARTS:,} parts, or nests over {DEEPEST} deep. Simplify it.")
     if isinstance(spec, str):
         key = (base.kind, spec.lower())
         alias, spec = variants.get(key, ("", {"use": spec}))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from .confounds import confounded
 from .errors import MindloadError
 from .lazy import pd
 from .writing import drafted
@@ -29,6 +30,13 @@ class Results:
     experiment: str  # the resolved experiment file
     provenance: dict[str, Any]  # also holds the run's `notes`, what was `skipped`, and its `figures`
     folder: Path | None = None
+
+    def confounds(self) -> dict[str, str]:
+        """For each dataset whose classes differ in more than workload, a paragraph that says how."""
+        found: dict[str, dict[str, None]] = {}
+        for confound in self.provenance.get("confounds", ()):
+            found.setdefault(confound["dataset"], {})[confound["text"]] = None
+        return {dataset: confounded(dataset, list(sentences)) for dataset, sentences in found.items()}
 
     def write(self, folder: Path, finish: Callable[[Results], object] = lambda results: None) -> Results:
         """Write to a new or empty folder, whole or not at all. `finish` may add files first."""
@@ -74,7 +82,7 @@ class Results:
                 provenance=provenance,
                 folder=folder,
             )
-        except (OSError, ValueError, KeyError) as error:
+        except (OSError, ValueError, KeyError, RecursionError) as error:
             raise MindloadError(f"{folder} is not a complete results folder: {error}.") from None
 
 

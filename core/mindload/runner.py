@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+import os
+import secrets
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,11 +17,14 @@ from .arms import Batch, check_arm, check_data
 from .cache import Cache, digest
 from .cluster import Cluster
 from .collecting import collect
+from .component import Component
 from .corpus import Corpus
 from .errors import MindloadError, NotPossibleError
 from .evaluators import Arm, Data, Job, Outcome, Request, Skip
 from .experiment import Experiment
+from .identity import identifiable
 from .lazy import np, pd
+from .people import check_people
 from .registry import Registry
 from .results import Results
 from .workers import Workers, log
@@ -46,7 +52,8 @@ class Runner:
         registry: Registry | None = None,
         cluster: str | None = None,
     ) -> None:
-        self.cache = Cache(Path(cache or platformdirs.user_cache_path("mindload")).expanduser().absolute())
+        folder = cache or os.environ.get("MINDLOAD_CACHE") or platformdirs.user_cache_path("mindload")
+        self.cache = Cache(Path(folder).expanduser().absolute())
         self.workers = Workers(jobs, progress, Cluster(cluster) if cluster else None)
         self.registry = registry or Registry.installed()
 
@@ -54,6 +61,7 @@ class Runner:
         """Every job or reason to skip one, and notes on them. No signal is read."""
         plan: Plan = {}
         notes: list[str] = []
+        check_people([experiment.dataset, *experiment.sources])
         for evaluator in experiment.evaluators:
             for job in evaluator.plan(experiment):
                 if (key := (evaluator.label, job.name)) in plan:
@@ -68,10 +76,18 @@ class Runner:
                             job.view.check_installed()
         return plan, list(dict.fromkeys(notes))
 
-    def corpus(self, data: Data) -> Corpus:
-        """The data, preprocessed: its `index`, `qc`, `classes`, `channels`, `rate` and `features`."""
+    def corpus(self, data: Data, *used: Component) -> Corpus:
+        """The data, preprocessed: its `index`, `qc`, `classes`, `channels`, `rate` and `features`.
+
+        `used` are the models or views that will work on it.
+        """
         check_data(data)
-        return Corpus(data, self.cache, self.workers)
+        workers = self._workers_for([data.dataset, *data.sources, data.preprocess, *used])
+        return Corpus(data, self.cache.for_one_run(), workers)
+
+    def _workers_for(self, components: Sequence[Component]) -> Workers:
+        """New ones for code that may have been edited since the last run."""
+        return self.workers if identifiable(*components) else replace(self.workers, generation=secrets.token_hex(8))
 
     def run(self, experiment: Experiment, out: Path | None = None) -> Results:
         plan, notes = self.plan(experiment)
@@ -80,7 +96,7 @@ class Runner:
             log.warning(note)
         if self.workers.cluster:
             self.workers.cluster.check(experiment.components(), self.cache.folder)
-        results = collect(experiment, *self._execute(plan, experiment.seeds), notes)
+        results = collect(experiment, *self._execute(plan, experiment), notes)
         if earlier and earlier.provenance["run"] == results.provenance["run"]:
             return earlier
         if earlier:
@@ -88,7 +104,10 @@ class Runner:
         written = self.registry.plugins.hook.mindload_results_written
         return results.write(out, lambda draft: written(results=draft)) if out else results
 
-    def _execute(self, plan: Plan, seeds: int) -> tuple[dict[tuple[str, str], Outcome | Skip], list[Corpus]]:
+    def _execute(
+        self, plan: Plan, experiment: Experiment
+    ) -> tuple[dict[tuple[str, str], Outcome | Skip], list[Corpus]]:
+        cache, workers = self.cache.for_one_run(), self._workers_for(experiment.components())
         done: dict[tuple[str, str], Outcome] = {}
         corpora: dict[str, Corpus] = {}
         jobs = [(key, job) for key, job in plan.items() if not isinstance(job, Skip)]
@@ -97,13 +116,13 @@ class Runner:
             batch, ready = None, []
             for key, job in group:
                 with _skipping(plan, key):
-                    corpus = corpora[data_id] = corpora.get(data_id) or self.corpus(job.data)
-                    batch = batch or Batch(corpus, seeds, self.cache)
+                    corpus = corpora[data_id] = corpora.get(data_id) or Corpus(job.data, cache, workers)
+                    batch = batch or Batch(corpus, experiment.seeds)
                     if isinstance(job, Arm):
                         batch.add(job)
                     ready.append((key, job))
             if batch:
-                batch.run(self.workers)
+                batch.run()
                 for key, job in ready:
                     with _skipping(plan, key):
                         done[key] = _outcome(job, batch, key[0])

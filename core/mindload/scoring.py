@@ -1,14 +1,16 @@
-"""Scores per subject, and the one correction of a run's tests."""
+"""Scores per subject, their intervals, and the one correction of a run's tests."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from .lazy import np, pd, scipy
 from .signals import Array
 
 METRICS = ("auc", "macro_f1", "balanced_accuracy")
+ALPHA = 0.05
 
 
 def score(labels: Array, probabilities: Array) -> dict[str, float]:
@@ -48,16 +50,39 @@ def subject_scores(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.Data
     return pd.DataFrame(rows).groupby(["seed", "subject"], sort=False, as_index=False).agg(totals)
 
 
-def corrected(tests: pd.DataFrame) -> pd.DataFrame:
-    """Add Benjamini-Hochberg and Holm p-values per metric.
+def standard_error(spread: Any, count: Any, shared_training: Any) -> Any:
+    """Of a mean over `count` subjects whose scores have the SD `spread`. It works on numbers and on columns.
 
-    A test without a p, or with `family` false, stays out. One with `void` true stays in, and counts as p = 1.
+    With `shared_training`, each subject also trains the models that score the others. Every pair then meets in two
+    folds, which doubles the mean's variance when there is nothing to learn. Nadeau and Bengio (2003) add that term.
     """
+    return spread * np.sqrt(1 / count + shared_training / np.maximum(count - 1, 1))
+
+
+def mean_interval(
+    values: Array, shared_training: bool, limits: tuple[float, float] = (-math.inf, math.inf)
+) -> tuple[float, float, float]:
+    """The mean of one value per subject, and the ends of its 95% t interval, kept within `limits`."""
+    count = len(values)
+    mean = float(values.mean()) if count else math.nan
+    if count < 2:
+        return mean, math.nan, math.nan
+    error = standard_error(values.std(ddof=1), count, shared_training)
+    margin = float(scipy.special.stdtrit(count - 1, 1 - ALPHA / 2) * error)
+    return mean, float(max(mean - margin, limits[0])), float(min(mean + margin, limits[1]))
+
+
+def shares_training(scores: pd.DataFrame) -> bool:
+    """Whether these scores' subjects train one another's models. Scores that do not say are taken to."""
+    return "shared_training" not in scores or bool(scores["shared_training"].any())
+
+
+def corrected(tests: pd.DataFrame) -> pd.DataFrame:
+    """Add Benjamini-Hochberg and Holm p-values per metric. A test without a p, or with `family` false, stays out."""
     tests = tests.assign(p_bh=np.nan, p_holm=np.nan)
     in_family = tests["p"].notna() & (tests["family"].ne(False) if "family" in tests else True)
     for _, family in tests[in_family].groupby("metric"):
-        counted = family["p"].astype(float).mask(family["void"].eq(True), 1.0) if "void" in family else family["p"]
-        p = counted.to_numpy(float)
+        p = family["p"].to_numpy(float)
         tests.loc[family.index, "p_bh"] = scipy.stats.false_discovery_control(p)
         tests.loc[family.index, "p_holm"] = _holm(p)
     return tests

@@ -45,6 +45,8 @@ class Signal(Channels):
     spans: tuple[tuple[float, float], ...] = ((0.0, math.inf),)  # (start, end) of where epochs may be cut
     bad_spans: tuple[tuple[float, float, str], ...] = ()  # (start, end, reason)
     bad_channels: tuple[str, ...] = ()
+    dead_channels: tuple[str, ...] = ()  # that recorded no EEG, even if they have been rebuilt since
+    passband: tuple[float, float] = (0.0, math.inf)  # Hz, as its file states
 
     @classmethod
     def from_raw(cls, raw: mne.io.BaseRaw, **fields: Any) -> Signal:
@@ -59,7 +61,9 @@ class Signal(Channels):
         )
         bad_channels = tuple(channel for channel in raw.info["bads"] if channel in channels)
         data = _samples(raw, picks) if channels else np.empty((0, raw.n_times))
-        return cls(data, float(raw.info["sfreq"]), channels, bad_spans=bad_spans, bad_channels=bad_channels, **fields)
+        passband = (float(raw.info["highpass"] or 0), float(raw.info["lowpass"] or math.inf))
+        marks: dict[str, Any] = {"bad_spans": bad_spans, "bad_channels": bad_channels, "passband": passband}
+        return cls(data, float(raw.info["sfreq"]), channels, **marks | fields)
 
     def to_raw(self) -> mne.io.RawArray:
         """A copy for MNE's methods. Bring the outcome back with `replace(signal, data=raw.get_data())`."""
@@ -101,14 +105,19 @@ class Epochs(Channels, State):
     onsets: Array  # seconds
     spans: Array  # index of the signal's span that each epoch lies in
     rejected: Array  # the reason, or "" for an epoch that is kept
+    cap: tuple[str, ...] = ()  # the channels when the epochs were cut
+    dead: Array | None = None  # (epochs, cap): where an electrode recorded no EEG, even if it has been rebuilt since
 
     def __len__(self) -> int:
         return len(self.data)
 
     def __getitem__(self, rows: Array | slice) -> Epochs:
-        return replace(
-            self, data=self.data[rows], onsets=self.onsets[rows], spans=self.spans[rows], rejected=self.rejected[rows]
-        )
+        return replace(self, **{name: values[rows] for name, values in self.per_epoch().items()})
+
+    def per_epoch(self) -> dict[str, Any]:
+        """The fields whose first axis counts epochs."""
+        fields = {"data": self.data, "onsets": self.onsets, "spans": self.spans, "rejected": self.rejected}
+        return fields if self.dead is None else fields | {"dead": self.dead}
 
     @property
     def kept(self) -> Array:

@@ -72,8 +72,11 @@ def save_state(value: Any, file: Path | IO[bytes]) -> None:
     np.savez(file, allow_pickle=False, tree=np.frombuffer(tree, np.uint8), **arrays)
 
 
-def load_state(file: Path | IO[bytes], registry: Registry | None = None) -> Any:
-    """Read what `save_state` wrote. Lists come back as tuples. Names are looked up, and never imported."""
+def load_state(file: Path | IO[bytes], registry: Registry | None = None, file_format: int | None = None) -> Any:
+    """Read what `save_state` wrote. Lists come back as tuples. Names are looked up, and never imported.
+
+    `file_format` is that of the decoder which holds it, so that earlier settings can be migrated.
+    """
     from .registry import Registry  # the registry imports every kind, and so this module
 
     registry = registry or Registry.installed()  # importing the plugins also defines their states
@@ -90,7 +93,8 @@ def load_state(file: Path | IO[bytes], registry: Registry | None = None) -> Any:
                 for part_kind, name, package in parts:
                     if all(known.name != name for known in registry.classes(part_kind)):
                         raise _missing(package, f"the {part_kind} '{name}'")
-                return registry.get(kind, settings["use"]).model_validate(settings, context={"registry": registry})
+                context = {"registry": registry, "format": file_format}
+                return registry.get(kind, settings["use"]).model_validate(settings, context=context)
             case {"state": tag, "fields": fields}:
                 if tag not in State._classes:
                     raise _missing(tag.partition(".")[0], tag)

@@ -35,6 +35,7 @@ class Workers:
     jobs: int | None = None  # None: every core, as far as the memory allows
     progress: bool = False
     cluster: Cluster | None = None
+    generation: str = ""  # workers of another generation are not used again, as they hold modules as they were
 
     def map(self, title: str, tasks: Sequence[Callable[..., T]], memory: float = 0, shared: Any = None) -> list[T]:
         """The tasks' results, in order.
@@ -76,7 +77,8 @@ class Workers:
         # loky replaces a worker whose memory has grown. That loses no task, and is nothing for a user to act on.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
         with joblib.parallel_config("loky", n_jobs=count, inner_max_num_threads=1):
-            parallel = joblib.Parallel(return_as="generator_unordered", initializer=_serve, initargs=(os.getpid(),))
+            arguments = (os.getpid(), self.generation)
+            parallel = joblib.Parallel(return_as="generator_unordered", initializer=_serve, initargs=arguments)
             with _ctrl_c_held():
                 done = parallel(joblib.delayed(call)(shared) for call in calls)
             yield from done
@@ -112,7 +114,7 @@ def _tracked(done: Iterator[T], title: str, total: int) -> Iterator[T]:
         yield from bar.track(done, total=total, description=title)
 
 
-def _serve(parent: int) -> None:
+def _serve(parent: int, generation: str) -> None:
     """Set up a local worker: the parent answers Ctrl-C for all, and no worker outlives it."""
 
     def watch() -> None:

@@ -1,8 +1,10 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 
 from doubles import STEPS, CuriousSpy, Spy, write_study
-from mindload import Arm, Evaluator, Fold, MindloadError, NotPossibleError
+from mindload import Arm, Evaluator, Fold, MindloadError, NotPossibleError, Predictor, View
 from mindload_evaluation.splits import SubjectFolds
 
 
@@ -91,3 +93,41 @@ def test_a_fit_that_is_not_possible_skips_an_optional_arm_and_ends_the_run_other
     assert [skip["reason"] for skip in results.provenance["skipped"]] == ["These data do not suit it."]
     with pytest.raises(NotPossibleError, match="do not suit"):
         spy_on(Refusing())
+
+
+@dataclass(frozen=True, eq=False)
+class Centred(Predictor):
+    view: View
+
+    def predict(self, features):
+        power = np.log(self.view.of(features)[:, -1, -1])
+        high = 1 / (1 + np.exp(power.mean() - power))
+        return np.column_stack([1 - high, high])
+
+
+class Centring(Spy):
+    name = "centring"
+
+    def fit(self, cohort, context):
+        return Centred(self.view)
+
+
+class RecordingScaled(View):
+    name = "recording-scaled"
+
+    def extract(self, epochs):
+        power = np.log(epochs.data.var(axis=2))
+        return power - power.mean(axis=0)
+
+
+@pytest.mark.parametrize(
+    ("model", "culprit"),
+    [
+        (Centring(), "specialist 'centring'"),
+        ({"vote": {"members": [Centring(), "csp"]}}, "specialist 'centring'"),
+        ({"mine": {"view": RecordingScaled(), "classifier": "lda"}}, "view 'recording-scaled'"),
+    ],
+)
+def test_looking_at_a_persons_other_epochs_is_noticed(spy_on, model, culprit):
+    with pytest.raises(MindloadError, match=f"{culprit} gives an epoch other values alone"):
+        spy_on(model)

@@ -1,3 +1,4 @@
+import mne
 import numpy as np
 import pytest
 from hypothesis import given
@@ -25,8 +26,14 @@ def evaluate(run, study):
         lambda data: (np.round(data, 7), SITES),
         lambda data: (data[::-1], SITES[::-1]),
         lambda data: (data[:, :-200], SITES),
+        lambda data: (data[:, 1:], SITES),
+        lambda data: (data[:, 777:], SITES),
+        lambda data: (data - data.mean(axis=0), SITES),
+        lambda data: (data - data[:1], SITES),
+        lambda data: (data + 3e-5 * np.random.default_rng(0).standard_normal(data.shape[1]), SITES),
+        lambda data: (mne.filter.filter_data(data, 128, 1, 30, verbose="error"), SITES),
     ],
-    ids=["identical", "rescaled", "rounded", "reordered", "shortened"],
+    ids="identical rescaled rounded reordered shortened late later average referenced common-noise filtered".split(),
 )
 def test_a_subject_who_shares_a_signal_with_an_earlier_one_is_left_out_whole(evaluate, study, resave):
     save_recording(study.path / "d_task.fif", *resave(write_recording(study.path / "b_rest.fif", 50, seconds=20)))
@@ -49,7 +56,7 @@ def test_different_signals_are_not_copies_however_alike_their_tones_and_padding(
     times = np.arange(128 * seconds) / 128
     signals = np.random.default_rng(seed).standard_normal((6, 4, len(times))) + hum * np.sin(2 * np.pi * hertz * times)
     signals[..., : len(times) // 3] = 0
-    assert not copies(*zip(*(fingerprint(Signal(data, 128, SITES)) for data in signals), strict=True))
+    assert not copies([fingerprint(Signal(data, 128, SITES)) for data in signals])
 
 
 def test_a_subject_left_with_one_class_trains_but_has_no_scores(evaluate, study):
@@ -62,7 +69,7 @@ def test_a_subject_left_with_one_class_trains_but_has_no_scores(evaluate, study)
 
 def test_recordings_with_other_channels_meet_on_the_shared_ones(evaluate, study):
     write_recording(study.path / "a_rest.fif", 70, sites=["Cz", "O2", "O1", "F3"])
-    assert "3 shared channels: F3 O1 O2" in evaluate().provenance["notes"][0]
+    assert "3 shared channels: F3 O1 O2" in evaluate().provenance["notes"][-1]
 
 
 def test_rejected_epochs_are_counted_by_reason_and_class(evaluate, study):

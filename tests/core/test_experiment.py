@@ -72,7 +72,7 @@ def test_ordinary_resavings_give_the_same_experiment(read, resave):
         ("seeds = 2", "seeds = 0", "seeds = 0: Input should be greater than or equal to 1"),
         ("seeds = 2", "seeds = 2\nSeeds = 3", "twice"),
         (FILE, "", "It is empty"),
-        ("seeds = 2", "format = 2", "newer mindload"),
+        ("seeds = 2", "format = 3", "newer mindload"),
         ("2.5", "2,5", "not valid TOML.*line 13"),
         ("inner_folds", "iner_folds", "stack has no setting 'iner_folds'. Did you mean 'inner_folds'"),
         ('["mine"', '["mien"', "no specialist 'mien'. Did you mean 'mine'"),
@@ -94,7 +94,7 @@ def test_another_encoding_is_named(read):
 
 def test_a_setting_reaches_every_component_of_that_name_and_a_path_only_one():
     settings = {"csp.filters": 4, "vote.spectral.classifier.c": 3, "bandpass.high": 30, "paper.reject.limit": 90}
-    experiment = Experiment(models=["stack", "vote"], set=settings)
+    experiment = Experiment(preprocess="paper", models=["stack", "vote"], set=settings)
     stack, vote = experiment.models
     assert stack.members[2].view.filters == vote.members[2].view.filters == 4
     assert (stack.members[0].classifier.c, vote.members[0].classifier.c) == (1, 3)
@@ -114,7 +114,7 @@ def test_a_setting_reaches_every_component_of_that_name_and_a_path_only_one():
 )
 def test_overrides_are_validated(path, value, cause):
     with pytest.raises(MindloadError, match=cause):
-        Experiment(set={path: value})
+        Experiment(preprocess="paper", models="stack", set={path: value})
 
 
 def test_two_preprocessings_run_side_by_side(run):
@@ -131,3 +131,30 @@ def test_a_key_depends_on_the_members_but_not_on_aliases():
 
 def test_one_value_stands_for_a_list_of_it():
     assert Experiment(set={"channels.drop": "Fp1"}) == Experiment(set={"channels.drop": ["Fp1"]})
+
+
+def test_a_step_answers_to_its_role_and_the_papers_parts_name_their_option():
+    assert Experiment(set={"bandpass.high": 30}).preprocess[0].bandpass.high == 30
+    with pytest.raises(MindloadError, match="--preprocess paper"):
+        Experiment(set={"ica.rule": "frontal"})
+
+
+DOUBLING = "\n".join(
+    f'models.m{n} = {{use = "vote", members = ["m{n + 1}", "m{n + 1}", "m{n + 1}"]}}' for n in range(13)
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("models.m = " + '{use = "vote", members = [' * 2000 + '"csp"' + "]}" * 2000, "nested too deeply"),
+        ("models.m = " + '{use = "vote", members = [' * 40 + '"csp"' + "]}" * 40, "nests over 16 deep"),
+        (DOUBLING + '\nmodels.m13 = {use = "csp"}', "over 2,000 parts"),
+        ("# " * 600_000, "larger than"),
+    ],
+    ids=["very deep", "deep", "names within names", "long"],
+)
+def test_an_oversized_file_is_refused(tmp_path, text, cause):
+    (tmp_path / "big.toml").write_text(text)
+    with pytest.raises(MindloadError, match=cause):
+        Experiment.from_file(tmp_path / "big.toml")

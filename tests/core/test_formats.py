@@ -4,6 +4,8 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import pytest
+
 from mindload import Experiment, Results
 
 STORED = Path(__file__).parent / "data/format-1"
@@ -30,3 +32,28 @@ def test_results_of_format_1_open_whole_and_give_a_report(cli, tmp_path):
     assert results.comparisons["p_bh"].count() == 12
     assert cli("report", shutil.copytree(STORED, tmp_path / "copy")).exit_code == 0
     assert "multiband" in (tmp_path / "copy/report.html").read_text("utf-8")
+
+
+def test_format_1_keeps_its_defaults_and_its_recipes(tmp_path):
+    assert [part.name for part in Experiment(format=1).components()[1:3]] == ["paper", "stack"]
+    earlier = Experiment(format=1, preprocess="stream", models="multiband")
+    (tmp_path / "again.toml").write_text(earlier.to_toml())
+    for experiment in (earlier, Experiment.from_file(tmp_path / "again.toml")):
+        [stream], [multiband] = experiment.preprocess, experiment.models
+        assert (stream.skip, multiband.muscle, multiband.classifier.penalty) == (("blinks",), 0, 0.005)
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("seeds = 1", ["stream", "multiband"]),
+        ("set.bandpass.high = 30", ["stream", "multiband"]),
+        ("set.ica.rule = 'frontal'", ["paper", "multiband"]),
+        ("set.csp.filters = 4", ["stream", "stack"]),
+        ("evaluators = 'study'", ["paper", "multiband"]),
+        ("evaluators = 'signature'", ["paper", "multiband"]),
+    ],
+)
+def test_a_file_that_states_no_format_opens_with_the_parts_that_it_needs(tmp_path, text, names):
+    (tmp_path / "short.toml").write_text(text)
+    assert [part.name for part in Experiment.from_file(tmp_path / "short.toml").components()[1:3]] == names

@@ -24,7 +24,7 @@ class Counting(Workers):
 
 
 def entries_of(dataset, folder, recordings=None):
-    return Entry.list(dataset, recordings or dataset.selected(), Preprocessor.named("paper"), Cache(folder))
+    return Entry.list(dataset, recordings or dataset.selected(), Preprocessor.named("paper"), Cache(folder), Workers(1))
 
 
 def peak_of(entry):

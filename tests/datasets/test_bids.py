@@ -123,7 +123,7 @@ def test_eegmat_scores_the_same_as_eegmat_files_and_bids(run, tmp_path):
     rows = ["file,subject,label"]
     for person in range(3):
         for number, (task, label) in enumerate([("rest", "low"), ("arithmetic", "high")], 1):
-            numbers = eeg(seconds=14 - 2 * number, seed=2 * person + number, alpha=6 / number)
+            numbers = eeg(seconds=16 - 2 * number, seed=2 * person + number, alpha=6 / number)
             file = write(
                 tmp_path / f"eegmat/Subject0{person}_{number}.edf", numbers, channels=[f"EEG {c}" for c in CAP]
             )

@@ -6,7 +6,7 @@ import mne
 import numpy as np
 import pytest
 
-from mindload import Data, Dataset, MindloadError, Preprocessor, Runner, load_signal
+from mindload import Aligner, Data, Dataset, Experiment, MindloadError, Preprocessor, Runner, load_signal
 from mindload_tools.conformance import check
 from public_data import COG_BCI_LOADS, write_cog_bci
 
@@ -19,7 +19,7 @@ def cog_bci(path):
 
 @pytest.fixture(scope="module")
 def zips(tmp_path_factory):
-    return write_cog_bci(tmp_path_factory.mktemp("cog"), [1, 3, 10], seconds=8, rate=125, zipped=True)
+    return write_cog_bci(tmp_path_factory.mktemp("cog"), [1, 3, 10], seconds=10, rate=125, zipped=True)
 
 
 def test_every_recording_is_listed_with_its_ratings(zips):
@@ -51,11 +51,11 @@ def test_zipped_and_unpacked_give_what_mne_reads(zips, tmp_path):
 
 def test_the_planted_effect_is_found(zips, run):
     dataset = {"use": "cog-bci", "path": zips}
-    results = run(dataset=dataset, labels="extreme", models=["psd-linear"])
+    results = run(dataset=dataset, labels="extreme", preprocess="paper", models=["psd-linear"])
     assert results.scores["auc"].mean() > 0.9
     assert set(results.qc["channels"]) == {62, 63}
     assert set(results.qc["channels_used"]) == {14}
-    assert set(results.qc["epochs_kept"]) == {3}  # 7.96 s
+    assert set(results.qc["epochs_kept"]) == {4}  # 9.96 s
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_damaged_samples_are_named_and_earlier_work_is_kept(damage, left, tmp_pa
     samples = next((folder / "sub-03").rglob("twoBACK.fdt"))
     intact = samples.read_bytes()
     damage(samples)
-    words = ["run", "--dataset", f"cog-bci={folder}", "--set", "paper.skip=[ica]", "--model", "psd-linear", "--jobs", 1]
+    words = ["run", "--dataset", f"cog-bci={folder}", "--model", "psd-linear", "--jobs", 1]
     result = cli(*words, "--cache", tmp_path / "cache")
     assert result.exit_code == 1
     assert str(samples) in result.stderr
@@ -101,3 +101,17 @@ def test_damaged_samples_are_named_and_earlier_work_is_kept(damage, left, tmp_pa
 
 def test_it_conforms(zips):
     check(Dataset.named({"use": "cog-bci", "path": zips, "subjects": 1}))
+
+
+def test_the_baseline_is_the_first_rest_with_open_eyes(tmp_path, cache):
+    stems = ["MATBeasy", "RS_Beg_EC", "RS_Beg_EO", "RS_End_EO", "MATBdiff"]
+    dataset = Dataset.named({"use": "cog-bci", "path": write_cog_bci(tmp_path, 1, rate=125, stems=stems)})
+
+    def baseline(dataset):
+        index = Runner(cache, 1).corpus(Experiment(dataset=dataset).data()[0]).index
+        return set(Aligner.named("rest-baseline").reserve(index, 0)["condition"])
+
+    assert baseline(dataset) == {"RS_Beg_EO"}
+    assert baseline(dataset.updated({"baseline": "rs_end_eo"})) == {"RS_End_EO"}
+    with pytest.raises(MindloadError, match=r"--set cog-bci\.baseline=CONDITION"):
+        baseline(dataset.updated({"baseline": []}))

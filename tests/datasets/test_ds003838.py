@@ -61,9 +61,10 @@ def test_the_samples_are_those_that_mne_reads(tmp_path):
     np.testing.assert_allclose(signal.data, expected.get_data(), rtol=1e-6)
 
 
-@pytest.mark.parametrize(("labels", "counts"), [("binary", [10 + 27, 27]), ("extreme", [10, 13]), ("span", [5, 9, 13])])
+@pytest.mark.parametrize(("labels", "counts"), [("binary", [10 + 27, 27]), ("extreme", [10, 13]), ("span", [9, 13])])
 def test_the_planted_effect_is_found(folder, run, labels, counts):
-    results = run(dataset={"use": "ds003838", "path": folder}, labels=labels, models=["psd-linear"])
+    """The one trial of five digits gives too few epochs to be scored."""
+    results = run(dataset={"use": "ds003838", "path": folder}, labels=labels, preprocess="paper", models=["psd-linear"])
     assert list(results.predictions.groupby("label").size().sort_values()) == sorted(3 * count for count in counts)
     assert results.scores["auc"].mean() > 0.7
 

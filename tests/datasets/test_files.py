@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from mindload import Dataset, MindloadError, Span
+from mindload_datasets.labels import Labelling
 from mindload_tools.conformance import check
 from own_data import CAP, EMOTIV, WRITERS, eeg, write
 
@@ -223,7 +224,11 @@ def study(folder):
             write(folder / f"p{person}{label}{suffix}", numbers, channels=channels, rate=rate, markers=markers)
             rows.append(f"p{person}{label}{suffix},p{person},{label}")
     (folder / "recordings.csv").write_text("\n".join(rows))
-    return {"dataset": {"use": "files", "path": folder}, "models": ["psd-linear"], "set": {"paper.skip": ["ica"]}}
+    return {
+        "dataset": {"use": "files", "path": folder},
+        "models": ["psd-linear"],
+        "preprocess": {"use": "paper", "skip": ["ica"]},
+    }
 
 
 def test_mixed_devices_are_harmonised_and_a_session_is_cleaned_once(run, tmp_path):
@@ -258,3 +263,8 @@ def test_work_done_before_a_truncated_file_is_kept(run, tmp_path, monkeypatch):
     monkeypatch.setattr(module, "read_raw", lambda file, reading: read.append(file) or original(file, reading))
     run(cache=tmp_path / "cache", **settings)
     assert read == [last]
+
+
+def test_no_order_is_suggested_where_none_is_known():
+    with pytest.raises(MindloadError, match=r"order=\[LOWEST,...,HIGHEST\]"):
+        Labelling("files", (), (), ()).schemes(["concentrating", "neutral", "relaxed"], "table.csv")

@@ -8,7 +8,6 @@ import scipy.stats
 import mindload
 from cohorts import NO_ICA, Mislabelled, cohort, main_tests, on, subject_means
 from mindload import Experiment, MindloadError, Runner
-from mindload.scoring import corrected
 from mindload_evaluation.analyses.published import beside_published
 from mindload_evaluation.analyses.signature import class_differences
 from mindload_features.psd import Psd
@@ -57,24 +56,6 @@ def test_stacking_tests_the_best_specialist_once_per_distinct_scheme(run):
         best = max(members, key=lambda name: members[name].mean())
         assert test["reference"] == f"a/{labels}/{best}"
         assert test["difference"] == pytest.approx((subject_means(results, test["arm"]) - members[best]).mean())
-
-
-@pytest.mark.parametrize(
-    ("stack", "specialist", "void"), [(0.3, 0.5, True), (0.3, 0.8, False), (0.8, 0.5, True), (0.8, 0.6, False)]
-)
-def test_a_stack_is_not_compared_with_specialists_that_decode_nothing(stack, specialist, void):
-    def outcome(auc):
-        spread = auc + np.linspace(-0.1, 0.1, 12)
-        scores = pd.DataFrame({"seed": 0, "subject": range(12), "auc": spread, "macro_f1": spread})
-        return mindload.Outcome(None, None, (), (), None, scores, None)
-
-    aucs = {"stack": stack, "spectral": specialist, "riemann": 0.2, "csp": 0.2}
-    outcomes = {f"a/binary/{name}": outcome(auc) for name, auc in aucs.items()}
-    summary = mindload.Summary()
-    mindload.Evaluator.named("stacking").fill(summary, outcomes, Experiment(**on(A)))
-    best = corrected(pd.DataFrame(summary.tests)).iloc[0]
-    assert (best["reference"], best["p"] < 0.001) == ("a/binary/spectral", True)
-    assert (best["void"], best["p_bh"] == 1) == (void, void)
 
 
 def test_ablation_finds_the_only_view_that_sees_the_effect(run):

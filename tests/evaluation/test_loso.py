@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindload import Experiment, NotPossibleError, Runner
+from doubles import Spy, write_recording, write_study
+from mindload import Experiment, MindloadError, NotPossibleError, Runner
 from mindload_evaluation.splits import SubjectFolds, draw
 
 
@@ -14,12 +15,14 @@ def index_of(*subjects):
 
 
 @given(st.lists(st.integers(1, 300), min_size=2, max_size=4), st.integers(4, 120), st.integers(0, 5))
-def test_the_budget_keeps_every_class_in_proportion(counts, budget, seed):
+def test_the_budget_keeps_every_class_in_proportion_or_at_a_tenth(counts, budget, seed):
     drawn = draw(index_of(counts), budget, seed)
     assert len(drawn) == drawn.index.nunique() == min(budget, sum(counts))
     quotas = np.bincount(drawn["label"])
     assert quotas.all()
-    assert np.abs(quotas - np.array(counts) * len(drawn) / sum(counts)).max() < len(counts)
+    assert (quotas >= np.minimum(counts, budget // 10)).all()
+    proportional = np.array(counts) * len(drawn) / sum(counts)
+    assert proportional.min() < budget // 10 or np.abs(quotas - proportional).max() < len(counts)
 
 
 def test_a_subjects_draw_depends_on_the_seed_and_not_on_the_others():
@@ -72,6 +75,19 @@ def test_too_large_a_cohort_is_refused_by_the_plan_and_a_generous_budget_is_not(
     assert plan(360, epochs_per_subject=10**6)
 
 
-def test_a_stack_on_few_subjects_comes_with_a_caution(run):
-    assert "With 5 subjects, 'stack'" in " ".join(run(models="stack").provenance["notes"])
-    assert not run(models="vote").provenance["notes"]
+def test_a_design_in_which_nobody_has_two_classes_is_refused_before_any_fit(run, tmp_path):
+    study = write_study(tmp_path, "abcd")
+    for name in ("a_rest", "b_task", "c_rest", "d_task"):
+        (tmp_path / f"{name}.fif").unlink()
+    Spy.seen.clear()
+    with pytest.raises(MindloadError, match="nothing to score"):
+        run(dataset=study, models=Spy())
+    assert not Spy.seen
+
+
+def test_a_class_with_a_handful_of_epochs_is_not_scored(run, tmp_path):
+    study = write_study(tmp_path, "abcd")
+    write_recording(tmp_path / "b_task.fif", 99, seconds=5)
+    results = run(dataset=study, models="csp")
+    assert list(results.scores.dropna(subset="auc")["subject"]) == ["a", "c", "d"]
+    assert "b (4 of 'high')" in results.provenance["notes"][0]

@@ -85,7 +85,7 @@ def test_subject_passes_where_the_cheat_fails_even_with_a_nonlinear_model(run_wi
 
 
 def test_a_sham_that_cannot_be_built_is_not_testable(run_with_plugin):
-    results = run_with_plugin(dataset=BLOCKS | {"seconds": 12}, models="psd-linear", aligners="subject")
+    results = run_with_plugin(dataset=BLOCKS | {"subjects": 2}, models="psd-linear", aligners="subject")
     aligned = results.scores.query("aligner == 'subject'")
     assert set(aligned["sham"]) == {"not testable"}
     assert aligned["sham_auc"].isna().all()

@@ -38,9 +38,7 @@ def test_the_main_tests_of_all_analyses_are_one_family_per_metric(results):
     assert not family.duplicated(["arm", "reference", "metric"]).any()
     assert (family["n"] == 4).all()
     for _, own in family.groupby("metric"):
-        assert own["p_bh"].to_numpy() == pytest.approx(
-            scipy.stats.false_discovery_control(own["p"].mask(own["void"].eq(True), 1))
-        )
+        assert own["p_bh"].to_numpy() == pytest.approx(scipy.stats.false_discovery_control(own["p"]))
 
 
 def test_an_analysis_gives_the_same_alone_and_needs_no_fit_after_the_study(results, run, monkeypatch):

@@ -138,7 +138,7 @@ def test_the_random_control_follows_its_seed():
 
 def test_embeddings_are_cached_by_the_weights_content(run, tmp_path, monkeypatch):
     def predictions(**settings):
-        dataset = {"use": "simulated", "subjects": 2, "seconds": 8, "channels": 4}
+        dataset = {"use": "simulated", "subjects": 2, "seconds": 10, "channels": 4}
         return run(dataset=dataset, models="cbramod", set={"cbramod.weights": tmp_path, **settings}).predictions
 
     saved(tmp_path)

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
 from mindload_models.classifiers import Classifier
-from mindload_models.logistic import platt
+from mindload_models.monotone import platt
 
 
 def overlapping(count, features, classes=2, seed=0):
@@ -78,4 +78,4 @@ def test_a_splits_scores_owe_nothing_to_its_held_out_labels(name):
 
 def test_platt_scaling_keeps_the_ranking_when_held_out_scores_point_the_wrong_way():
     scores = np.linspace(-1, 1, 20)[:, None]
-    assert (np.diff(platt(scores, (scores[:, 0] < 0).astype(int))(scores)[:, 1]) > 0).all()
+    assert (np.diff(platt(scores, (scores[:, 0] < 0).astype(int), np.array([[-1, 1]]))(scores)[:, 1]) > 0).all()

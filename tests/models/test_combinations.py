@@ -1,3 +1,6 @@
+import itertools
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +13,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mindload import Cohort, Context, NotPossibleError, Specialist, View
+from mindload import Cohort, Context, MindloadError, NotPossibleError, Specialist, View
 from mindload_models.splits import inner_splits
 
 
@@ -44,7 +47,7 @@ def test_a_specialist_equals_the_plain_pipeline(name):
 
 
 def test_the_stack_equals_plain_nested_stacking():
-    cohort, new = cohort_of(12), cohort_of(1, seed=1)
+    cohort, new = cohort_of(20), cohort_of(1, seed=1)
     [x], [new_x], y = cohort.features.values(), new.features.values(), cohort.labels
     options = {"groups": cohort.groups, "cv": GroupKFold(10), "method": "predict_proba"}
     opinions = np.hstack([cross_val_predict(peer, x, y, **options) for peer in peers().values()])
@@ -91,3 +94,30 @@ def test_inner_folds_refuse_a_class_that_one_subject_alone_has():
     cohort = cohort_of(3)
     with pytest.raises(NotPossibleError, match="at least two training subjects"):
         inner_splits(cohort[(cohort.labels == 0) | (cohort.groups == 0)], 10)
+
+
+@given(st.integers(0, 1000), st.integers(3, 8), st.sampled_from([2, 3]))
+def test_a_stack_never_counts_a_member_against_its_own_answer(seed, people, classes):
+    cohort = cohort_of(people, classes, seed=seed)
+    cohort = replace(cohort, labels=np.random.default_rng(seed).permutation(cohort.labels))
+    combine = Specialist.named({"use": "stack", "members": ["riemann", "csp"]}).fit(cohort, Context()).combine
+    unsure = np.full((1, 2 * classes), 1 / classes)
+    for member, label in itertools.product(range(2), range(classes)):
+        sure = unsure.copy()
+        sure[0, member * classes : (member + 1) * classes] = np.eye(classes)[label]
+        scores = np.log(combine(sure) / combine(unsure))[0]
+        assert scores.argmax() == label
+
+
+def test_on_four_real_people_the_stack_keeps_up_with_the_vote(run, real_data):
+    dataset = {"use": "eegmat", "path": real_data / "eegmat", "subjects": [4, 12, 20, 29]}
+    auc = run(dataset=dataset, preprocess="paper", models=["stack", "vote"]).scores.groupby("arm")["auc"].mean()
+    assert auc["stack"] > max(0.5, auc["vote"] - 0.03)
+
+
+def test_stacks_that_would_never_end_are_refused():
+    model = "csp"
+    for _ in range(6):
+        model = {"use": "stack", "members": [model]}
+    with pytest.raises(MindloadError, match="limit is 5,000"):
+        Specialist.named(model)

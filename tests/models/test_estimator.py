@@ -4,6 +4,7 @@ import mne
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
@@ -85,3 +86,30 @@ def test_a_personal_aligner_must_be_adapted_and_then_removes_the_persons_gain(pl
     plain, amplified = (classifier.adapt(gain * x[72:84]).predict_proba(gain * x[84:]) for gain in (1, 5))
     np.testing.assert_allclose(amplified, plain, atol=1e-8)
     assert (classifier.classes_[plain.argmax(axis=1)] == y[84:]).mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "order"), [("low", "high", None), ("rest", "arithmetic", ["rest", "arithmetic"]), ("2", "10", None)]
+)
+def test_a_baseline_is_of_the_lowest_class_whatever_the_alphabet_says(planted, low, high, order):
+    x, y, subjects = planted
+    y, new = np.where(y == "easy", low, high), subjects == "d"
+    classifier = SpecialistClassifier("psd-linear", rate=128, aligner="rest-baseline", order=order)
+    adapted = classifier.fit(x[~new], y[~new], subjects[~new]).adapt(x[new & (y == low)])
+    assert adapted.score(x[new], y[new]) > 0.9
+    assert roc_auc_score(y[new], adapted.predict_proba(x[new])[:, 1]) > 0.9
+
+
+def test_a_baseline_needs_an_order_where_the_labels_have_none(planted):
+    with pytest.raises(MindloadError, match="`order`"):
+        SpecialistClassifier("psd-linear", rate=128, aligner="rest-baseline").fit(*planted)
+
+
+@pytest.mark.parametrize("channels", [None, ["E0", "E1", "E2", "E3"], ["A1", "B2", "C3", "C4"]])
+def test_channels_that_are_no_sites_are_not_mirrored(channels):
+    x, y = np.random.default_rng(0).normal(0, 1e-5, (120, 4, 256)), np.arange(120) % 2
+    for first in (1, 2):  # the classes differ in which of two neighbours is louder
+        louder = x.copy()
+        louder[np.arange(120), first + y] *= 2
+        classifier = SpecialistClassifier("multiband", rate=128, channels=channels).fit(louder[:80], y[:80])
+        assert classifier.score(louder[80:], y[80:]) > 0.95

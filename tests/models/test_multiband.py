@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import Ridge as Reference
 
 from mindload import Specialist
-from mindload_models.ridge import Ridge
+from mindload_models.ridge import Disturbance, Ridge
 
 
 @pytest.mark.parametrize("features", [20, 200])
@@ -14,7 +14,7 @@ def test_ridge_is_scikit_learns_on_class_contrasts_with_the_boundary_midway(feat
     fitted = Ridge().trainer(x).fit(rows, labels[rows])
     centred = np.tanh(x) - np.tanh(x).mean(axis=0)
     targets = np.where(labels[rows], 0.5 / labels[rows].mean(), -0.5 / (1 - labels[rows].mean()))
-    reference = Reference(0.005 * centred.var(axis=0).sum() * 70, fit_intercept=False).fit(centred[rows], targets)
+    reference = Reference(0.01 * centred.var(axis=0).sum() * 70, fit_intercept=False).fit(centred[rows], targets)
     np.testing.assert_allclose(fitted.weights[:, 0], reference.coef_, atol=1e-5)
     scores = fitted(x[rows])
     assert scores[labels[rows] == 1].mean() == pytest.approx(-scores[labels[rows] == 0].mean(), abs=1e-5)
@@ -40,4 +40,28 @@ def test_it_joins_a_stack_on_the_papers_preprocessing(run):
 
 
 def test_the_covariances_behind_its_view_are_not_kept():
-    assert [view.name for view in Specialist.named("multiband").views()] == ["log-covariance"]
+    assert [view.name for view in Specialist.named("multiband").views()] == ["log-covariance", "with-muscle"]
+
+
+@pytest.mark.parametrize("features", [20, 200])
+def test_a_disturbance_is_further_rows_whose_score_should_be_zero(features):
+    rng = np.random.default_rng(0)
+    labels = np.arange(60) % 2
+    x, shifts = rng.normal(size=(60, features)) + 0.3 * labels[:, None], rng.normal(1, 1, (15, features))
+    fitted = Ridge(squash=False).trainer(x, Disturbance(np.arange(15), shifts, 2.0)).fit(np.arange(60), labels)
+    centred = x - x.mean(axis=0)
+    reference = Reference(0.01 * centred.var(axis=0).sum() * 60, fit_intercept=False)
+    reference.fit(
+        np.vstack([centred, shifts]), np.r_[2.0 * labels - 1, np.zeros(15)], np.r_[np.ones(60), np.full(15, 8)]
+    )
+    np.testing.assert_allclose(fitted.weights[:, 0], reference.coef_, atol=1e-4)
+
+
+def test_the_default_run_on_raw_graded_load(run, real_data, tmp_path):
+    levels = {"1-Back": "low", "Dual-2-Back": "high"}
+    files = [file for file in real_data.glob("dual-nback/*/*/*.edf") if "17.32.39" not in file.name]  # an aborted one
+    rows = [f"{file},{file.parts[-3]},{levels[file.parent.name]}" for file in files if file.parent.name in levels]
+    (tmp_path / "recordings.csv").write_text("\n".join(["file,subject,label", *sorted(rows)]))
+    results = run(dataset={"use": "files", "path": tmp_path})
+    assert results.scores[["model", "preprocess"]].drop_duplicates().to_numpy().tolist() == [["multiband", "stream"]]
+    assert results.scores["auc"].mean() > 0.65

@@ -16,7 +16,7 @@ class NoTorch:  # SciPy and scikit-learn would stumble over a None for torch
 sys.meta_path[:] = map(NoTorch, sys.meta_path)
 from mindload import Experiment, MindloadError, run
 
-small = {"use": "simulated", "subjects": 2, "seconds": 8, "channels": 4}
+small = {"use": "simulated", "subjects": 2, "seconds": 10, "channels": 4}
 def experiment(model):
     return Experiment(dataset=small, sources={"other": small | {"seed": 1}}, models=[model], seeds=1)
 

@@ -94,7 +94,7 @@ def test_infomax_finds_the_components_that_picard_finds(rough_start, monkeypatch
     sources = np.vstack([chance.laplace(size=(4, 5003)), chance.uniform(-1, 1, (2, 5003))])
     data = chance.normal(size=(7, 6)) @ sources
     whitening, unmixing, _ = picard(data, n_components=6, ortho=False, extended=True, random_state=0)
-    overlap = np.abs(extended_infomax(data, 6, 1e-4) @ np.linalg.pinv(unmixing @ whitening))
+    overlap = np.abs(extended_infomax(data, 6, 1e-4)[0] @ np.linalg.pinv(unmixing @ whitening))
     np.testing.assert_allclose(overlap[overlap.argmax(axis=0)], np.eye(6), atol=5e-3)  # also in scale
 
 

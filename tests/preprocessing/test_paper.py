@@ -59,7 +59,7 @@ class Forehead(Dataset):
 
 
 def test_blinks_cost_a_forehead_headset_no_class(run):
-    qc = run(dataset=Forehead(), models=["psd-linear"]).qc
+    qc = run(dataset=Forehead(), preprocess="paper", models=["psd-linear"]).qc
     assert qc["kept_high"].sum() == qc["epochs_high"].sum() == qc["kept_low"].sum() == 3 * 29
     assert qc["ica_skipped"].str.startswith("under 8 channels").all()
     strict = paper(reject={"limit": 200}, skip=["gate"]).apply(load_signal(Forehead().selected()[1], 50), {})

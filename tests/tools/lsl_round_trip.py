@@ -19,7 +19,9 @@ def main():
 
     signals, received = np.load("signals.npz"), []
     with Path("rows.jsonl").open("w") as rows:
-        live = subprocess.Popen([sys.executable, "-m", "mindload", "live", "my.decoder", "--wait", "120"], stdout=rows)
+        live = subprocess.Popen(
+            [sys.executable, "-m", "mindload", "live", "my.decoder", "--publish", "--wait", "120"], stdout=rows
+        )
     try:
         client = lsl.StreamInlet(lsl.resolve_streams(PATIENCE, name="mindload")[0], recover=False)
         client.open_stream(PATIENCE)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -23,7 +25,8 @@ def test_an_adapted_decoder_gives_the_probabilities_of_its_fold(run, cache, tmp_
     scored = run(dataset={**SESSIONS, "subjects": 5}, **settings).predictions
     fold = scored[scored["arm"].str.contains("+", regex=False) & (scored["recording"] == "sim-05_2_high")]
     given = {level: [person(level, session=own) for own in ([session] if session else [1, 2])] for level in levels}
-    trained(cache, dataset=SESSIONS, **settings).adapt(given).save(tmp_path / "own.decoder")
+    # Evaluation scores every window, also those that a decoder would not take for EEG.
+    replace(trained(cache, dataset=SESSIONS, **settings), world=None).adapt(given).save(tmp_path / "own.decoder")
     raw = person(session=2)
     # A stream cannot know that `subject` has seen this recording, as it does in evaluation.
     rows = Decoder.load(tmp_path / "own.decoder").stream(raw.ch_names, 128).push(raw.get_data())

@@ -33,7 +33,7 @@ def test_planted_faults_are_found_and_nothing_else(cli, table, tmp_path):
     result = cli("check", f"files={table}", "--jobs", 1, "--out", "audit.csv")
     assert result.exit_code == 0
     assert "Exact duplicate: p1high.edf (subject p1) is p0high.edf" in result.stdout
-    assert "Near duplicate: p2low.vhdr (subject p2) is a rescaled or re-saved copy of p1low.edf" in result.stdout
+    assert "Near duplicate: p2low.vhdr (subject p2) shares its signal with p1low.edf" in result.stdout
     audit = pd.read_csv("audit.csv", index_col="recording")
     assert audit[["flat", "saturated", "no_position"]].dropna(how="all").T.to_dict("list") == {
         "p0low.edf": ["Fp1", "Fp2", "Aux"]

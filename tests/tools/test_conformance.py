@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from cohorts import Mislabelled, cohort
-from mindload import NotPossibleError, Predictor, Preprocessor, Registry, Specialist, View, by_name
+from mindload import Aligner, Alignment, NotPossibleError, Predictor, Preprocessor, Registry, Specialist, View, by_name
+from mindload_models.classifiers import Classifier
 from mindload_tools.conformance import ConformanceError, check
 
 # Datasets need files, and are checked beside their fixtures.
@@ -110,3 +111,25 @@ class Ranking(Specialist):
 def test_a_broken_contract_is_named(cls, rule):
     with pytest.raises(ConformanceError, match=rule):
         check(cls())
+
+
+class Rescale(Aligner):
+    """Leaves signals as they are."""
+
+    name = "rescale"
+    takes = ("signal",)
+
+    def fit(self, x, cohort, reserved):
+        return Alignment(), x
+
+
+class Unfinished(Classifier):
+    """Has no `fit`."""
+
+    name = "unfinished"
+
+
+def test_an_aligner_on_signals_passes_and_a_classifier_without_fit_does_not():
+    check(Rescale())
+    with pytest.raises(ConformanceError, match="must define `fit`"):
+        check(Unfinished())

@@ -32,7 +32,9 @@ def test_a_decoder_gives_the_probabilities_of_its_fold(run, cache, settings):
     fold = scored[(scored["arm"] == arm) & (scored["recording"] == "sim-05_1_high")]
     table = trained(cache, **experiment).predict(person())
     assert len(fold) >= 10
-    assert_same(table[table["onset"].isin(fold["onset"])], fold, 1e-9)
+    answered = table[table["onset"].isin(fold["onset"]) & (table["quality"] == "ok")]
+    assert len(answered) > 0.8 * len(fold)  # evaluation scores every window, and a decoder may abstain
+    assert_same(answered, fold[fold["onset"].isin(answered["onset"])], 1e-9)
 
 
 @given(st.integers(0, 2**32), st.sampled_from([8, 40, 700]), st.sampled_from([128, 250]))

@@ -111,3 +111,17 @@ def test_a_failing_output_is_not_blamed_on_the_decoder(cli, monkeypatch):
 
     monkeypatch.setattr("click.echo", full)
     assert cli("card", "my.decoder").stderr == "Error: No space left on device.\n"
+
+
+def test_a_plot_replaces_no_file_unasked(cli, cache, tmp_path):
+    trained(cache).save("my.decoder")
+    (tmp_path / "fig.png").write_text("mine")
+    words = ["predict", "my.decoder", saved(person(), "one_raw.fif"), "--plot", "fig.png"]
+    assert "--overwrite" in cli(*words).stderr
+    assert (tmp_path / "fig.png").read_text() == "mine"
+    assert cli(*words, "--overwrite").exit_code == 0
+    assert (tmp_path / "fig.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_baseline_decoder_trains_without_spare_blocks_and_has_no_score(cli):
+    assert "none: The aligner 'rest-baseline' needs two" in cli(*TRAIN, "--align", "rest-baseline").stdout

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tracemalloc
 from pathlib import Path
+from unittest.mock import Mock
 
 import mne
 import numpy as np
@@ -162,3 +163,11 @@ def test_a_real_stream_reaches_a_second_client_and_survives_a_restart(decoder, t
     np.testing.assert_allclose(printed.loc[printed["quality"] == "ok", "p_high"], expected["p_high"], atol=1e-6)
     assert printed["onset"].is_monotonic_increasing
     assert "Lost the stream 'headset'" in done.stderr
+
+
+@pytest.mark.parametrize("words", [[], ["--no-publish"], ["--publish"]])
+def test_nothing_is_published_unasked(cli, decoder, monkeypatch, words):
+    monkeypatch.setattr("mindload_tools.live.command.Publisher", publisher := Mock())
+    decoder.save("my.decoder")
+    assert cli("live", "my.decoder", "--replay", saved(person(seconds=5), "one_raw.fif"), "--speed", 0, *words).stdout
+    assert publisher.called == (words == ["--publish"])

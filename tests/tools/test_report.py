@@ -70,7 +70,7 @@ def test_a_run_writes_its_report_figures_and_tables(real):
 def test_scores_and_intervals_agree_with_scipy(tmp_path):
     write_report(folder := stored(tmp_path / "results", [arm("a", seeds=3)]))
     means = Results.load(folder).scores.groupby("subject")["auc"].mean()
-    low, high = stats.ttest_1samp(means, 0.5).confidence_interval()
+    low, high = stats.t.interval(0.95, 15, means.mean(), means.std() * (1 / 16 + 1 / 15) ** 0.5)
     row = pd.read_csv(folder / "tables/loso-scores.csv").iloc[0]
     assert list(row[["subjects", "auc", "auc_low", "auc_high"]]) == pytest.approx([16, means.mean(), low, high])
     assert f"{means.mean():.3f} [{low:.3f}, {high:.3f}]" in text_of(folder / "report.html")
@@ -221,3 +221,22 @@ def test_mistakes_get_a_message(cli, real, tmp_path):
     assert cli("report", scores.parent).exit_code == 1
     (tmp_path / "file").touch()
     assert "Cannot write the report" in cli("report", real, "--out", tmp_path / "file").output
+
+
+def test_no_file_of_the_users_is_replaced_unasked(cli, tmp_path):
+    stored(tmp_path / "results", [arm("a")])
+    (tmp_path / "paper").mkdir()
+    (tmp_path / "paper/methods.tex").write_text("mine")
+    assert "has its own methods.tex" in cli("report", "results", "--out", "paper").stderr
+    assert files_of(tmp_path / "paper") == {"methods.tex": b"mine"}
+    assert cli("report", "results", "--out", "paper", "--overwrite").exit_code == 0
+    assert cli("report", "results", "--out", "paper").exit_code == 0
+    assert "paragraph" in (tmp_path / "paper/methods.tex").read_text("utf-8")
+
+
+def test_rebuilding_in_place_keeps_an_edited_file(tmp_path):
+    write_report(folder := stored(tmp_path / "results", [arm("a")]))
+    before = files_of(folder)
+    (folder / "methods.tex").write_text("edited")
+    write_report(folder)
+    assert files_of(folder) == before | {"replaced-1/methods.tex": b"edited"}

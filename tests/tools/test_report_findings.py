@@ -74,7 +74,7 @@ def test_the_sham_stands_beside_the_score(tmp_path):
 def test_chance_and_small_cohorts_are_said(tmp_path):
     results = loaded(tmp_path, [arm("a", 0, subjects=5), arm("b", 3, subjects=5)])
     assert "not distinguishable from chance" in next(score_findings(list(results.arms["loso"].values()))).text
-    assert "too few for a signed-rank test" in overview(results)
+    assert "too few to reach 5%" in overview(results)
 
 
 def test_many_comparisons_take_few_sentences(tmp_path):

@@ -12,7 +12,9 @@ from mindload_tools.report.stored import Stored
 def test_methods_follow_the_settings_and_cite_in_order(run, tmp_path):
     changes = {"bandpass.high": 30, "paper.skip": ["ica"], "psd.bands": [[4, 8], [8, 13]], "psd.relative": False}
     models = {"mine": {"use": "spectral", "classifier": "lda"}, "csp": {}}
-    text = Methods(Stored(Results.load(run(tmp_path / "results", models=models, set=changes).folder))).text()
+    text = Methods(
+        Stored(Results.load(run(tmp_path / "results", preprocess="paper", models=models, set=changes).folder))
+    ).text()
     for words in ("0.5–30 Hz", "absolute band power", "4–8 and 8–13 Hz", "5 recordings of 5 subjects", "not real EEG"):
         assert words in text
     for words in ("ICA", "support vector", "Ablin"):
@@ -34,7 +36,7 @@ def test_each_phrase_fits_its_component(kind, name):
     ("caps", "words"), [([4], "above 800 µV,"), ([14, 19], "above 200 µV,"), ([14, 64], "150 µV (32 or more channels)")]
 )
 def test_auto_is_told_as_what_it_meant(caps, words):
-    reject = Experiment().preprocess[0].reject
+    reject = Experiment(preprocess="paper").preprocess[0].reject
     described = {"kind": "preprocessor", "name": "reject", "citation": "", "settings": dict(reject), "parts": []}
     assert words in phrases.phrase(described, str, caps, {})
     stated = set(map(int, re.findall(r"\d+", type(reject).model_fields["limit"].description)))

@@ -106,7 +106,7 @@ def test_damage_is_refused_by_name_or_harmless(file, place, cut):
 @pytest.mark.parametrize(
     ("member", "change", "message"),
     [
-        ("decoder.json", lambda text: text.replace(b'"format": 1', b'"format": 2'), "format 2.*newer mindload"),
+        ("decoder.json", lambda text: text.replace(b'"format": 2', b'"format": 3'), "format 3.*newer mindload"),
         ("decoder.json", lambda text: text.replace(b'"extras": {}', b'"extras": {"deep": ["gone"]}'), r"\[deep\]"),
         ("tree.npy", in_tree("mindload_models.Chain", "lab_models.Chain"), "the plugin lab_models"),
         ("tree.npy", in_tree('"repair", "mindload_preprocessing"', '"mend", "lab"'), "'mend' from the plugin lab"),
@@ -140,3 +140,35 @@ def test_a_users_network_runs_only_when_its_code_is_handed_over(cache, tmp_path,
     with pytest.raises(MindloadError, match="--code FILE"):
         Decoder.load(tmp_path / "own.decoder").predict(person(seconds=4))
     assert_same(Decoder.load(tmp_path / "own.decoder", code=[code]).predict(person(seconds=4)), expected)
+
+
+def test_a_file_that_would_unpack_to_far_more_is_refused_unread(file, tmp_path):
+    with (
+        zipfile.ZipFile(file) as old,
+        zipfile.ZipFile(tmp_path / "big", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, old.read(name) + b" " * 30_000_000 * (name == "0.npy"))
+    with pytest.raises(MindloadError, match="would unpack to 30 MB"):
+        Decoder.load(tmp_path / "big")
+
+
+def test_a_misshapen_array_is_refused_on_loading(file):
+    def lengthened(content):
+        array = np.load(io.BytesIO(content))
+        np.save(longer := io.BytesIO(), np.concatenate([array, array, array]))
+        return longer.getvalue()
+
+    arrays = [name for name in zipfile.ZipFile(file).namelist() if name[0].isdigit()]
+    assert len(arrays) > 8
+    for name in arrays:
+        with pytest.raises(MindloadError, match="is damaged"):
+            Decoder.load(rewritten(file, name, lengthened))
+
+
+def test_a_decoder_of_format_1_is_the_same_once_saved_again(tmp_path):
+    old = Decoder.load(DATA / "format-1-stack.decoder")
+    old.save(tmp_path / "again")
+    raw = person(channels=4, seconds=30)  # long enough to hold blinks
+    assert "blink_epochs" not in old.predict(raw).attrs["notes"]
+    assert_same(Decoder.load(tmp_path / "again").predict(raw), old.predict(raw), 0)

@@ -34,9 +34,9 @@ def results(tmp_path_factory, cache):
     torch.save(models.CBraMod(n_layer=1, return_encoder_output=True).state_dict(), folder / "pytorch_model.bin")
     (folder / "config.json").write_text(json.dumps({"n_layer": 1}))
     datasets = {
-        "cog-bci": write_cog_bci(folder / "cog", 3, seconds=6, rate=125),
-        "stew": write_stew(folder / "stew", 3, seconds=8),
-        "ds003838": write_ds003838(folder / "span", 3, rate=125),
+        "cog-bci": write_cog_bci(folder / "cog", 3, seconds=18, rate=125),
+        "stew": write_stew(folder / "stew", 3, seconds=10),
+        "ds003838": write_ds003838(folder / "span", 3, trials=2, rate=125),
     }
     words = ["study", "--seeds", 1, "--epochs-per-subject", 12, "--jobs", 1, "--cache", cache, "--out", folder / "out"]
     words += [f"--dataset={name}={path}" for name, path in datasets.items()]

@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import Field
+
 from mindload import Dataset, MindloadError, Recording, Scheme, Span
 from mindload.lazy import mne
 
@@ -51,6 +53,8 @@ class CogBci(Dataset):
         AF7 AF3 AFz F1 F5 FT7 FC3 C1 C5 TP7 CP3 P1 P5 PO7 PO3 POz PO4 PO8 P6 P2 CPz CP4 TP8 C6 C2 FC4 FT8 F6 AF8 AF4
         F2""".split()
     )
+
+    baseline: tuple[str, ...] = Field(("RS_Beg_EO",), description="The conditions that serve as a person's baseline.")
 
     def schemes(self) -> Mapping[str, Scheme]:
         return {

@@ -44,6 +44,7 @@ class Ds003838(Dataset):
     expected = (65, 130)
     sites = (*(site for site in CogBci.sites if site != "FCz"), "Cz", "TP9")  # the same cap, referenced to FCz
 
+    baseline: tuple[str, ...] = Field(("rest",), description="The conditions that serve as a person's baseline.")
     window: Literal["digit", "sequence", "retention"] = Field(
         "digit",
         description="What counts as the task: 2 s from each digit, each whole sequence, or 3 s from its last digit.",

@@ -78,7 +78,7 @@ class Labelling:
             )
         raise MindloadError(
             f"The labels of {where} ({', '.join(found[:20])}) have no order of their own. List them from the lowest "
-            f"load to the highest, as in --set '{self.owner}.order=[{','.join(found[:20])}]'."
+            f"load to the highest, in the form --set '{self.owner}.order=[LOWEST,...,HIGHEST]'."
         )
 
     def _bin_names(self) -> tuple[str, ...]:

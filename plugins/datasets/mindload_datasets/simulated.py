@@ -32,6 +32,7 @@ class Simulated(Dataset):
     name = "simulated"
     device_class = "simulated"
     licence = "none needed: it is generated"
+    generated = True
 
     subjects: Literal["all"] | Annotated[int, Field(ge=1, le=MOST_SUBJECTS)] | tuple[str, ...] = Field(
         DEFAULT_SUBJECTS, description="How many people to simulate, or a list of their numbers."
@@ -54,6 +55,9 @@ class Simulated(Dataset):
     shift: float = Field(
         0.0, ge=-5, le=5, description="A class-wise shift for transfer: this much of the effect, reversed, is added."
     )
+
+    def known_people(self) -> str:
+        return self.people or f"simulated with seed {self.seed}"
 
     def schemes(self) -> Mapping[str, Scheme]:
         extreme: Scheme = {"low": ("low",), "high": ("high",)}

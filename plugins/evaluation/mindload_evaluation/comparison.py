@@ -7,14 +7,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from mindload import Arm, Evaluator, Experiment, Job, Outcome, Skip, Summary, finished
-from mindload_models.combinations import Stack
 
 from .arms import reference_arm
 from .sham import sham_arm, sham_name, with_verdicts
 from .splits import Reserving, check_sizes, reserves
 from .statistics import compare
-
-FEWEST_FOR_A_STACK = 10  # subjects
 
 
 class Comparison(Evaluator):
@@ -58,7 +55,7 @@ class Comparison(Evaluator):
         shams = {name: outcomes[sham_name(name)] for name in outcomes if sham_name(name) in outcomes}
         real = {name: outcome for name, outcome in outcomes.items() if name not in set(map(sham_name, shams))}
         summary = self.findings(real, experiment)
-        summary.notes += [*_adaptation_notes(finished(real)), *_small_stack_notes(finished(real))]
+        summary.notes += _adaptation_notes(finished(real))
         return with_verdicts(summary, finished(real), shams) if shams else summary
 
 
@@ -70,17 +67,6 @@ def _adaptation_notes(outcomes: Iterable[Outcome]) -> list[str]:
             if left_out := unscored(outcome):
                 notes.append(f"'{arm.aligner.label}' finds no spare block of {left_out}, who go unscored with it.")
     return notes
-
-
-def _small_stack_notes(outcomes: Iterable[Outcome]) -> list[str]:
-    arms = [(outcome.job, outcome.index) for outcome in outcomes if isinstance(outcome.job, Arm)]
-    return [
-        f"With {subjects} subjects, '{arm.model.label}' learns its weights from too few, and can even invert its "
-        "members. vote and multiband are safer."
-        for arm, index in arms
-        if isinstance(arm.model, Stack)
-        and (subjects := index.loc[index["source"] == 0, "group"].nunique()) < FEWEST_FOR_A_STACK
-    ]
 
 
 def unscored(outcome: Outcome) -> str:

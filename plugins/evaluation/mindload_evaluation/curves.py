@@ -87,9 +87,8 @@ def _smoothed_scores(outcome: Outcome, delay: float) -> pd.DataFrame:
     onsets, probabilities = predictions["onset"].to_numpy(), predictions[columns].to_numpy(copy=True)
     for rows in predictions.groupby(["seed", "recording"]).indices.values():
         probabilities[rows] = Smoother(delay).push(onsets[rows], probabilities[rows])
-    return subject_scores(
-        predictions.assign(**dict(zip(columns, np.transpose(probabilities), strict=True))), outcome.classes
-    )
+    smoothed = predictions.assign(**dict(zip(columns, np.transpose(probabilities), strict=True)))
+    return subject_scores(smoothed, outcome.classes)
 
 
 class CalibrationCurve(Comparison):

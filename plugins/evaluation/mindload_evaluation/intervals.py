@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from mindload import mean_interval, shares_training
 from mindload.lazy import pd
 
-from .statistics import mean_interval
-
 CHANCE_LIMIT = 0.55
-CAPTION = "Means over subjects, with 95% t intervals."
+CAPTION = "Means over subjects, with 95% intervals."
 
 
 def mean_scores(scores: pd.DataFrame) -> dict[str, float]:
@@ -17,7 +16,8 @@ def mean_scores(scores: pd.DataFrame) -> dict[str, float]:
     means = scores.groupby("subject")[["auc", "macro_f1"]].mean().dropna()
     row: dict[str, float] = {"subjects": len(means)}
     for metric, column in means.items():
-        row |= zip((metric, f"{metric}_low", f"{metric}_high"), mean_interval(column.to_numpy()), strict=True)
+        interval = mean_interval(column.to_numpy(), shares_training(scores), (0, 1))
+        row |= zip((metric, f"{metric}_low", f"{metric}_high"), interval, strict=True)
     return row
 
 

@@ -67,7 +67,8 @@ def recast(index: pd.DataFrame, seed: int, shift: int) -> pd.DataFrame:
                 cast[own[_beginnings(blocks[own], sizes[role])]] = role
     if (cast < 0).all():
         raise NotPossibleError(f"No subject keeps {FEWEST_EPOCHS} epochs of each class once conditions can swap roles.")
-    return index.assign(label=cast)[cast >= 0]
+    # A condition that was no candidate for a baseline must be able to play that role.
+    return index.assign(label=cast, baseline=index["baseline"] | (cast != labels))[cast >= 0]
 
 
 def _beginnings(blocks: Array, count: int) -> Array:
@@ -111,7 +112,8 @@ def _judged(name: str, sham: Outcome | Skip) -> tuple[str, str]:
     """The verdict, and a sentence on it."""
     if isinstance(sham, Skip):
         return "not testable", f"The sham of '{name}' is not testable, so its score is unchecked."
-    means = mean_scores(sham.scores)
+    # The narrower interval is the stricter one here: it fails an arm sooner.
+    means = mean_scores(sham.scores.assign(shared_training=False))
     if above_chance(means):
         return "failed", f"'{name}' fails the sham ({worded(means)}): it tells recordings apart, which is no gain."
     return "passed", f"'{name}' passes the sham ({worded(means)})."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal, TypeAlias
@@ -34,7 +35,9 @@ def _stratified(labels: Array, budget: int, seed: int) -> Array:
         return np.arange(len(labels))
     classes, counts = np.unique(labels, return_counts=True)
     exact = counts * budget / len(labels)
-    quotas = np.maximum(exact.astype(int), 1)
+    # A rare class gets a tenth of the budget, or its score would rest on a handful of epochs.
+    least = np.minimum(counts, max(1, budget // max(10, len(classes))))
+    quotas = np.maximum(exact.astype(int), least)
     while (missing := budget - quotas.sum()) != 0:
         quotas[np.argmax(exact - quotas) if missing > 0 else np.argmax(quotas)] += np.sign(missing)
     generator = np.random.default_rng([seed, *counts])
@@ -135,7 +138,10 @@ class Reserving:
 
 def everyone(experiment: Experiment, aligner: Aligner | None, index: pd.DataFrame, seed: int) -> Fold:
     """A fold that holds nobody out. Each subject gives the epochs that they give to a fold of `loso`."""
-    reserved, rest = _set_aside(index, aligner, seed) if aligner and reserves(aligner) else (None, index)
+    reserved, rest = None, index
+    if aligner and reserves(aligner):
+        with suppress(NotPossibleError):  # spare blocks are needed to score such an aligner, and not to fit it
+            reserved, rest = _set_aside(index, aligner, seed)
     return Fold(draw(rest, experiment.epochs_per_subject, seed), (), reserved)
 
 

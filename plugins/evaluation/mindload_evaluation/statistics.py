@@ -6,37 +6,46 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from mindload import METRICS, Array
+from mindload import ALPHA, METRICS, Array, mean_interval, shares_training, standard_error
 from mindload.lazy import np, pd, scipy
 
-ALPHA = 0.05
 DECIMALS = 12  # scores are ratios, and rounding noise must not break their ties
 ENUMERATED = 13  # up to this many differences, SciPy deals with ties by trying every choice of signs
 
 
-def mean_interval(values: Array) -> tuple[float, float, float]:
-    """The mean, and the ends of its 95% t interval."""
-    count = len(values)
-    mean = float(values.mean()) if count else math.nan
-    if count < 2:
-        return mean, math.nan, math.nan
-    margin = float(scipy.special.stdtrit(count - 1, 1 - ALPHA / 2) * values.std(ddof=1) / math.sqrt(count))
-    return mean, mean - margin, mean + margin
+def paired_test(differences: Array, shared_training: bool, largest: float = math.inf) -> dict[str, float]:
+    """The mean difference with its 95% interval, Cohen's dz, and two two-sided p-values.
 
-
-def paired_test(differences: Array) -> dict[str, float]:
-    """The mean difference with its 95% t interval, Cohen's dz, and the two-sided Wilcoxon p."""
+    `p_wilcoxon` is the paper's. It takes the subjects to be independent, so where they train one another's models, `p`
+    comes from the corrected t-test instead. `largest` is the most that a difference can be.
+    """
     differences = np.round(differences, DECIMALS)
-    mean, low, high = mean_interval(differences)
+    mean, low, high = mean_interval(differences, shared_training, (-largest, largest))
     spread = float(differences.std(ddof=1)) if len(differences) > 1 else math.nan
+    by_ranks = wilcoxon_p(differences)
     return {
         "n": len(differences),
         "difference": mean,
         "ci_low": low,
         "ci_high": high,
         "dz": mean / spread if spread > 10.0**-DECIMALS else math.nan,
-        "p": wilcoxon_p(differences),
+        "p": corrected_t_p(differences) if shared_training else by_ranks,
+        "p_wilcoxon": by_ranks,
+        "shared_training": shared_training,
     }
+
+
+def corrected_t_p(differences: Array) -> float:
+    """The two-sided p of Nadeau and Bengio's corrected t-test, with one value per held-out subject."""
+    count = len(differences)
+    if count < 2:
+        return math.nan
+    differences = np.round(differences, DECIMALS)
+    error = max(standard_error(differences.std(ddof=1), count, True), 10.0**-DECIMALS)
+    p = 2 * scipy.special.stdtr(count - 1, -abs(differences.mean()) / error)
+    # A few scores can agree closely by chance, so no result is surer than that all signs agree.
+    all_agree = 2.0 ** (1 - np.count_nonzero(differences))
+    return float(min(max(p, all_agree), 1))
 
 
 def wilcoxon_p(differences: Array) -> float:
@@ -58,12 +67,12 @@ def by_subject(scores: pd.DataFrame, metrics: Sequence[str] = METRICS) -> pd.Dat
     return scores.set_index(["seed", "subject"])[list(metrics)]
 
 
-def difference_tests(differences: pd.DataFrame) -> list[dict[str, Any]]:
+def difference_tests(differences: pd.DataFrame, shared_training: bool = True) -> list[dict[str, Any]]:
     """A test per column. The index has the level `seed`, and its other levels name the subject."""
-    rows = []
+    rows, p_of = [], corrected_t_p if shared_training else wilcoxon_p
     for metric, column in differences.items():
         table = column.unstack("seed").dropna(how="all").to_numpy(float)
-        test = paired_test(np.nanmean(table, axis=1))
+        test = paired_test(np.nanmean(table, axis=1), shared_training, largest=1)
         by_seed = [seed[~np.isnan(seed)] for seed in table.T]
         direction = np.sign(round(test["difference"], DECIMALS))
         agreeing = [seed for seed in by_seed if len(seed) and direction * round(seed.mean(), DECIMALS) > 0]
@@ -73,7 +82,7 @@ def difference_tests(differences: pd.DataFrame) -> list[dict[str, Any]]:
                 **test,
                 "seeds": len(by_seed),
                 "seeds_same_direction": len(agreeing),
-                "seeds_significant": sum(wilcoxon_p(seed) < ALPHA for seed in agreeing),
+                "seeds_significant": sum(p_of(seed) < ALPHA for seed in agreeing),
             }
         )
     return rows
@@ -82,4 +91,6 @@ def difference_tests(differences: pd.DataFrame) -> list[dict[str, Any]]:
 def compare(scores: pd.DataFrame, reference: pd.DataFrame, metrics: Sequence[str] = METRICS) -> list[dict[str, Any]]:
     """Rows of comparisons.csv for one arm's scores minus another's, on the subjects that both have scored."""
     names = {"arm": scores["arm"].iloc[0], "reference": reference["arm"].iloc[0]}
-    return [names | test for test in difference_tests(by_subject(scores, metrics) - by_subject(reference, metrics))]
+    differences = by_subject(scores, metrics) - by_subject(reference, metrics)
+    shared_training = shares_training(scores) or shares_training(reference)
+    return [names | test for test in difference_tests(differences, shared_training)]

@@ -16,18 +16,24 @@ from .transfer import matched_classes, needs_source, require_source
 
 @dataclass(frozen=True)
 class SourceFold:
-    """One fit on the sources alone, which scores every subject of the target."""
+    """One fit on the sources alone, which scores the target's subjects. One who is in a source too gets their own."""
 
     budget: Budget
     unlabelled: bool = False  # whether to set out unlabelled epochs of each scored person
 
     def __call__(self, index: pd.DataFrame, seed: int) -> Iterator[Fold]:
         drawn = draw(index, self.budget, seed)
-        holdouts = tuple(
-            Holdout(scored, unlabelled_draw(index[index["group"] == group], seed) if self.unlabelled else None)
-            for group, scored in drawn[drawn["source"] == 0].groupby("group")
-        )
-        yield Fold(drawn[drawn["source"] != 0], holdouts)
+        sources, strangers = drawn[drawn["source"] != 0], []
+        for group, scored in drawn[drawn["source"] == 0].groupby("group"):
+            holdout = Holdout(
+                scored, unlabelled_draw(index[index["group"] == group], seed) if self.unlabelled else None
+            )
+            if scored["person"].isin(sources["person"]).any():
+                yield Fold(sources, (holdout,))  # the runner takes this person out of the sources
+            else:
+                strangers.append(holdout)
+        if strangers:
+            yield Fold(sources, tuple(strangers))
 
 
 class ZeroShot(Comparison):

@@ -38,5 +38,8 @@ class CommonMontage(View):
         present = [channel for channel in self.channels if channel in channels]
         return present if len(present) > 1 else channels
 
+    def channels_of(self, channels: tuple[str, ...]) -> tuple[str, ...]:
+        return self.view.channels_of(tuple(self.among(channels)))
+
     def extract(self, epochs: Epochs) -> Array:
         return self.view.extract(epochs.pick(self.among(epochs.channels)))

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from typing import Any, Literal
 
 from pydantic import Field
 
 from mindload import Array, Epochs, MindloadError, View, by_name
 from mindload.lazy import np, scipy
+from mindload_preprocessing.montage import parse_channel, positions
 
 from .covariance import CovarianceView
 from .geometry import matrix_function
@@ -69,23 +71,35 @@ class LogCovariance(View):
     mirror: bool = Field(
         True, description="Average each entry with its twin in the other hemisphere: half the features, less noise."
     )
+    twins: Literal["sites", "numbers"] = Field(
+        "sites", description="Which channels have a twin: sites of the 10-05 system, or any whose name has a number."
+    )
+
+    @classmethod
+    def from_format_1(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        return {"twins": "numbers"} | settings
 
     def extract(self, epochs: Epochs) -> Array:
         """Shape (epochs, bands × entries)."""
-        own, twins = _entries(epochs.channels, self.mirror)
+        channels = self.base.channels_of(epochs.channels)
+        own, twins = _entries(channels, self.twins if self.mirror else None)
         batches = []
         for start in range(0, max(len(epochs), 1), BATCH):
             logarithms = matrix_function(self.base.extract(epochs[start : start + BATCH]), np.log)
-            flat = logarithms.reshape(*logarithms.shape[:-2], len(epochs.channels) ** 2)
+            flat = logarithms.reshape(*logarithms.shape[:-2], len(channels) ** 2)
             batches.append((flat[..., own] + flat[..., twins]) / 2)
         entries = np.concatenate(batches)
         return entries.reshape(len(epochs), np.prod(entries.shape[1:]))
 
 
 @lru_cache(maxsize=8)
-def _entries(channels: tuple[str, ...], mirror: bool) -> tuple[Array, Array]:
+def _entries(channels: tuple[str, ...], pairing: str | None) -> tuple[Array, Array]:
     """Flat positions of a symmetric matrix's distinct entries, and of their mirror images."""
-    twins = [channels.index(twin if mirror and (twin := mirrored(name)) in channels else name) for name in channels]
+    names: list[str | None] = list(channels) if pairing == "numbers" else [None] * len(channels)
+    if pairing == "sites":
+        placed = np.isfinite(positions(channels)[:, 0])
+        names = [parse_channel(name)[0] if known else None for name, known in zip(channels, placed, strict=True)]
+    twins = [names.index(mirrored(name)) if name and mirrored(name) in names else row for row, name in enumerate(names)]
     own = np.arange(len(channels) ** 2).reshape(len(channels), -1)
     images = own[np.ix_(twins, twins)]
     distinct = own == np.minimum.reduce([own, own.T, images, images.T])

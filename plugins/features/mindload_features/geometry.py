@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from mindload import Array
+from mindload import Array, NotPossibleError
 from mindload.lazy import np
 
 ROUGH_SAMPLE = 400  # epochs that place the mean roughly
@@ -80,6 +80,8 @@ def riemannian_mean(matrices: Array, tolerance: float = 1e-3) -> tuple[Array, Ar
             break
         step = _newton_step(gradient, logarithms[:: max(1, len(matrices) // CURVATURE_SAMPLE)])
         mean = congruence(matrix_function(step, np.exp), matrix_function(mean, np.sqrt))
+    else:
+        raise NotPossibleError(f"The Riemannian mean did not converge to within {tolerance:g}. Raise the tolerance.")
     return mean, logarithms
 
 

@@ -12,7 +12,8 @@ from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from mindload import Aligner, Array, Cohort, Context, Epochs, Features, MindloadError, Specialist
+from mindload import Aligner, Array, Cohort, Context, Epochs, Features, MindloadError, Specialist, View
+from mindload_datasets.labels import LEVELS
 
 VOLTS = {"V": 1.0, "mV": 1e-3, "uV": 1e-6}
 LARGEST_SD_IN_VOLTS = 0.01  # EEG stays far under this in volts, and far above it in µV
@@ -23,6 +24,9 @@ class SpecialistClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
 
     `model` and `aligner` are names, tables as in an experiment file, or components. An array needs its `rate` in Hz,
     and `channels` if the model reads their names. `units` "auto" tells V from µV on the training data.
+
+    `order` lists the classes from the lowest load to the highest, which a baseline needs. Numbers, an ordered
+    categorical, and low, medium and high need none. `classes_` and the probabilities are sorted, as in scikit-learn.
     """
 
     # MOABB hands these to estimators that ask for them.
@@ -38,9 +42,10 @@ class SpecialistClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         channels: Sequence[str] | None = None,
         units: Literal["auto", "V", "mV", "uV"] = "auto",
         aligner: str | Mapping[str, Any] | Aligner | None = None,
+        order: Sequence[Any] | None = None,
         seed: int = 0,
     ) -> None:
-        self.model, self.aligner, self.seed = model, aligner, seed
+        self.model, self.aligner, self.order, self.seed = model, aligner, order, seed
         self.rate, self.channels, self.units = rate, channels, units
 
     def fit(
@@ -55,12 +60,15 @@ class SpecialistClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         """Learn. Inner folds keep each of the `subjects` on one side; without them they are stretches of the rows."""
         model, aligner = self._components()
         check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
+        self.classes_, places = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise MindloadError("y holds one class. Give epochs of at least two.")
         self._learn_layout(X)
-        self.views_, self.access_ = tuple(view.source for view in model.views()), model.access(aligner)
-        features = self._features(X)
+        self.access_ = model.access(aligner)
+        self.ranks_ = self._ranks(y)
+        labels = self.ranks_[places]
+        self.views_ = tuple(view.source for view in model.views() if not view.training_only)
+        features = self._features(X, [view.source for view in model.views()])
         check_consistent_length(labels, subjects, *features.values())
         groups = np.zeros(len(labels), int) if subjects is None else np.unique(subjects, return_inverse=True)[1]
         self.predictor_ = Context(self.seed, aligner).fit(model, self._cohort(features, labels, groups))
@@ -83,7 +91,7 @@ class SpecialistClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         check_is_fitted(self)
         if not self.adapted_:
             raise MindloadError(f"This model needs {self.access_} epochs of the new person. Call adapt(X) first.")
-        return np.asarray(self.predictor_.predict(self._features(X)), float)
+        return np.asarray(self.predictor_.predict(self._features(X, self.views_)), float)[:, self.ranks_]
 
     def predict(self, X: Any) -> Array:  # noqa: N803
         chosen = self.predict_proba(X).argmax(axis=1)
@@ -108,6 +116,25 @@ class SpecialistClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
             raise MindloadError(f"The specialist '{model.label}' cannot take the aligner '{aligner.label}'.")
         return model, aligner
 
+    def _ranks(self, y: Any) -> Array:
+        """The place of each of `classes_`, counted from the lowest load."""
+        classes, order = self.classes_.tolist(), self.order
+        if order is None and getattr(getattr(y, "dtype", None), "ordered", False):
+            order = y.dtype.categories.tolist()
+        if order is None and all(str(name).lower() in LEVELS for name in classes):
+            order = sorted(classes, key=lambda name: LEVELS.index(name.lower()))
+        if order is None and all(str(name).isdecimal() for name in classes):
+            order = sorted(classes, key=int)
+        if order is None and self.access_ == "baseline" and isinstance(classes[0], str):
+            raise MindloadError(
+                f"A baseline is of the lowest class, and {classes} have no order of their own. "
+                "Give SpecialistClassifier an `order`, from the lowest load to the highest."
+            )
+        ordered = [name for name in (classes if order is None else order) if name in classes]
+        if sorted(ordered) != classes:
+            raise MindloadError(f"`order` must list each of the classes {classes} once.")
+        return np.array([ordered.index(name) for name in classes])
+
     def _learn_layout(self, given: Any) -> None:
         if hasattr(given, "info"):
             kinds = zip(given.ch_names, given.get_channel_types(), strict=True)
@@ -126,7 +153,7 @@ class SpecialistClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         self.rate_, self.samples_, self.volts_ = float(self.rate), data.shape[2], VOLTS.get(self.units, VOLTS[guess])
         self.channels_ = tuple(map(str, range(data.shape[1]) if self.channels is None else self.channels))
 
-    def _features(self, given: Any) -> Features:
+    def _features(self, given: Any, views: Sequence[View]) -> Features:
         if hasattr(given, "info"):
             if given.info["sfreq"] != self.rate_:
                 raise MindloadError(f"These epochs are at {given.info['sfreq']:g} Hz. Resample to {self.rate_:g} Hz.")
@@ -139,10 +166,10 @@ class SpecialistClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
             raise MindloadError(f"Epoch {flat.argmax()} is flat on every channel. Reject such epochs first.")
         zeros = np.zeros(len(data), int)
         epochs = Epochs(data, self.rate_, self.channels_, zeros, zeros, np.full(len(data), ""))
-        return {name: view.extract(epochs) for name, view in {view.id: view for view in self.views_}.items()}
+        return {name: view.extract(epochs) for name, view in {view.id: view for view in views}.items()}
 
     def _cohort(self, features: Features, labels: Array, groups: Array) -> Cohort:
-        zeros, classes = np.zeros(len(labels), int), tuple(map(str, self.classes_))
+        zeros, classes = np.zeros(len(labels), int), tuple(map(str, self.classes_[np.argsort(self.ranks_)]))
         onsets = np.arange(len(labels)) * self.samples_ / self.rate_
         return Cohort(features, labels, zeros, groups, groups, groups, onsets, classes, self.channels_, self.rate_)
 
@@ -151,9 +178,9 @@ class SpecialistClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
             return
         if self.access_ == "labelled" and (y is None or not np.array_equal(np.unique(y), self.classes_)):
             raise MindloadError(f"Calibration needs labelled epochs of each class: {self.classes_.tolist()}.")
-        features = self._features(given)
+        features = self._features(given, self.views_)
         zeros = np.zeros(len(given), int)
-        person = self._cohort(features, zeros if y is None else np.searchsorted(self.classes_, y), zeros)
+        person = self._cohort(features, zeros if y is None else self.ranks_[np.searchsorted(self.classes_, y)], zeros)
         self.predictor_, self.adapted_ = self.predictor_.adapt(*person.disclosed(self.access_)), True
 
 

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from mindload import Array, Cohort, Context, Features, Predictor, Specialist, Transform, by_name
+from mindload import Array, Cohort, Context, Features, MindloadError, Predictor, Specialist, Transform, by_name
 from mindload.lazy import np
 
-from .logistic import fit_logistic
+from .classifiers import Softmax
+from .monotone import fit_monotone
 from .paired import PAPER
 from .splits import inner_splits
+
+SUBJECTS_FOR_OWN_WEIGHTS = 20  # under this many, a stack's weights are mostly noise, and move towards equal ones
+MOST_FITS = 5000  # of members, for one fit of a combination
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,8 @@ class Mean(Transform):
 @dataclass(frozen=True, eq=False)
 class Combined(Predictor):
     """Fitted members, and the map from their probabilities to the combination's."""
+
+    only_combines = True
 
     members: tuple[Predictor, ...]
     combine: Transform
@@ -45,15 +52,31 @@ class Combination(Specialist):
         ("spectral", "riemann", "csp"), min_length=1, description="Any specialists, other combinations included."
     )
 
+    @model_validator(mode="after")
+    def _ends_in_time(self) -> Self:
+        if (fits := self.fits()) > MOST_FITS:
+            raise MindloadError(
+                f"'{self.label}' would fit {fits:,} models in every fold, and the limit is {MOST_FITS:,}. "
+                "Nest fewer stacks, or lower inner_folds."
+            )
+        return self
+
     def parts(self) -> tuple[Specialist, ...]:
         return self.members
+
+    def fits(self) -> int:
+        """How many single models one fit of it takes."""
+        return sum(member.fits() if isinstance(member, Combination) else 1 for member in self.members)
 
     def _fitted_members(self, cohort: Cohort, context: Context) -> tuple[Predictor, ...]:
         return tuple(context.fit(member, cohort) for member in self.members)
 
 
 class Stack(Combination):
-    """Logistic regression on the members' probabilities for subjects that they have not seen."""
+    """Logistic regression on the members' probabilities for subjects that they have not seen.
+
+    No member counts against its own answer. Under 20 training subjects, the members' weights move towards equal ones.
+    """
 
     name = "stack"
 
@@ -64,7 +87,22 @@ class Stack(Combination):
         splits = inner_splits(cohort, self.inner_folds)
         rows = np.concatenate([test for _, test in splits])
         opinions = np.hstack([context.out_of_fold(member, cohort, splits)[rows] for member in self.members])
-        return Combined(self._fitted_members(cohort, context), fit_logistic(opinions, cohort.labels[rows], self.c))
+        # Of two classes, one speaks against the other. Among more, such terms could favour a third.
+        pattern = np.array([[1, -1], [-1, 1]]) if len(cohort.classes) == 2 else np.eye(len(cohort.classes))
+        signs = np.tile(pattern, (len(self.members), 1))
+        regression = fit_monotone(opinions, cohort.labels[rows], signs, self.c)
+        trust = min(1, len(np.unique(cohort.groups[rows])) / SUBJECTS_FOR_OWN_WEIGHTS)
+        return Combined(self._fitted_members(cohort, context), self._evened(regression, trust, opinions.mean(axis=0)))
+
+    def fits(self) -> int:
+        return (self.inner_folds + 1) * super().fits()
+
+    def _evened(self, regression: Softmax, trust: float, typical: Array) -> Softmax:
+        """The regression, moved towards one that weights all members alike. The `typical` input keeps its answer."""
+        by_member = regression.weights.reshape(len(self.members), -1, len(regression.bias))
+        equal = np.tile(by_member.mean(axis=0), (len(self.members), 1))
+        weights = trust * regression.weights + (1 - trust) * equal
+        return Softmax(weights, regression.bias + typical @ (regression.weights - weights))
 
 
 class Vote(Combination):

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from pydantic import Field
 
-from mindload import Array, Split
+from mindload import Array, NotPossibleError, Split
 from mindload.lazy import np, scipy
 
 from .classifiers import Classifier, Softmax, Trainer, class_weights
 
 TYPICAL_CURVATURE = 0.15  # of an epoch's loss, p(1 - p)
+MOST_STEPS = 20_000  # a usual fit takes a few dozen
+OUT_OF_STEPS = 1  # SciPy's status; its other failure is a loss that rounding no longer lets fall
 
 
 class Logistic(Classifier):
@@ -26,17 +29,15 @@ class Logistic(Classifier):
         return _Whitened(x, self.c, self.balanced)
 
 
-def fit_logistic(x: Array, labels: Array, c: float = 1.0, balanced: bool = True) -> Softmax:
-    """The solution of scikit-learn's `LogisticRegression(C=c)`."""
-    return _Whitened(x, c, balanced).fit(np.arange(len(x)), labels)
-
-
-def platt(scores: Array, labels: Array) -> Softmax:
-    """Platt scaling with balanced classes. With two classes it never reverses the ranking."""
-    fitted = fit_logistic(scores, labels, c=100.0)
-    if scores.shape[1] == 1 and fitted.weights[0, 1] <= 0:
-        return Softmax(np.array([[0.0, 0.01]]), np.zeros(2))
-    return fitted
+def minimised(
+    loss: Callable[[Array], tuple[float, Array]], start: Array, tolerance: float, bounds: Any = None
+) -> Array:
+    """Where a convex loss, given with its gradient, is lowest. `tolerance` is the largest gradient left."""
+    options = {"gtol": tolerance, "ftol": 1e-12, "maxiter": MOST_STEPS, "maxfun": 10 * MOST_STEPS}
+    found = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    if found.status == OUT_OF_STEPS:
+        raise NotPossibleError(f"A logistic regression did not converge in {MOST_STEPS:,} steps. Lower its `c`.")
+    return found.x
 
 
 class _Whitened(Trainer):
@@ -87,7 +88,5 @@ class _Whitened(Trainer):
             gradient = (odds * (weights / totals) - targets)[free] @ self.design + self.penalty * solution[free]
             return value, gradient.ravel()
 
-        options = {"gtol": 1e-4, "ftol": 1e-12, "maxiter": 1000}
-        found = scipy.optimize.minimize(loss, solution[free].flatten(), jac=True, method="L-BFGS-B", options=options)
-        solution[free] = found.x.reshape(-1, len(self.penalty))
+        solution[free] = minimised(loss, solution[free].flatten(), tolerance=1e-4).reshape(-1, len(self.penalty))
         return solution

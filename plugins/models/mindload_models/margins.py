@@ -14,7 +14,8 @@ from mindload.lazy import np, scipy
 
 RANK = 200
 STEPS_PER_PRODUCT = 4  # a product with the whole kernel costs as much as ten steps on the low-rank part
-MOST_PRODUCTS = 60
+MOST_PRODUCTS = 60  # with the whole kernel, where libsvm then takes over
+MOST_CHEAP_PRODUCTS = 5000  # without it; a cost of 1000 takes about 100
 TOLERANCE = 2e-3  # RMS change of the scores, on the scale on which the margin is 1
 
 
@@ -65,7 +66,7 @@ def solve_duals(factored: Factored, costs: Array, typical_cost: float) -> tuple[
     free, boxed, gap, scores, smooth = (np.zeros_like(costs) for _ in range(5))
     bias = np.zeros((len(costs), 1), np.float32)
     coefficients, biases, converged = free.copy(), bias[:, 0].copy(), np.zeros(len(costs), bool)
-    for product in range(MOST_PRODUCTS):
+    for product in range(MOST_CHEAP_PRODUCTS if kernel is None else MOST_PRODUCTS):
         whole = smooth if kernel is None or not product else free @ kernel
         previous, scores = scores, whole + bias
         # A problem's answer is taken when it settles, so that it owes nothing to the other problems' labels.

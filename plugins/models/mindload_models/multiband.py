@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from mindload import View, by_name
+from pydantic import Field
 
-from .classifiers import Classifier
+from mindload import Array, Cohort, Transform, View, by_name
+from mindload.lazy import np
+from mindload_features.artefacts import WithMuscle
+
+from .classifiers import Classifier, Trainer
 from .paired import Paired
+from .ridge import Disturbance, Ridge
 
 
 class Multiband(Paired):
@@ -18,3 +23,29 @@ class Multiband(Paired):
 
     view: View = by_name("log-covariance", description="The features.")
     classifier: Classifier = by_name("ridge", description="What turns them into probabilities.")
+    muscle: float = Field(
+        1.0,
+        ge=0,
+        description="How much `ridge` is penalised for responding to simulated muscle noise; 0 is not at all.",
+    )
+
+    @classmethod
+    def from_format_1(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        return {"muscle": 0.0} | settings
+
+    def views(self) -> tuple[View, ...]:
+        if not self.muscle or not isinstance(self.classifier, Ridge):
+            return (self.view,)
+        return self.view, WithMuscle.model_construct(view=self.view.source)
+
+    def trainer(self, x: Array, mapping: Transform, cohort: Cohort, rows: Array) -> Trainer:
+        if len(self.views()) == 1:
+            return super().trainer(x, mapping, cohort, rows)
+        assert isinstance(self.classifier, Ridge)
+        clean, noisy = (view.of(cohort.features) for view in self.views())
+        has_noise = np.asarray(noisy.reshape(len(noisy), -1).any(axis=1))[rows]
+        if not has_noise.any():
+            return super().trainer(x, mapping, cohort, rows)
+        # As a difference, since an aligner maps a training subject otherwise than `mapping` does a new one.
+        shifts = mapping(noisy[rows[has_noise]].astype(float)) - mapping(clean[rows[has_noise]])
+        return self.classifier.trainer(x, Disturbance(np.flatnonzero(has_noise), shifts, self.muscle))

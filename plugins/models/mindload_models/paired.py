@@ -77,12 +77,21 @@ class Paired(Specialist):
 
     def _whole(self, cohort: Cohort, context: Context) -> tuple[Chain, Trainer]:
         mapped, rest = self._shared(cohort, context)
-        return context.remember(cohort, ("trainer", self.id), lambda: self._trainer(mapped.then(rest, cohort)))
+        key, everyone = ("trainer", self.id), np.arange(len(cohort))
+        return context.remember(
+            cohort, key, lambda: self._ready(Chain(()), mapped.then(rest, cohort), cohort, everyone)
+        )
 
-    def _trainer(self, mapped: Mapped) -> tuple[Chain, Trainer]:
+    def trainer(self, x: Array, mapping: Transform, cohort: Cohort, rows: Array) -> Trainer:
+        """The classifier on `x`: these rows of the cohort, as `mapping` makes them from the view's stateless part."""
+        return self.classifier.trainer(x)
+
+    def _ready(self, earlier: Chain, mapped: Mapped, cohort: Cohort, rows: Array) -> tuple[Chain, Trainer]:
+        """The chain up to the classifier, and its trainer. `earlier` is what came before `mapped`'s own chain."""
         x = Flatten()(mapped.x).astype(float, copy=False)
         scaler = Scaler.of(x) if self.classifier.standardise else Transform()
-        return Chain((*mapped.chain.maps, Flatten(), scaler)), self.classifier.trainer(scaler(x))
+        chain = Chain((*mapped.chain.maps, Flatten(), scaler))
+        return chain, self.trainer(scaler(x), Chain((earlier, chain)), cohort, rows)
 
     def _scores(self, cohort: Cohort, splits: Sequence[Split], context: Context) -> list[Array]:
         """The classifier's scores for each split's held-out rows."""
@@ -93,7 +102,7 @@ class Paired(Specialist):
             staged = cohort.with_features({"x": mapped.x}, None if mapped.reserved is None else {"x": mapped.reserved})
             part = staged[train]
             start = Mapped(Chain(()), part.features["x"], part.reserved.features["x"] if part.reserved else None)
-            chain, trainer = self._trainer(start.then(rest, part))
+            chain, trainer = self._ready(mapped.chain, start.then(rest, part), cohort, train)
             chain = Chain((chain, trainer.fit(np.arange(len(train)), part.labels)))
             return staged[test].per_person(
                 self.access(context.aligner),

@@ -10,12 +10,12 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat
 
-from mindload import Array, Split, Transform
+from mindload import Array, NotPossibleError, Split, Transform
 from mindload.lazy import np, sklearn
 
 from .classifiers import Classifier, Trainer, class_weights
-from .logistic import platt
 from .margins import Factored, orthogonal_factor, solve_duals
+from .monotone import platt
 
 SMALL = 600  # up to this many epochs, libsvm is quicker than factorising the kernel
 
@@ -63,7 +63,9 @@ class Svm(Classifier):
         return _Exact(x, self) if len(x) <= self.exact_up_to else _Approximate(x, self)
 
     def calibrate(self, scores: Array, labels: Array) -> Transform:
-        return platt(scores, labels)
+        classes = np.eye(labels.max() + 1)
+        signs = [high - low for low, high in itertools.combinations(classes, 2)]
+        return platt(scores, labels, np.array(signs))
 
 
 class _Machines(Trainer):
@@ -140,5 +142,7 @@ class _Approximate(_Machines):
         return rbf(self.x[rows], self.centres.astype(np.float32), self.gamma)
 
     def solve(self, costs: Array) -> tuple[Array, Array]:
-        coefficients, bias, _ = solve_duals(self.factored, costs, self.settings.c)
+        coefficients, bias, converged = solve_duals(self.factored, costs, self.settings.c)
+        if not converged.all():
+            raise NotPossibleError(f"The SVM did not converge with c = {self.settings.c:g}. Lower svm.c.")
         return self.mixing.astype(float) @ (coefficients.astype(np.float32) @ self.factored.factor).T, bias

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cache
+from itertools import compress
 from typing import Any
 
 from pydantic import Field
@@ -12,6 +13,10 @@ from mindload import Array, ExcludedError, MindloadError, Notes, Preprocessor, S
 from mindload.lazy import mne, np
 
 from .montage import FEW, known_sites, parse_channel, positioned_info, scalp_sites
+
+FAINT_VOLTS = 8e-6
+FAINT_SHARE = 0.15  # of the median channel's range
+ROUGH = 4  # times the median channel's steps between samples
 
 
 class Channels(Preprocessor):
@@ -22,13 +27,22 @@ class Channels(Preprocessor):
     rename: dict[str, str] = Field({}, description="Sites for channels whose names do not say, as in {Ch1 = 'Fp1'}.")
     keep: tuple[str, ...] = Field((), description="Use these sites only, and refuse a recording without them.")
     drop: tuple[str, ...] = Field((), description="Leave these sites out.")
+    dead: tuple[str, ...] = Field((), description="Blank these sites, as if their electrodes had recorded nothing.")
+
+    def treating_alike(self, sites: tuple[str, ...], dead: tuple[str, ...]) -> Preprocessor:
+        return self.updated({"keep": sites or self.keep, "dead": (*self.dead, *dead)})
 
     def push(self, chunk: Signal, state: dict[Any, Any], notes: Notes) -> Signal:
         if "sites" not in state:
             state["sites"] = self._sites(chunk.channels, notes)
         sites: dict[str, str] = state["sites"]
         bad = tuple(sites[name] for name in chunk.bad_channels if name in sites)
-        return replace(chunk.pick(list(sites)), channels=tuple(sites.values()), bad_channels=bad)
+        chunk = replace(chunk.pick(list(sites)), channels=tuple(sites.values()), bad_channels=bad)
+        if not self.dead:
+            return chunk
+        blank = np.isin(chunk.channels, known_sites(self.dead, "channels.dead"))
+        bad = tuple(site for site, is_dead in zip(chunk.channels, blank, strict=True) if is_dead or site in bad)
+        return replace(chunk, data=np.where(blank[:, None], 0, chunk.data), bad_channels=bad)
 
     def _sites(self, names: tuple[str, ...], notes: Notes) -> dict[str, str]:
         given = {name.lower(): site for name, site in self.rename.items()}
@@ -77,6 +91,7 @@ class BadChannels(Preprocessor):
         good = data.good_samples()
         spread = np.array([np.ptp(channel[good]) if good.any() else 0 for channel in data.data]) * 1e6
         bad = (spread <= self.flat) | np.isin(data.channels, data.bad_channels)
+        dead = bad | faint(spread * 1e-6)
         if bad.all():
             raise ExcludedError("every channel is flat or marked bad")
         if len(data.channels) < FEW:
@@ -85,9 +100,19 @@ class BadChannels(Preprocessor):
             deviation = np.log(spread[~bad]) - np.median(np.log(spread[~bad]))
             # The floor keeps a cap of nearly equal channels from losing those that differ by a few percent.
             bad[~bad] = deviation > self.z * max(1.4826 * np.median(np.abs(deviation)), 0.02)
-        names = tuple(name for name, is_bad in zip(data.channels, bad, strict=True) if is_bad)
-        notes["bad_channels"] = " ".join(names)
-        return replace(data, bad_channels=names)
+            if (bad & ~dead).any():
+                # An outlier may owe its range to one artefact. One that is rough throughout has lost its electrode.
+                roughness = np.array([np.median(np.abs(np.diff(channel[good]))) for channel in data.data])
+                dead |= bad & (roughness > ROUGH * np.median(roughness))
+        notes["bad_channels"] = " ".join(compress(data.channels, bad))
+        return replace(
+            data, bad_channels=tuple(compress(data.channels, bad)), dead_channels=tuple(compress(data.channels, dead))
+        )
+
+
+def faint(spreads: Array) -> Array:
+    """Which channels hold no more than an amplifier's own noise, from peak-to-peak volts of shape (..., channels)."""
+    return spreads < np.minimum(FAINT_VOLTS, FAINT_SHARE * np.median(spreads, axis=-1, keepdims=True))
 
 
 class Interpolate(Preprocessor):

@@ -37,7 +37,9 @@ class Cut(Preprocessor):
         total = seen + chunk.data.shape[1]
         starts, spans = self._windows(chunk, size, seen, total)
         windows = data[:, (starts - (total - data.shape[1]))[:, None] + np.arange(size)].swapaxes(0, 1)
-        epochs = Epochs(windows, chunk.rate, chunk.channels, starts / chunk.rate, spans, np.full(len(starts), ""))
+        lost = [name in chunk.bad_channels or name in chunk.dead_channels for name in chunk.channels]
+        marks = np.full(len(starts), ""), chunk.channels, np.tile(lost, (len(starts), 1))
+        epochs = Epochs(windows, chunk.rate, chunk.channels, starts / chunk.rate, spans, *marks)
         bad_spans = (*state.get("bad_spans", ()), *chunk.bad_spans)
         for start, end, reason in bad_spans:
             epochs = epochs.reject((epochs.onsets < end) & (epochs.onsets + size / chunk.rate > start), reason)

@@ -68,7 +68,9 @@ class Ica(Preprocessor):
             notes["ica_skipped"] = "no signal"
             return data
         stride = max(1, fitted_on.shape[1] // (SAMPLES_PER_WEIGHT * count**2))
-        unmixing = extended_infomax(fitted_on[:, ::stride], count, self.tolerance)
+        unmixing, converged = extended_infomax(fitted_on[:, ::stride], count, self.tolerance)
+        if not converged:
+            notes["ica_unconverged"] = "it stopped above its tolerance"
         if by_iclabel:
             removed = self._labelled(class_probabilities(unmixing, fitted_on, data.rate, channels), notes)
         else:

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from mindload import Array
 from mindload.lazy import np
 
-MOST_STEPS = 200
+MOST_STEPS = 500
 LEAST_CURVATURE = 0.01
 TOLERANCE = 1e-3
 LARGE_VALUES = 1_000_000  # components × samples
@@ -61,8 +61,8 @@ class _Sources:
         return gradient, curvature + np.maximum(LEAST_CURVATURE - lowest, 0) * off_diagonal, signs
 
 
-def extended_infomax(data: Array, components: int, tolerance: float | None = None) -> Array:
-    """The unmixing matrix, of shape (components, channels), for data of shape (channels, samples)."""
+def extended_infomax(data: Array, components: int, tolerance: float | None = None) -> tuple[Array, bool]:
+    """For data of shape (channels, samples): the unmixing matrix (components, channels), and whether it converged."""
     centred = data - data.mean(axis=1, keepdims=True)
     variances, axes = np.linalg.eigh(centred @ centred.T / centred.shape[1])
     whitening = (axes[:, -components:] / np.sqrt(variances[-components:])).T[::-1]
@@ -72,12 +72,13 @@ def extended_infomax(data: Array, components: int, tolerance: float | None = Non
         # The first steps are many and rough, and need only a part of the samples.
         part = white[:, ::5]
         spread = np.linalg.cholesky(part @ part.T / part.shape[1])
-        unmixing = _minimise(np.linalg.solve(spread, part), spread, max(tolerance, 0.01)) @ np.linalg.inv(spread)
-    return _minimise(white, unmixing, tolerance or TOLERANCE) @ whitening
+        unmixing = _minimise(np.linalg.solve(spread, part), spread, max(tolerance, 0.01))[0] @ np.linalg.inv(spread)
+    unmixing, converged = _minimise(white, unmixing, tolerance or TOLERANCE)
+    return unmixing @ whitening, converged
 
 
-def _minimise(white: Array, unmixing: Array, tolerance: float) -> Array:
-    """The unmixing matrix of white data, from a first guess."""
+def _minimise(white: Array, unmixing: Array, tolerance: float) -> tuple[Array, bool]:
+    """The unmixing matrix of white data, from a first guess, and whether its gradient came under the tolerance."""
     sources = _Sources(white)
     sources.move_to(unmixing)
     gradient, curvature, signs = sources.derivatives()
@@ -104,7 +105,7 @@ def _minimise(white: Array, unmixing: Array, tolerance: float) -> Array:
             history.clear()  # it describes another loss
         elif np.vdot(step, gradient - old_gradient) > 0:
             history.append((step, gradient - old_gradient))
-    return unmixing
+    return unmixing, bool(np.abs(gradient).max() < tolerance)
 
 
 def _direction(gradient: Array, curvature: Array, history: Sequence[tuple[Array, Array]]) -> Array:

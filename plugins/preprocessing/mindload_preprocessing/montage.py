@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from mindload import MindloadError
-from mindload.lazy import mne
+from mindload import Array, MindloadError
+from mindload.lazy import mne, np
 
 FEW = 8  # under this many channels, robust statistics, interpolation and ICA have too little to go on
 DENSE = 32
@@ -30,6 +30,18 @@ def parse_channel(name: str) -> tuple[str | None, str | None]:
     """The scalp sites, if any, of a channel such as `EEG F3-CPz` or `Fc5.` and of its reference."""
     site, _, reference = re.sub(r"^eeg[\s._:-]*", "", name.strip().lower()).partition("-")
     return scalp_sites().get(site.strip(". ")), scalp_sites().get(reference.strip(". "))
+
+
+@cache
+def positions(channels: tuple[str, ...]) -> Array:
+    """In metres, of shape (channels, 3); NaN for a channel that is no site. It is shared, so leave it as it is.
+
+    Where most names are no sites, none is taken for one: a cap that numbers its sockets has a C3 too.
+    """
+    known = standard_montage().get_positions()["ch_pos"]
+    sites = [parse_channel(name)[0] for name in channels]
+    is_cap = 2 * sum(map(bool, sites)) > len(sites)
+    return np.array([known[site] if site and is_cap else np.full(3, np.nan) for site in sites])
 
 
 def known_sites(names: tuple[str, ...], setting: str) -> list[str]:

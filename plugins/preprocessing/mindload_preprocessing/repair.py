@@ -12,6 +12,7 @@ from pydantic import Field
 from mindload import Array, Epochs, MindloadError, Notes, Preprocessor
 from mindload.lazy import np
 
+from .channels import faint
 from .montage import FEW, standard_montage
 
 BATCH = 128  # epochs at once, which bounds the scratch memory
@@ -42,17 +43,20 @@ class Repair(Preprocessor):
         if not len(chunk):
             return chunk
         counts, data, reasons = state.setdefault("rebuilt", Counter()), np.empty(chunk.data.shape), []
+        dead = np.empty(chunk.data.shape[:2], bool)
         for start in range(0, len(chunk), BATCH):
-            batch = self._repaired(chunk[start : start + BATCH], counts)
+            batch, dead[start : start + BATCH] = self._repaired(chunk[start : start + BATCH], counts)
             data[start : start + BATCH] = batch.data
             reasons.append(batch.rejected)
         if len(chunk.channels) < FEW:
             notes["interpolation_skipped"] = f"under {FEW} channels"
         notes["interpolated"] = "; ".join(f"{name} in {count} epochs" for name, count in sorted(counts.items()))
-        return replace(chunk, data=data, rejected=np.concatenate(reasons))
+        return replace(chunk, data=data, rejected=np.concatenate(reasons), cap=chunk.channels, dead=dead)
 
-    def _repaired(self, chunk: Epochs, counts: Counter[str]) -> Epochs:
-        dead = ~(np.ptp(chunk.data, axis=2) > FLAT)  # also true for NaN
+    def _repaired(self, chunk: Epochs, counts: Counter[str]) -> tuple[Epochs, Array]:
+        """The epochs, and a mask of shape (epochs, channels) of where an electrode recorded no EEG."""
+        spreads = np.nan_to_num(np.ptp(chunk.data, axis=2))
+        dead = spreads <= FLAT
         data = np.where(dead[..., None], 0.0, chunk.data)
         common = np.median(data, axis=1, keepdims=True)
         bad, allowed = dead, 0
@@ -69,7 +73,7 @@ class Repair(Preprocessor):
         for epoch in np.flatnonzero(chunk.kept & bad.any(axis=1)):
             data[epoch, bad[epoch]] = _interpolator(chunk.channels, bad[epoch]) @ data[epoch, ~bad[epoch]]
             counts.update(chunk.channels[row] for row in np.flatnonzero(bad[epoch]))
-        return replace(chunk, data=data).average_referenced()
+        return replace(chunk, data=data).average_referenced(), bad | faint(spreads)
 
 
 def _interpolator(channels: tuple[str, ...], bad: Array) -> Array:

@@ -14,10 +14,7 @@ PIECE_VALUES = 20_000_000
 
 
 class Stream(Recipe):
-    """Causal cleaning with nothing fitted on the recording, so that what is evaluated is what runs live.
-
-    Blinks stay in, since removing them needs a fit. The rejection limit is wide enough to let them pass.
-    """
+    """Causal cleaning with nothing fitted on the recording, so that what is evaluated is what runs live."""
 
     name = "stream"
 
@@ -30,6 +27,11 @@ class Stream(Recipe):
     reject: Preprocessor = by_name(
         {"use": "reject", "limit": 800.0}, description="For what repair leaves on small caps."
     )
+    blinks: Preprocessor = by_name("blinks", description="Last, so that no artefact can pass as a removed blink.")
+
+    @classmethod
+    def from_format_1(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        return settings if "blinks" in settings else settings | {"skip": (*settings.get("skip", ()), "blinks")}
 
     def apply(self, data: Signal, notes: Notes) -> Epochs | Signal:
         """A long recording is pushed in pieces, so that no step holds a copy of all of it."""
@@ -41,5 +43,5 @@ class Stream(Recipe):
             self.push(replace(data, data=data.data[:, at : at + size], start=data.start + at / data.rate), state, notes)
             for at in range(0, data.data.shape[1], size)
         ]
-        fields = ("data", "onsets", "spans", "rejected")
-        return replace(pieces[0], **{name: np.concatenate([getattr(one, name) for one in pieces]) for name in fields})
+        joined = {name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in pieces[0].per_epoch()}
+        return replace(pieces[0], **joined)

@@ -131,7 +131,7 @@ class FromBaseline(Population):
 
 
 class RestBaseline(Aligner):
-    """Centre each person from their first recordings or blocks of the lowest load, which are then never scored."""
+    """Centre each person from their first blocks of the dataset's baseline, which are then never scored."""
 
     name = "rest-baseline"
     access = "baseline"
@@ -143,7 +143,14 @@ class RestBaseline(Aligner):
         return FromBaseline(**vars(population)), _centred(x, cohort, population)
 
     def reserve(self, index: pd.DataFrame, seed: int) -> pd.DataFrame:
-        return _first_blocks(index, {0}, self.seconds, self.label, "the lowest class")
+        target = index[(index["source"] == 0) & (index["label"] == 0)]
+        if not target["baseline"].any():
+            dataset, conditions = target["dataset"].iloc[0], ", ".join(sorted(target["condition"].unique()))
+            raise NotPossibleError(
+                f"The lowest class of '{dataset}' holds {conditions}, and none is named as its baseline. "
+                f"Name one with --set {dataset}.baseline=CONDITION."
+            )
+        return _first_blocks(index, {0}, self.seconds, self.label, "the lowest class", index["baseline"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +184,9 @@ class Calibration(Aligner):
         return _first_blocks(index, set(index["label"]), self.seconds, self.label, "every class")
 
 
-def _first_blocks(index: pd.DataFrame, labels: set[int], seconds: float, name: str, what: str) -> pd.DataFrame:
+def _first_blocks(
+    index: pd.DataFrame, labels: set[int], seconds: float, name: str, what: str, eligible: pd.Series | None = None
+) -> pd.DataFrame:
     """Each person's first seconds of each of these classes. At least half of a class's blocks are left to score."""
     if (length := (index["end"] - index["onset"]).min()) > seconds + 1e-6:
         raise NotPossibleError(f"{name}.seconds = {seconds:g} is shorter than one epoch. Set it to {length:g} or more.")
@@ -185,7 +194,8 @@ def _first_blocks(index: pd.DataFrame, labels: set[int], seconds: float, name: s
     for _, person in index[index["label"].isin(labels)].groupby("group"):
         blocks = person.groupby("label")["block"]
         if blocks.ngroups == len(labels) and blocks.nunique().min() > 1:
-            first = person[blocks.rank(method="dense") <= blocks.transform("nunique") // 2]
+            usable = person["block"] if eligible is None else person["block"].where(eligible[person.index])
+            first = person[usable.groupby(person["label"]).rank(method="dense") <= blocks.transform("nunique") // 2]
             spans = first.groupby("block").agg(label=("label", "first"), start=("onset", "min"), end=("end", "max"))
             # Seconds of its class that have been used when a block ends.
             used = (spans["end"] - spans["start"]).groupby(spans["label"]).cumsum()

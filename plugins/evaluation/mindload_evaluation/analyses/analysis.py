@@ -78,6 +78,7 @@ class Analysis(Comparison):
     """One question of the paper. Its models and labels are settings of its own, not the experiment's."""
 
     citation = PAPER
+    usual_preprocess = "paper"
 
     datasets: tuple[str, ...] = Field((), description="Use these of the experiment's datasets only.")
 
@@ -157,7 +158,7 @@ class Analysis(Comparison):
 
 def unused_options(name: str, experiment: Experiment) -> list[str]:
     given = {
-        "--model": [model.label for model in experiment.models] != ["stack"],
+        "--model": [model.label for model in experiment.models] not in (["multiband"], ["stack"]),
         "--align": bool(experiment.aligners),
         "--labels": experiment.scheme != next(iter(experiment.dataset.schemes())),
         "--reference": bool(experiment.reference),

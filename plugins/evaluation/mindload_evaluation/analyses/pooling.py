@@ -161,7 +161,6 @@ class Construct(Pooled):
                 "reference": full_name(matched.experiment, "gain"),
             }
             about: dict[str, object] = {**matched.about, "question": question, "family": True}
-            about["void"] = self.is_void(native, *arms) and self.is_void(matched, *arms)
             summary.tests += [names | test | about for test in difference_tests(construct)]
             for test in summary.tests:
                 test["family"] |= test["arm"] == full_name(matched.experiment, arms[0])

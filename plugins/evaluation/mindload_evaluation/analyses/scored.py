@@ -8,19 +8,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
-from mindload import Aligner, Arm, Experiment, Job, Outcome, Skip, Specialist, Summary
+from mindload import Aligner, Arm, Experiment, Job, Outcome, Skip, Specialist, Summary, mean_interval
 from mindload.lazy import np, pd
 
 from ..intervals import above_chance
 from ..loso import Loso
-from ..statistics import by_subject, difference_tests, mean_interval
+from ..statistics import by_subject, difference_tests
 from ..transfer import Tested, matched_classes, transfer_arms
 from .analysis import Analysis
 
 CHANCE = 0.5
 TESTED = ("auc", "macro_f1")
 METRIC_NAMES = {"auc": "AUC", "macro_f1": "macro-F1"}
-INTERVALS = "Means over subjects, each averaged over seeds first, with 95% t intervals."
+INTERVALS = "Means over subjects, each averaged over seeds first, with 95% intervals."
 
 
 class Contrast(NamedTuple):
@@ -64,7 +64,7 @@ class Case:
         return self.scores(arm) - self.scores(reference)
 
     def decodes(self, *arms: str) -> bool:
-        """Whether any of these arms scores clearly above chance, by the rule that judges the sham."""
+        """Whether any of these arms scores clearly above chance."""
         return any(above_chance(interval("auc", self.scores(arm)["auc"])) for arm in arms if self.has(arm))
 
     def has(self, *arms: str) -> bool:
@@ -74,7 +74,7 @@ class Case:
 
 def interval(name: str, values: pd.Series, lowest: float = -1.0) -> dict[str, float]:
     """The columns NAME, NAME_low and NAME_high, from values by seed and subject."""
-    ends = np.clip(mean_interval(values.groupby("subject").mean().dropna().to_numpy()), lowest, 1)
+    ends = mean_interval(values.groupby("subject").mean().dropna().to_numpy(), shared_training=True, limits=(lowest, 1))
     return dict(zip((name, f"{name}_low", f"{name}_high"), map(float, ends), strict=True))
 
 
@@ -119,14 +119,6 @@ class Scored(Analysis):
     def contrasts(self, case: Case) -> Iterable[Contrast]:
         """An arm's first contrast is the gain that the table shows. Those of arms that did not run are dropped."""
 
-    def is_void(self, case: Case, *arms: str) -> bool:
-        """Whether a difference between these arms says nothing of decoding: one is under chance and none above it.
-
-        With nothing to learn, leaving a subject out tilts the training set against them. That moves a model's scores
-        for many subjects at once, which a paired test would take for a difference between models.
-        """
-        return any(case.mean(arm) < CHANCE for arm in arms) and not case.decodes(*arms)
-
     def conclude(self, summary: Summary, cases: Sequence[Case], outcomes: Mapping[str, Outcome | Skip]) -> None:
         """Add what goes beyond the table and the contrasts."""
 
@@ -145,20 +137,10 @@ class Scored(Analysis):
             contrasts = [
                 found for found in self.contrasts(case) if {found.arm, found.reference} <= case.outcomes.keys()
             ]
-            summary.tests += [
-                test | {"void": self.is_void(case, contrast.arm, contrast.reference)}
-                for contrast in contrasts
-                for test in _tests(case, contrast)
-            ]
+            summary.tests += [test for contrast in contrasts for test in _tests(case, contrast)]
             summary.notes += matched_classes(case.experiment)
             baselines = {contrast.arm: contrast.reference for contrast in reversed(contrasts)}
             rows += [_row(case, arm, baselines.get(arm, "")) for arm in case.outcomes]
-        if any(test["void"] and test["family"] for test in summary.tests):
-            summary.notes.append(
-                "A difference between arms says nothing of decoding where one scores under chance and the other not "
-                "clearly above it, or where no member of a stack scores clearly above it. "
-                "Such tests are marked void in comparisons.csv, and are corrected as if p were 1."
-            )
         caption = f"{INTERVALS} A gain is the model minus the one that it stands against."
         self.tabulate(summary, "", rows, self.title, caption=caption)
         self.conclude(summary, cases, outcomes)

@@ -8,12 +8,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from mindload import Array, Experiment, Job, Outcome, Request, Skip, Summary, finished
+from mindload import Array, Experiment, Job, Outcome, Request, Skip, Summary, finished, mean_interval
 from mindload.lazy import np, pd
 from mindload_features.psd import Band, Psd
 from mindload_preprocessing.montage import standard_montage
 
-from ..statistics import mean_interval, paired_test
+from ..statistics import paired_test
 from .analysis import Analysis
 
 # The two changes that the literature predicts, and so the main tests: (region, its channels, band).
@@ -64,7 +64,8 @@ class Signature(Analysis):
             for region, channels, band in self._regions(outcome.channels):
                 values = power[:, channels, list(self.bands).index(band)].mean(axis=1, keepdims=True)
                 differences, spread = class_differences(values, outcome)
-                d = dict(zip(("d", "d_low", "d_high"), mean_interval(differences[:, 0] / spread[0]), strict=True))
+                ends = mean_interval(differences[:, 0] / spread[0], shared_training=False)
+                d = dict(zip(("d", "d_low", "d_high"), ends, strict=True))
                 effects.append(
                     {**about, "power": kind, "region": region, "band": band, "subjects": len(differences), **d}
                 )
@@ -76,7 +77,7 @@ class Signature(Analysis):
                         "reference": f"{name}, {low}",
                         "metric": "log_power",
                     }
-                    test |= paired_test(differences[:, 0])
+                    test |= paired_test(differences[:, 0], shared_training=False)
                     summary.tests.append({**test, **about, "question": question, "family": kind == self.power[0]})
         self._present(summary, effects, maps)
 

@@ -37,10 +37,6 @@ class OfCombination(Scored):
     def members(self) -> list[str]:
         return [member.label for member in self.model.members]
 
-    def is_void(self, case: Case, *arms: str) -> bool:
-        # Members that the tilt pushes under chance get negative weights, which can lift a stack above it.
-        return not case.decodes(*self.members()) or super().is_void(case, *arms)
-
     def best(self, case: Case) -> str:
         return max(self.members(), key=case.mean)
 

@@ -54,6 +54,7 @@ class Study(Evaluator):
 
     name = "study"
     citation = PAPER
+    usual_preprocess = "paper"
 
     analyses: tuple[Evaluator, ...] = by_name(ANALYSES, min_length=1, description="Any evaluators.")
     only: tuple[str, ...] = Field((), description="Run these analyses only; deep is all that have a deep model.")

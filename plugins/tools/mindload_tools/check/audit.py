@@ -6,8 +6,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from mindload import Array, Dataset, MindloadError, Recording, Scheme, Workers, copies, fingerprint, load_signal
+from mindload import (
+    Array,
+    Dataset,
+    Fingerprint,
+    MindloadError,
+    Recording,
+    Scheme,
+    Span,
+    Workers,
+    copies,
+    fingerprint,
+    load_signal,
+)
+from mindload.acquisition import Acquisition
+from mindload.confounds import KEPT, Block, acquisition_traits, confounds
+from mindload.duplicates import share_labelled_signal
 from mindload.lazy import np, pd
+from mindload.people import check_people, person
 from mindload_datasets.own import OwnRecordings, Problem
 from mindload_datasets.units import amplitude
 from mindload_preprocessing.dropouts import without_signal
@@ -39,13 +55,12 @@ class Measured:
     flat: tuple[str, ...] = ()
     saturated: tuple[str, ...] = ()
     marked_bad: tuple[str, ...] = ()
-    signal_hash: str = ""
-    sketch: Array | None = None
+    spans: tuple[Span, ...] = ()  # ending with the signal, at the latest
+    usable: tuple[float, ...] = ()  # the share of each span that has a signal and is not marked bad
+    acquisition: Acquisition | None = None
+    fingerprint: Fingerprint | None = None
     copy_of: Measured | None = None
-
-    @property
-    def is_exact_copy(self) -> bool:
-        return self.copy_of is not None and self.copy_of.signal_hash == self.signal_hash
+    is_exact_copy: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,6 +69,23 @@ class Audited:
     recordings: list[Measured]
     scheme: Scheme  # empty if the labels are at fault
     errors: list[str]  # what would stop a run
+
+    def confounds(self) -> list[str]:
+        """What follows the class in the raw files, a sentence each."""
+        labels = {condition: label for label, pool in enumerate(self.scheme.values()) for condition in pool}
+        blocks = [
+            Block(
+                found.subject,
+                labels[span.condition],
+                span.end - span.start,
+                acquisition_traits(found.acquisition, place) | {KEPT: 100 * found.usable[place]},
+            )
+            for found in self.recordings
+            if found.acquisition and not found.copy_of
+            for place, span in enumerate(found.spans)
+            if span.condition in labels
+        ]
+        return confounds(blocks, list(self.scheme))
 
 
 @dataclass(frozen=True)
@@ -78,11 +110,26 @@ class Audit:
 def audit(datasets: Sequence[Dataset], labels: str = "", workers: Workers = Workers()) -> Audit:  # noqa: B008 (frozen)
     """Read every recording once. `labels` is the first dataset's scheme, and that of the others where they have it."""
     parts = [_audited(dataset, labels, place == 0, workers) for place, dataset in enumerate(datasets)]
-    read = [found for part in parts for found in part.recordings if found.signal_hash]
-    sketches = [found.sketch for found in read if found.sketch is not None]
-    for original, copy in reversed(copies([found.signal_hash for found in read], sketches)):
-        read[copy].copy_of = read[original]
+    _mark_copies(parts)
+    if not any(part.errors for part in parts):
+        try:
+            check_people(datasets)
+        except MindloadError as error:
+            parts[-1].errors.append(str(error))
     return Audit(parts)
+
+
+def _mark_copies(parts: Sequence[Audited]) -> None:
+    read = [(part.dataset, found) for part in parts for found in part.recordings if found.fingerprint]
+    prints = [found.fingerprint for _, found in read if found.fingerprint]
+    for match in reversed(copies(prints)):
+        (theirs, original), (ours, copy) = read[match.original], read[match.copy]
+        if (copy.dataset, copy.subject) == (original.dataset, original.subject):
+            matters = share_labelled_signal(match, original.spans, copy.spans, prints[match.copy])
+        else:  # one person in two datasets is held out of both
+            matters = ours is theirs or person(ours, copy.subject) != person(theirs, original.subject)
+        if matters:
+            copy.copy_of, copy.is_exact_copy = original, match.offset is None
 
 
 def _audited(dataset: Dataset, labels: str, is_target: bool, workers: Workers) -> Audited:
@@ -98,8 +145,20 @@ def _audited(dataset: Dataset, labels: str, is_target: bool, workers: Workers) -
         f"Reading {dataset.label}", tasks, BYTES_PER_FILE_BYTE * max(map(Recording.size, recordings), default=0)
     )
     errors += [found.error for found in measured if found.error]
+    if is_target and scheme and not errors and not _anyone_has_two_classes(measured, scheme):
+        errors.append("No subject has two classes, and a score compares the classes within a person.")
     measured += [Measured(dataset.label, problem.subject, "", "", problem.message) for problem in problems]
     return Audited(dataset, measured, scheme, list(dict.fromkeys(errors)))
+
+
+def _anyone_has_two_classes(recordings: Sequence[Measured], scheme: Scheme) -> bool:
+    has = {
+        (found.subject, name)
+        for found in recordings
+        for name, pool in scheme.items()
+        if found.conditions.keys() & set(pool)
+    }
+    return len(has) > len({subject for subject, _ in has})
 
 
 def _listed(dataset: Dataset) -> tuple[list[Recording], list[Problem]]:
@@ -139,7 +198,11 @@ def measure(recording: Recording, dataset: str) -> Measured:
         tuple(name for name, fault in faults if fault == kind) for kind in ("flat", "saturated")
     )
     if not lost.all():
-        found.signal_hash, found.sketch = fingerprint(signal)
+        found.fingerprint, found.acquisition = fingerprint(signal), Acquisition.of(signal)
+    found.spans = tuple(span._replace(end=max(span.start, min(span.end, found.seconds))) for span in recording.spans)
+    unusable = lost | ~signal.good_samples()
+    gaps = [unusable[signal.sample_at(span.start) : signal.sample_at(span.end)] for span in found.spans]
+    found.usable = tuple(1 - float(own.sum()) / max(len(own), 1) for own in gaps)
     return found
 
 

@@ -7,11 +7,13 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from mindload import some
+from mindload.confounds import confounded
 from mindload_datasets.units import BAND, PLAUSIBLE
 
 from .audit import Audit, Audited, Measured
 
-SHOWN = 8  # examples per finding; --out has them all
+SHORTEST_SECONDS = 9  # for eight epochs of 2 s, one a second
 IMBALANCE = 4  # the largest class's time over the smallest's
 
 
@@ -22,9 +24,14 @@ def summary(audit: Audit) -> str:
 def _lines(part: Audited) -> Iterator[str]:
     read = [found for found in part.recordings if not found.error]
     yield f"{part.dataset.label}{f' at {part.dataset.path}' if part.dataset.path else ''}"
+    confounds = part.confounds()
+    if confounds:
+        yield from ["", confounded(part.dataset.label, confounds), ""]
     facts = {"Found": _found(part, read)} | (_facts(part, read) if read else {})
     yield from (f"  {name:<12}{text}" for name, text in facts.items())
     warnings = list(_warnings(part, read))
+    if confounds:
+        warnings.append("The classes differ in more than workload, as said above, so a run will claim no finding.")
     for title, findings in (("Warnings", warnings), ("Errors, which stop a run", part.errors)):
         yield from ["", f"{title}:", *(f"  - {finding}" for finding in findings)] if findings else []
     if not part.errors and not warnings:
@@ -73,12 +80,20 @@ def _warnings(part: Audited, read: list[Measured]) -> Iterator[str]:
         "Subjects who lack a class": (
             f"{subject} (no {name})" for subject in counts for name, own in seconds.items() if subject not in own
         ),
+        f"Under {SHORTEST_SECONDS} s of a class, which may be too little to score": (
+            f"{subject} ({time:.3g} s of {name})"
+            for name, own in seconds.items()
+            for subject, time in own.items()
+            if time < SHORTEST_SECONDS
+        ),
         "No EEG has this amplitude, so check the units": (
             f"{found.name} ({found.microvolts:.3g} µV)"
             for found in read
             if found.microvolts > 0 and not PLAUSIBLE[0] <= found.microvolts * 1e-6 <= PLAUSIBLE[1]
         ),
-        "Flat channels": (f"{found.name} ({' '.join(found.flat)})" for found in read if found.flat),
+        "Flat channels, which a run takes as dead in all of a subject's recordings if they follow the class": (
+            f"{found.name} ({' '.join(found.flat)})" for found in read if found.flat
+        ),
         "Saturated channels": (f"{found.name} ({' '.join(found.saturated)})" for found in read if found.saturated),
         "Channels marked bad": (f"{found.name} ({' '.join(found.marked_bad)})" for found in read if found.marked_bad),
         "Gaps or constant signal, whose epochs are rejected": (
@@ -95,8 +110,7 @@ def _warnings(part: Audited, read: list[Measured]) -> Iterator[str]:
     }
     for title, found_cases in findings.items():
         if cases := list(found_cases):
-            more = f", and {len(cases) - SHOWN} more" * (len(cases) > SHOWN)
-            yield f"{title}: {', '.join(cases[:SHOWN])}{more}."
+            yield f"{title}: {some(cases)}."
     yield from _duplicates(read)
 
 
@@ -107,7 +121,7 @@ def _duplicates(read: list[Measured]) -> Iterator[str]:
         if original := found.copy_of:
             pairs.setdefault((found.subject, original.dataset, original.subject), []).append((found, original))
     for (copy, original), *others in pairs.values():
-        kind, verb = ("Exact", "is") if copy.is_exact_copy else ("Near", "is a rescaled or re-saved copy of")
+        kind, verb = ("Exact", "is") if copy.is_exact_copy else ("Near", "shares its signal with")
         dataset = f"{original.dataset}, " * (original.dataset != copy.dataset)
         dropped = "the copy" if (copy.dataset, copy.subject) == (original.dataset, original.subject) else copy.subject
         yield (

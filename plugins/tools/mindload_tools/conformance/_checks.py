@@ -33,6 +33,8 @@ from mindload import (
     load_state,
     save_state,
 )
+from mindload_models.classifiers import Classifier
+from mindload_models.paired import Paired
 
 from . import ConformanceError
 from ._samples import frozen, sample_cohort, sample_epochs, sample_signal
@@ -139,31 +141,29 @@ def check_view(view: View) -> None:
     _expect(unlabelled, view, "declare `supervised`, because it reads the labels")
 
 
-def check_specialist(model: Specialist) -> None:
-    _expect(model.views(), model, "name the views that it reads")
+def check_specialist(model: Specialist, blamed: Component | None = None) -> None:
+    owner = blamed or model
+    _expect(model.views(), owner, "name the views that it reads")
     cohort, person = sample_cohort(model.views()), sample_cohort(model.views(), people=1, seed=5)
 
     def answer(predictor: Any, rows: slice = slice(None)) -> Array:
         if model.access() != "none":
             predictor = predictor.adapt(*person.disclosed(model.access()))
-        return _calling(model, predictor.predict, {view: values[rows] for view, values in person.features.items()})
+        return _calling(owner, predictor.predict, {view: values[rows] for view, values in person.features.items()})
 
-    predictor = _calling(model, model.fit, cohort, Context())
+    predictor = _calling(owner, model.fit, cohort, Context())
     probabilities = answer(predictor)
-    _expect(probabilities.shape == (len(person), 2), model, "give a probability per epoch and class")
-    _expect(
-        (probabilities >= 0).all() and np.allclose(probabilities.sum(axis=1), 1),
-        model,
-        "give probabilities that sum to 1",
-    )
-    _expect(_close(probabilities[3:4], answer(predictor, slice(3, 4))), model, "predict an epoch alone as in a batch")
-    _expect(_close(probabilities, answer(_reloaded(model, predictor))), model, "predict the same after saving")
-    _expect(_close(probabilities, answer(model.fit(cohort, Context()))), model, "fit the same with the same seed")
+    _expect(probabilities.shape == (len(person), 2), owner, "give a probability per epoch and class")
+    sum_to_one = (probabilities >= 0).all() and np.allclose(probabilities.sum(axis=1), 1)
+    _expect(sum_to_one, owner, "give probabilities that sum to 1")
+    _expect(_close(probabilities[3:4], answer(predictor, slice(3, 4))), owner, "predict an epoch alone as in a batch")
+    _expect(_close(probabilities, answer(_reloaded(owner, predictor))), owner, "predict the same after saving")
+    _expect(_close(probabilities, answer(model.fit(cohort, Context()))), owner, "fit the same with the same seed")
 
 
 def check_aligner(aligner: Aligner) -> None:
     for stage in aligner.takes:
-        view = View.named({"vector": "psd", "covariance": "covariance", "signal": "signal"}[stage])
+        view = View.named({"vector": "psd", "covariance": "covariance", "signal": "waveform"}[stage])
         cohort, person = sample_cohort([view]), sample_cohort([view], people=1, seed=5)
         x, new = view.of(cohort.features), view.of(person.features)
         reserved = view.of(cohort.reserved.features) if cohort.reserved else None
@@ -181,6 +181,15 @@ def check_aligner(aligner: Aligner) -> None:
         mapped = _calling(aligner, maps[0], new)
         _expect(_close(mapped[3:4], maps[0](new[3:4])), aligner, "map an epoch alone as in a batch")
         _expect(_close(mapped, maps[1](new)), aligner, "map the same after saving")
+
+
+def check_classifier(classifier: Classifier) -> None:
+    cls = type(classifier)
+    _expect(cls.fit is not Classifier.fit or cls.trainer is not Classifier.trainer, classifier, "define `fit`")
+    calibrates = classifier.gives_probabilities or cls.calibrate is not Classifier.calibrate
+    _expect(calibrates, classifier, "define `calibrate`, since it gives no probabilities")
+    # The rest shows once it is paired with a view.
+    check_specialist(Paired.named({"view": "psd", "classifier": classifier}), blamed=classifier)
 
 
 def check_evaluator(evaluator: Evaluator, **changes: Any) -> None:
@@ -207,6 +216,7 @@ CHECKS: dict[str, Callable[..., None]] = {
     "preprocessor": check_preprocessor,
     "view": check_view,
     "specialist": check_specialist,
+    "classifier": check_classifier,
     "aligner": check_aligner,
     "evaluator": check_evaluator,
 }

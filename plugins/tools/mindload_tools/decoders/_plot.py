@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from pathlib import Path
 
 import matplotlib as mpl
@@ -24,7 +25,10 @@ def draw(table: pd.DataFrame, decoder: Decoder, path: Path) -> None:
     recordings = table.groupby("recording", sort=False)
     if recordings.ngroups > MOST_PANELS:
         raise MindloadError(f"--plot draws at most {MOST_PANELS} recordings. Give fewer at a time.")
-    figure = Figure(figsize=(9, 0.8 + 1.9 * recordings.ngroups), layout="constrained")
+    notes = [
+        line for note in (cards.scope(decoder.card), *cards.cautions(decoder.card)) for line in textwrap.wrap(note, 115)
+    ]
+    figure = Figure(figsize=(9, 0.6 + 0.2 * len(notes) + 1.9 * recordings.ngroups), layout="constrained")
     shown = decoder.classes[1:] if len(decoder.classes) == 2 else decoder.classes
     panels = figure.subplots(recordings.ngroups, squeeze=False)[:, 0]
     for axes, (name, rows) in zip(panels, recordings, strict=True):
@@ -41,8 +45,11 @@ def draw(table: pd.DataFrame, decoder: Decoder, path: Path) -> None:
         axes.axhline(1 / len(decoder.classes), color="0.6", linewidth=0.6, linestyle=":")
         axes.set(xlim=(0, times[-1] + step), ylim=(-0.02, 1.02), xlabel=f"Time ({unit})", ylabel="Probability")
         axes.set_title(str(name), loc="left", fontsize="medium")
+        if abstained.any():
+            commonest = rows["quality"][abstained].mode()[0]
+            axes.set_title(f"{abstained.mean():.0%} unanswered; {commonest}", loc="right", fontsize="small")
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    figure.suptitle("\n".join([f"Workload by {decoder.card['model']}", *cards.cautions(decoder.card)]), size="medium")
+    figure.suptitle("\n".join([f"Workload by {decoder.card['model']}", *notes]), size="medium")
     try:
         with drafted(path) as draft:
             figure.savefig(draft, dpi=150)

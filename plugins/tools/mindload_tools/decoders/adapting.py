@@ -5,14 +5,17 @@ from __future__ import annotations
 import math
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from mindload import Array, Cohort, Features, MindloadError, Predictor, Signal, copies, fingerprint, suggestion
+from mindload import Array, Cohort, Epochs, Features, MindloadError, Signal, copies, fingerprint, suggestion
 from mindload.lazy import np
 from mindload_evaluation.splits import UNLABELLED_EPOCHS
 
+from .signs import SIGNS
 from .streaming import windows_of
+from .world import OUTSIDE, Watch
 
 if TYPE_CHECKING:
     from .decoder import Decoder
@@ -51,8 +54,8 @@ def check_cover(decoder: Decoder, classes: Iterable[str]) -> None:
         raise MindloadError(f"A recording of class '{min(spare)}' is no baseline. {request(decoder)}")
 
 
-def adapted(decoder: Decoder, recordings: Mapping[str, Any]) -> tuple[Predictor, tuple[tuple[str, Array], ...]]:
-    """The person's predictor, and the fingerprints of their recordings."""
+def adapted(decoder: Decoder, recordings: Mapping[str, Any]) -> Decoder:
+    """The person's own decoder, whose world is centred on their recordings."""
     given = [
         (class_named(decoder, word), recording)
         for word, own in recordings.items()
@@ -61,38 +64,64 @@ def adapted(decoder: Decoder, recordings: Mapping[str, Any]) -> tuple[Predictor,
     check_cover(decoder, (name for name, _ in given))
     signals = [(name, decoder.signal_of(recording)) for name, recording in given]
     prints = tuple(fingerprint(signal) for _, signal in signals)
-    for first, second in copies(*zip(*prints, strict=True)):
+    for first, second, _ in copies(prints):
         raise MindloadError(
             f"The adaptation recordings of '{given[first][0]}' and '{given[second][0]}' hold the same signal. "
             "Record each condition on its own."
         )
-    person = _person(decoder, signals)
+    person, signs = _person(decoder, signals)
     if decoder.access == "unlabelled":
         person = person[_mixed(person.labels, np.array(decoder.shares))]
-    return decoder.predictor.adapt(*person.disclosed(decoder.access)), prints
+    predictor = decoder.predictor.adapt(*person.disclosed(decoder.access))
+    if not decoder.world:
+        return replace(decoder, predictor=predictor, adapted_on=prints)
+    foreign = Watch(decoder.world).push(signs).count(OUTSIDE) > len(signs) / 2
+    card = decoder.card | {"adapted": {"outside": foreign}}
+    return replace(decoder, card=card, predictor=predictor, adapted_on=prints, world=decoder.world.around(signs))
 
 
-def _person(decoder: Decoder, signals: list[tuple[str, Signal]]) -> Cohort:
+def usable_windows(decoder: Decoder, signal: Signal) -> Iterator[Epochs]:
+    """The windows of an adaptation recording, in batches. They may be from any device, but must be EEG."""
+    watch = decoder.watch()
+    for epochs in windows_of(decoder, signal, {}):
+        if watch and epochs.kept.any():
+            reasons = epochs.rejected.astype(object)
+            reasons[epochs.kept] = [watch.fault(window) for window in decoder.signs(epochs[epochs.kept])]
+            epochs = replace(epochs, rejected=reasons.astype(str))
+        yield epochs
+
+
+def _person(decoder: Decoder, signals: list[tuple[str, Signal]]) -> tuple[Cohort, Array]:
+    """The windows that are adapted on, and their signs."""
     parts: list[Features] = []
+    signs: list[Array] = []
     classes: list[int] = []
-    usable = Counter[str]()
+    reasons = {name: Counter[str]() for name in wanted(decoder)}
     for name, signal in signals:
         end = math.inf
-        for kept in filter(None, (epochs[epochs.kept] for epochs in windows_of(decoder, signal, {}))):
-            usable[name] += len(kept)
+        for epochs in usable_windows(decoder, signal):
+            reasons[name].update(epochs.rejected.tolist())
+            kept = epochs[epochs.kept]
+            if not kept:
+                continue
             end = min(end, kept.onsets[0] + (decoder.adapt_seconds or math.inf))
             if used := kept[kept.onsets + decoder.seconds <= end + 1e-6]:
                 parts.append(decoder.features(used))
+                signs.append(decoder.signs(used))
                 classes += [decoder.classes.index(name)] * len(used)
-    for name in wanted(decoder):
-        if usable[name] < FEWEST_WINDOWS:
+    for name, counts in reasons.items():
+        no_eeg = sum(counts[sign.reason] for sign in SIGNS)
+        usable = counts.pop("", 0)
+        if usable < max(FEWEST_WINDOWS, no_eeg):
+            causes = "".join(f"; {count} {reason}" for reason, count in counts.most_common())
             raise MindloadError(
-                f"The adaptation recordings of '{name}' have {usable[name]} usable windows, and {FEWEST_WINDOWS} are "
-                "the least. Check the electrodes, and record for longer."
+                f"The adaptation recordings of '{name}' have {usable} usable windows{causes}. "
+                f"It takes {FEWEST_WINDOWS}, and most must be EEG. Check the electrodes, and record for longer."
             )
     features = {view: np.concatenate([part[view] for part in parts]) for view in parts[0]}
     labels, same = np.array(classes), np.zeros(len(classes), int)
-    return Cohort(features, labels, same, same, same, same, same, decoder.classes, decoder.montage, decoder.rate)
+    person = Cohort(features, labels, same, same, same, same, same, decoder.classes, decoder.montage, decoder.rate)
+    return person, np.concatenate(signs)
 
 
 def _mixed(labels: Array, shares: Array) -> Array:

@@ -6,11 +6,15 @@ from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
 
-from mindload import METRICS, Corpus, Dataset, Experiment, NotPossibleError, Runner
+from mindload import METRICS, Corpus, Dataset, Experiment, NotPossibleError, Runner, mean_interval
+from mindload.confounds import confounded
 from mindload.lazy import pd
-from mindload_evaluation.statistics import mean_interval
 
 SCORED_ON = {"auc": "AUC", "macro_f1": "macro-F1", "balanced_accuracy": "balanced accuracy", "sham_auc": "sham AUC"}
+UNSTEADY = 0.1  # share of windows that an artefact may move into or out of the highest class
+OTHER_DEVICE = (
+    "For another device, train on its own recordings, or with --align calibration and then --adapt to each person."
+)
 
 
 def window_seconds(corpus: Corpus) -> float:
@@ -32,8 +36,8 @@ def held_out_score(experiment: Experiment, runner: Runner) -> dict[str, Any]:
     score: dict[str, Any] = {"evaluator": "loso", "subjects": subjects, "seeds": experiment.seeds}
     score |= {name: float(mean) for name, mean in means.mean().dropna().items()}
     if subjects > 1:
-        _, low, high = mean_interval(means["auc"].dropna().to_numpy())
-        score["auc_interval"] = [max(0.0, low), min(1.0, high)]
+        _, low, high = mean_interval(means["auc"].dropna().to_numpy(), shared_training=True, limits=(0, 1))
+        score["auc_interval"] = [low, high]
     if "sham" in own and isinstance(verdict := own["sham"].iloc[0], str) and verdict:
         score["sham"] = verdict
     return score
@@ -58,6 +62,9 @@ def card(
         "causal": preprocess.causal,
         "labels": experiment.scheme,
         "classes": {name: list(own) for name, own in experiment.dataset.scheme(experiment.scheme).items()},
+        "baseline": list(corpus.index.query("source == 0 and label == 0 and baseline")["condition"].unique()),
+        "confounds": corpus.confounds,
+        "checks_signal": True,
         "channels": list(channels),
         "window_seconds": window_seconds(corpus),
         "data": [_about(dataset, place, trained[trained["source"] == place]) for place, dataset in enumerate(datasets)],
@@ -89,7 +96,26 @@ def cautions(card: dict[str, Any]) -> list[str]:
         found.append("This decoder was trained on simulated data. Its output says nothing of real workload.")
     if card["score"].get("sham", "passed") != "passed":
         found.append(f"The sham control of this decoder's recipe: {card['score']['sham']}. Distrust its score.")
+    if card.get("confounds"):
+        found.append(confounded(card["data"][0]["name"], card["confounds"]))
+    if "auc" in card["score"] and card["score"].get("auc_interval", [0])[0] <= 0.5:
+        found.append("On held-out people, this decoder's recipe was not clearly above chance.")
+    if unsteady := [name for name, shift in card.get("artefacts", {}).items() if abs(shift) > UNSTEADY]:
+        found.append(
+            f"Simulated {' and '.join(unsteady)} can move this decoder's output; `mindload card` says how far."
+        )
+    if card.get("adapted", {}).get("outside"):
+        found.append("This person's signal is unlike the training data, so the card's score does not hold for them.")
+    if not card.get("checks_signal"):
+        found.append("This decoder gives a level for any signal, also one that is no EEG. Train it again to mend that.")
     return found
+
+
+def scope(card: dict[str, Any]) -> str:
+    """What its output can be trusted for."""
+    classes = [", ".join(conditions) for conditions in card["classes"].values()]
+    reading = "Its level is this person's own" if card["access"] != "none" else "Compare within a person, not between"
+    return f"It tells {classes[-1]} from {classes[0]}, as recorded in {card['data'][0]['name']}. {reading}."
 
 
 def text(card: dict[str, Any]) -> str:
@@ -104,7 +130,16 @@ def text(card: dict[str, Any]) -> str:
     for data in card["data"]:
         amount = f"{data['name']}: {data['subjects']} subjects, {data['epochs']} epochs; licence: {data['licence']}"
         rows += [("Data" if data["role"] == "target" else "Source", amount), ("", data["citation"])]
-    rows += [("Score", _score_text(card["score"]))]
+    rows += [("Score", _score_text(card["score"])), ("Trust", scope(card))]
+    if card.get("checks_signal"):
+        rows += [
+            ("", "It gives no level for what is no EEG, or for a signal unlike its training data."),
+            ("", OTHER_DEVICE),
+        ]
+    shifts = ", ".join(f"{name} {shift:+.0%}" for name, shift in card.get("artefacts", {}).items())
+    rows += [
+        ("Artefacts", shifts and f"net share of windows that a simulated one turns to the highest class: {shifts}")
+    ]
     rows += [("Made", f"{card['created']} by mindload {card['mindload']}, with seed {card['seed']}")]
     return "\n".join([*(f"{name:<14} {value}" for name, value in rows if value), *cautions(card)])
 

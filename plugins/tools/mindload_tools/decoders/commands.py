@@ -17,7 +17,8 @@ from mindload.options import experiment_from, experiment_options, runner_from
 from . import cards, storage, training
 from .decoder import OK
 from .headsets import HEADSETS
-from .options import PATH, decoder_from, decoder_options, naming, read, reading_from
+from .options import PATH, advise, decoder_from, decoder_options, naming, read, reading_from
+from .world import OUTSIDE
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -30,14 +31,14 @@ PICTURES = (".png", ".svg", ".pdf")
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Of the final fit.  [default: 0]")
 @click.option("--score/--no-score", default=True, help="Whether to score held-out subjects for the model card.")
 def train(out: Path, overwrite: bool, headset: str | None, seed: int, score: bool, **options: Any) -> None:
-    """Fit one model on every subject, and save it as a decoder. The preprocessing is `stream` by default."""
+    """Fit one model on every subject, and save it as a decoder."""
     if out.is_dir():
         raise MindloadError(f"Cannot write the decoder to {out}, which is a folder. Name a file.")
     if out.exists() and not overwrite:
         raise MindloadError(f"{out} exists already. Choose another --out, or replace it with --overwrite.")
     check_writable(out)
     runner = runner_from(options)
-    experiment = experiment_from(options, preprocess="stream")
+    experiment = experiment_from(options)
     decoder = training.train(experiment, headset=headset, seed=seed, score=score, runner=runner)
     decoder.save(out)
     click.echo(f"{cards.text(decoder.card)}\n\nThe decoder is in {out}")
@@ -58,10 +59,13 @@ def card(file: Path, as_json: bool) -> None:
 @click.argument("recordings", type=PATH, nargs=-1, required=True)
 @decoder_options
 @click.option("--plot", type=PATH, metavar="FILE", help=f"Draw workload over time, as {', '.join(PICTURES)}.")
-def predict(file: Path, recordings: tuple[Path, ...], plot: Path | None, **options: Any) -> None:
+@click.option("--overwrite", is_flag=True, help="Replace the plot's file if it exists.")
+def predict(file: Path, recordings: tuple[Path, ...], plot: Path | None, overwrite: bool, **options: Any) -> None:
     """Apply the decoder in FILE to RECORDINGS, and print a CSV row per window."""
     if plot and (plot.suffix.lower() not in PICTURES or not plot.parent.is_dir()):
         raise MindloadError(f"--plot {plot} must end in {', '.join(PICTURES)}, and lie in a folder that exists.")
+    if plot and plot.exists() and not overwrite:
+        raise MindloadError(f"{plot} exists already. Choose another --plot, or replace it with --overwrite.")
     if plot:
         check_writable(plot)
     decoder, reading = decoder_from(file, options), reading_from(options)
@@ -77,6 +81,8 @@ def predict(file: Path, recordings: tuple[Path, ...], plot: Path | None, **optio
         if reasons := Counter(table.loc[table["quality"] != OK, "quality"]):
             causes = "; ".join(f"{count} {reason}" for reason, count in reasons.most_common())
             log.warning("%s: no prediction for %d of %d windows (%s).", path, reasons.total(), len(table), causes)
+        if reasons[OUTSIDE] > len(table) / 2:
+            advise(decoder, path)
     write_csv(table := pd.concat(tables, ignore_index=True), sys.stdout)
     if plot:
         from ._plot import draw

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from mindload import (
     Array,
     Epochs,
     Features,
+    Fingerprint,
     MindloadError,
     Notes,
     Predictor,
@@ -29,9 +30,13 @@ from mindload_models.own_network import load_code
 from mindload_models.smoothing import Smoother
 
 from . import adapting, headsets, storage
+from .signs import Signs
 from .streaming import Row, Stream, smoother_over, windows_of
+from .world import Watch, World
 
 OK = "ok"
+_SIGNS = Signs.model_construct()
+MOST_WINDOW_VALUES = 10_000_000  # channels × samples
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,6 +62,7 @@ class Decoder:
     access: Access
     adapt_seconds: float | None  # how much of an adaptation recording is used, if not all
     adapted_on: tuple[tuple[str, Array], ...] = ()  # fingerprints of the person's adaptation recordings
+    world: World | None = None  # a decoder of format 1 has none, and answers whatever its preprocessing lets through
 
     def __repr__(self) -> str:
         return f"<Decoder {self.card['model']}: {' / '.join(self.classes)} from {len(self.channels)} channels>"
@@ -68,9 +74,27 @@ class Decoder:
             load_code(file)
         with storage.opened(Path(path)) as (manifest, archive):
             storage.check_extras(manifest["extras"])
-            decoder = Decoder(manifest["card"], manifest["extras"], **load_state(archive, registry))
+            state = storage.migrated(load_state(archive, registry, manifest["format"]), manifest["format"])
+            decoder = Decoder(manifest["card"], manifest["extras"], **state)
             storage.check_inputs((decoder.preprocess, *decoder.views), decoder.inputs)
+            decoder._try_out()
             return decoder
+
+    def _try_out(self) -> None:
+        """Decode one window of noise, so that arrays which do not fit together show on loading."""
+        size = round(self.seconds * self.rate)
+        if not 0 < size * len(self.montage) <= MOST_WINDOW_VALUES or len(self.shares) != len(self.classes):
+            raise ValueError("its windows or classes make no sense")
+        noise, none = 1e-5 * np.random.default_rng(0).standard_normal((1, len(self.montage), size)), np.zeros(1, int)
+        window = Epochs(noise, self.rate, self.montage, none, none, np.full(1, ""))
+        if self.world:
+            self.world.check()
+        try:
+            probabilities = self.predictor.predict(self.features(window))
+        except MindloadError:  # such as code that has not been named yet; predicting will say so
+            return
+        if probabilities.shape != (1, len(self.classes)):
+            raise ValueError("it does not give a probability for each class")
 
     def save(self, path: str | Path) -> None:
         state = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -83,8 +107,8 @@ class Decoder:
         """
         signal = self.signal_of(recording)
         self.check_ready(signal)
-        smoother, notes = smoother_over(smooth), Notes()
-        rows = [row for epochs in windows_of(self, signal, notes) for row in self.rows(epochs, smoother)]
+        smoother, watch, notes = smoother_over(smooth), self.watch(), Notes()
+        rows = [row for epochs in windows_of(self, signal, notes) for row in self.rows(epochs, smoother, watch)]
         if not rows:
             raise MindloadError(f"At {signal.data.shape[1] / signal.rate:g} s it is shorter than one window.")
         (table := pd.DataFrame(rows)).attrs["notes"] = notes
@@ -97,8 +121,7 @@ class Decoder:
     def adapt(self, recordings: Mapping[str, Any]) -> Decoder:
         """A decoder for one person, from their recordings (a Raw or a list of them) by class or condition."""
         self.check_adaptable()
-        predictor, prints = adapting.adapted(self, recordings)
-        return replace(self, predictor=predictor, adapted_on=prints)
+        return adapting.adapted(self, recordings)
 
     def check_adaptable(self) -> None:
         if self.access == "none":
@@ -118,8 +141,8 @@ class Decoder:
         if self.access != "none" and not self.adapted_on:
             raise MindloadError(adapting.request(self))
         if signal is not None and self.adapted_on:
-            hashes, sketches = zip(*self.adapted_on, fingerprint(signal), strict=True)
-            if any(later == len(self.adapted_on) for _, later in copies(hashes, sketches)):
+            prints = [*(Fingerprint(*stored) for stored in self.adapted_on), fingerprint(signal)]
+            if any(found.copy == len(self.adapted_on) for found in copies(prints)):
                 raise MindloadError(
                     "It holds the same signal as an adaptation recording, and a recording is never adapted on itself. "
                     "Adapt on other recordings of this person."
@@ -142,22 +165,39 @@ class Decoder:
 
     def features(self, epochs: Epochs) -> Features:
         """The features of kept epochs, exactly as in evaluation."""
-        epochs = epochs.pick(self.montage).for_views(self.montage if self.rereference else None)
+        epochs = self._for_views(epochs)
         return {name: view.extract(epochs) for name, view in self._views_by_id.items()}
+
+    def signs(self, epochs: Epochs) -> Array:
+        """What the world is told by, for kept epochs."""
+        return _SIGNS.extract(self._for_views(epochs))
+
+    def _for_views(self, epochs: Epochs) -> Epochs:
+        return epochs.pick(self.montage).for_views(self.montage if self.rereference else None)
 
     @cached_property
     def _views_by_id(self) -> dict[str, View]:
         return {view.id: view for view in self.views}
 
-    def rows(self, epochs: Epochs, smoother: Smoother) -> list[Row]:
-        probabilities = np.full((len(epochs), len(self.classes)), np.nan)
-        if (kept := epochs.kept).any():
-            probabilities[kept] = self.predictor.predict(self.features(epochs[kept]))
-            epochs = epochs.reject(~np.isfinite(probabilities).all(axis=1), "no finite prediction")
+    def watch(self) -> Watch | None:
+        """For one unbroken signal."""
+        return Watch(self.world) if self.world else None
+
+    def probabilities(self, epochs: Epochs, watch: Watch | None) -> tuple[Array, Array]:
+        """Of shape (windows, classes), with NaN for an abstention; and the reasons, which are empty otherwise."""
+        probabilities, reasons = np.full((len(epochs), len(self.classes)), np.nan), epochs.rejected.astype(object)
+        if watch and epochs.kept.any():
+            reasons[epochs.kept] = watch.push(self.signs(epochs[epochs.kept]))
+        answered = reasons == ""
+        if answered.any():
+            probabilities[answered] = self.predictor.predict(self.features(epochs[answered]))
+            reasons[answered & ~np.isfinite(probabilities).all(axis=1)] = "no finite prediction"
+        return probabilities, reasons
+
+    def rows(self, epochs: Epochs, smoother: Smoother, watch: Watch | None) -> list[Row]:
+        probabilities, reasons = self.probabilities(epochs, watch)
         probabilities = smoother.push(epochs.onsets, probabilities)
-        return [
-            self.row(*row) for row in zip(epochs.onsets.tolist(), epochs.rejected, probabilities.tolist(), strict=True)
-        ]
+        return [self.row(*row) for row in zip(epochs.onsets.tolist(), reasons, probabilities.tolist(), strict=True)]
 
     def row(self, onset: float, reason: str, probabilities: Sequence[float] = ()) -> Row:
         values = [np.nan] * len(self.classes) if reason else probabilities

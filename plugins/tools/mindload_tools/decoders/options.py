@@ -60,10 +60,23 @@ def decoder_from(file: Path, options: dict[str, Any]) -> Decoder:
     """The decoder in a file, adapted on the recordings that the options name."""
     decoder = Decoder.load(file, options["code"])
     decoder = replace(decoder, mains=options["mains"] or decoder.mains)
+    if options["adapt"]:
+        decoder = _adapted(decoder, options)
+    log.info(cards.scope(decoder.card))
     for caution in cards.cautions(decoder.card):
         log.warning(caution)
-    if not options["adapt"]:
-        return decoder
+    return decoder
+
+
+def advise(decoder: Decoder, what: object) -> None:
+    """Say what works for a signal that lies outside the decoder's world."""
+    if decoder.adapted_on:
+        log.warning("%s is unlike the person's adaptation recordings. Check the electrodes, or adapt anew.", what)
+    else:
+        log.warning("%s is unlike the decoder's training data, and gets no level there. %s", what, cards.OTHER_DEVICE)
+
+
+def _adapted(decoder: Decoder, options: dict[str, Any]) -> Decoder:
     decoder.check_adaptable()
     given = [_adaptation(decoder, text) for text in options["adapt"]]
     adapting.check_cover(decoder, (name for name, _ in given))

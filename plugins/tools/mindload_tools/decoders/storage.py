@@ -10,9 +10,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from mindload import Component, MindloadError, drafted, file_digest, require, save_state
+from mindload.lazy import np
 
-FORMAT = 1  # raise it with any change that this release could not read, and keep reading the earlier ones
+FORMAT = 2  # raise it with any change that this release could not read, and keep reading the earlier ones
 MANIFEST = "decoder.json"
+MOST_TEXT_BYTES = 20_000_000  # of the manifest or the tree; a stack's have under 20,000
+MOST_BYTES = 2_000_000_000  # of all members, unpacked
+MOST_PACKING = 10  # unpacked size over the file's; mindload itself does not compress
 
 
 def extras_of(components: Iterable[Component]) -> dict[str, list[str]]:
@@ -49,6 +53,7 @@ def opened(path: Path) -> Iterator[tuple[dict[str, Any], IO[bytes]]]:
         raise MindloadError(f"Cannot read the decoder {path}: {error.strerror}.") from None
     try:
         with file, zipfile.ZipFile(file) as archive:
+            _check_sizes(archive, path.stat().st_size)
             manifest = json.loads(archive.read(MANIFEST))
             if manifest["format"] > FORMAT:
                 raise MindloadError(
@@ -66,6 +71,26 @@ def opened(path: Path) -> Iterator[tuple[dict[str, Any], IO[bytes]]]:
             f"{path} is damaged, or is no mindload decoder ({type(error).__name__}: {error}). "
             "Copy it again, or make it again with `mindload train`."
         ) from None
+
+
+def _check_sizes(archive: zipfile.ZipFile, file_bytes: int) -> None:
+    """Before anything is unpacked."""
+    sizes = [member.file_size for member in archive.infolist()]
+    texts = [member.file_size for member in archive.infolist() if member.filename in (MANIFEST, "tree.npy")]
+    limit = min(MOST_BYTES, max(MOST_TEXT_BYTES, MOST_PACKING * file_bytes))
+    if sum(sizes) > limit or max(texts, default=0) > MOST_TEXT_BYTES:
+        raise MindloadError(
+            f"It would unpack to {sum(sizes) / 1e6:,.0f} MB. The limit is {limit / 1e6:,.0f} MB at its size, "
+            f"of which {MOST_TEXT_BYTES / 1e6:.0f} MB may be text. Make it again with `mindload train`."
+        )
+
+
+def migrated(state: dict[str, Any], file_format: int) -> dict[str, Any]:
+    """A decoder's fields in the present format. Its components have migrated their own settings."""
+    if file_format > 1:
+        return state
+    # Format 1 sketched its adaptation recordings in another way. Their hashes still tell exact copies.
+    return state | {"adapted_on": tuple((exact, np.empty(0, np.int8)) for exact, _ in state.get("adapted_on", ()))}
 
 
 def check_extras(extras: dict[str, list[str]]) -> None:

@@ -76,6 +76,7 @@ class Stream:
         decoder.check_causal()
         decoder.check_ready()
         self.decoder, self.windower, self.smoother = decoder, Windower(decoder, layout, {}), smoother_over(smooth)
+        self.watch = decoder.watch()
 
     def push(self, chunk: Array) -> list[Row]:
         """Take the next samples, in volts and of shape (channels, samples), with NaN for lost ones.
@@ -83,7 +84,7 @@ class Stream:
         Returns a row for each window that they complete.
         """
         epochs = self.windower.push(chunk)
-        return self.decoder.rows(epochs, self.smoother) if epochs else []
+        return self.decoder.rows(epochs, self.smoother, self.watch) if epochs else []
 
 
 def smoother_over(seconds: float) -> Smoother:

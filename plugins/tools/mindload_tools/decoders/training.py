@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from mindload import Corpus, Evaluator, Experiment, MindloadError, Runner, fit_fold
-from mindload.lazy import np
+from mindload.lazy import np, pd
 from mindload_evaluation.splits import everyone
 
 from . import cards, headsets, storage
 from .decoder import Decoder
+from .signs import Signs
+from .steadiness import artefact_shifts
+from .world import World
+
+WORLD_EPOCHS = 600  # per subject and class, which is enough to know their spectrum
 
 
 def train(
@@ -30,14 +36,15 @@ def train(
     # Refuses what cannot work before any signal is read. A cohort too large for leave-one-out can still be fitted.
     runner.plan(experiment.model_copy(update={"evaluators": (Evaluator.named({"use": "kfold", "folds": 2}),)}))
     [data], [model], aligner = experiment.data(), experiment.models, next(iter(experiment.aligners), None)
-    corpus = runner.corpus(data)
+    corpus = runner.corpus(data, model, *experiment.aligners)
     fold = everyone(experiment, aligner, corpus.index, seed)
     predictor = fit_fold(corpus, model, aligner, fold, seed)
     scores = cards.held_out_score(experiment, runner) if score else {"skipped": "it was not asked for"}
     channels, sites = _inputs(corpus, data.dataset.label)
     labels = fold.train.loc[fold.train["source"] == 0, "label"]
-    views = tuple({view.source.id: view.source for view in model.views()}.values())
-    return Decoder(
+    views = tuple({view.source.id: view.source for view in model.views() if not view.training_only}.values())
+    target = corpus.index[corpus.index["source"] == 0]
+    decoder = Decoder(
         card=cards.card(experiment, corpus, fold.train, channels, seed, scores),
         extras=storage.extras_of([data.preprocess, model, *experiment.aligners]),
         classes=corpus.classes,
@@ -56,7 +63,15 @@ def train(
         predictor=predictor,
         access=model.access(aligner),
         adapt_seconds=getattr(aligner, "seconds", None),
+        world=_world(corpus, target),
     )
+    return replace(decoder, card=decoder.card | {"artefacts": artefact_shifts(decoder, data.dataset, target)})
+
+
+def _world(corpus: Corpus, target: pd.DataFrame) -> World:
+    """That of the target alone, since the card's score is the target's."""
+    rows, view = target.groupby(["group", "label"]).head(WORLD_EPOCHS), Signs.model_construct()
+    return World.of(view.of(corpus.features([view], rows.index.to_numpy())), rows)
 
 
 def _recipe(experiment: Experiment, headset: str | Sequence[str] | None) -> Experiment:

@@ -16,7 +16,7 @@ from rich.text import Text
 
 from mindload import Signal
 
-from ..decoders import Decoder, Row
+from ..decoders import Decoder, Row, cards
 from ..decoders.decoder import OK
 
 HISTORY = 60  # windows
@@ -42,6 +42,7 @@ class Gauge:
         usable = sum(past["quality"] == OK for past in self.rows)
         quality = Text(row["quality"], "green" if row["quality"] == OK else "bold red")
         table.add_row("signal", Text.assemble(quality, f"; {usable} of the last {len(self.rows)} windows usable"))
+        table.add_row("trust", Text(cards.scope(self.decoder.card), "dim"))
         elapsed = timedelta(seconds=round(row["onset"] + self.decoder.seconds))
         title = Text(f"Workload by {self.decoder.card['model']} at {elapsed}")
         return Panel(Group(table, "", _channels(window)), title=title, title_align="left", width=HISTORY + 20)

@@ -8,7 +8,6 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +16,14 @@ import click
 from mindload import MindloadError, log
 
 from ..decoders import Row
-from ..decoders.options import PATH, POSITIVE, decoder_from, decoder_options, naming, read, reading_from
+from ..decoders.options import PATH, POSITIVE, advise, decoder_from, decoder_options, naming, read, reading_from
+from ..decoders.world import OUTSIDE
 from .guide import files_for, guided
 from .lsl import Publisher, Receiver
 from .pieces import Piece, replayed
 from .session import NO_SIGNAL, Session
+
+ADVISE_AFTER = 10  # windows outside the decoder's world
 
 
 @click.command()
@@ -31,19 +33,20 @@ from .session import NO_SIGNAL, Session
 @decoder_options
 @click.option("--guide", type=PATH, metavar="FOLDER", help="First make the adaptation recordings, and keep them here.")
 @click.option("--guide-seconds", type=click.FloatRange(8, 3600), metavar="N", help="Of each.  [default: as evaluated]")
-@click.option("--name", default="mindload", show_default=True, help="Of the LSL stream that is published.")
-@click.option("--no-publish", is_flag=True, help="Publish no LSL stream.")
+@click.option("--publish/--no-publish", help="Send the output to an LSL stream, which the whole network can read.")
+@click.option("--name", metavar="NAME", help="Of the LSL stream that is published.  [default: mindload]")
 @click.option("--wait", type=POSITIVE, default=30, metavar="SECONDS", help="For the stream, at first.  [default: 30]")
 @click.option("--seconds", type=POSITIVE, default=math.inf, metavar="N", help="Stop after this much signal.")
 def live(file: Path, replay: Path | None, guide: Path | None, **options: Any) -> None:
     """Apply the decoder in FILE to an LSL stream, until Ctrl-C.
 
-    The probabilities go to a gauge in the terminal, to an LSL stream and, as JSON lines, to a pipe or a file.
+    The probabilities go to a gauge in the terminal, as JSON lines to a pipe or a file, and with --publish to an
+    LSL stream.
     """
     if guide and (replay or options["adapt"]):
         raise MindloadError("--guide records a person from a stream. It goes with neither --replay nor --adapt.")
-    if not options["name"].strip():
-        raise MindloadError("--name is empty. Give the published stream a name, or use --no-publish.")
+    if options["name"] is not None and not (options["name"].strip() and options["publish"]):
+        raise MindloadError("--name names the published stream. Give a name and --publish, or leave it out.")
     # A stream's units say nothing of the files that `--guide` made from it, which are in volts.
     decoder, reading = decoder_from(file, options if replay else options | {"units": "auto"}), reading_from(options)
     with naming(file):
@@ -60,15 +63,13 @@ def live(file: Path, replay: Path | None, guide: Path | None, **options: Any) ->
         pieces = iter(Receiver(decoder, reading, options["wait"]))
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         outputs: list[Callable[[Row], object]] = []
-        if replay and not options["no_publish"] and not find_spec("mne_lsl"):
-            log.warning("No LSL stream is published: that needs the extra mindload[live].")
-        elif not options["no_publish"]:
-            outputs.append(stack.enter_context(closing(Publisher(options["name"], decoder))))
+        if options["publish"]:
+            outputs.append(stack.enter_context(closing(Publisher(options["name"] or "mindload", decoder))))
         if guide:
             decoder = guided(decoder, pieces, files_for(decoder, guide), options["guide_seconds"])
         session = Session(decoder, options["smooth"])
         if not (sys.stdout.isatty() and sys.stderr.isatty()):  # they would scroll the gauge away
-            outputs.append(_print_json)
+            outputs.insert(0, _print_json)  # first, so that Ctrl-C leaves no published row out of the record
         if sys.stderr.isatty():
             outputs.append(stack.enter_context(_gauge(session)))
         _run(session, pieces, outputs, options["seconds"])
@@ -80,11 +81,15 @@ def _run(
     import scipy.signal  # noqa: F401 (now, so that the first window does not wait, and so that its BLAS is limited)
     from threadpoolctl import threadpool_limits
 
+    outside = 0  # windows in a row
     with threadpool_limits(1):  # waking threads takes longer than a window's arithmetic
         for piece in pieces:
             for row in session.push(piece):
                 for output in outputs:
                     output(row)
+                outside = outside + 1 if row["quality"] == OUTSIDE else 0
+                if outside == ADVISE_AFTER:
+                    advise(session.decoder, "The signal")
             if session.position >= seconds or (piece is None and session.seconds >= seconds):
                 break
 

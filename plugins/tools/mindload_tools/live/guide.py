@@ -17,7 +17,6 @@ from mindload import Array, MindloadError, Signal, check_writable, drafted
 from mindload.lazy import np
 
 from ..decoders import Decoder, adapting
-from ..decoders.streaming import windows_of
 from .pieces import Piece
 
 SETTLING_SECONDS = 3.0  # after the key press, which is a movement
@@ -44,7 +43,8 @@ def guided(decoder: Decoder, pieces: Iterator[Piece | None], files: dict[str, Pa
     seconds = seconds or max(decoder.adapt_seconds or DEFAULT_SECONDS, (adapting.FEWEST_WINDOWS + 1) * decoder.seconds)
     signals = {}
     for step, (name, file) in enumerate(files.items(), 1):
-        conditions = ", ".join(decoder.conditions[decoder.classes.index(name)])
+        baseline = decoder.card.get("baseline") if decoder.access == "baseline" else None
+        conditions = ", ".join(baseline or decoder.conditions[decoder.classes.index(name)])
         _say(f"\nRecording {step} of {len(files)}: '{name}' workload for {seconds:g} s. In training: {conditions}.")
         _say("Do the same as in training. Keep your head and jaw still, and do not speak.")
         signals[name] = _usable_recording(decoder, pieces, name, seconds)
@@ -64,7 +64,7 @@ def _usable_recording(decoder: Decoder, pieces: Iterator[Piece | None], name: st
         _say("Begin now.")
         _recorded(pieces, SETTLING_SECONDS)
         signal = _recorded(pieces, seconds)
-        kept = [usable for epochs in windows_of(decoder, signal, {}) for usable in epochs.kept]
+        kept = [usable for epochs in adapting.usable_windows(decoder, signal) for usable in epochs.kept]
         _say(f"\aStop. {sum(kept)} of {len(kept)} windows are usable.")
         if sum(kept) >= max(adapting.FEWEST_WINDOWS, len(kept) / 2):
             return signal

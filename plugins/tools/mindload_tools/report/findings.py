@@ -6,12 +6,15 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .stored import ALPHA, Contrast, Scored, Stored, by_data
+from mindload import ALPHA
+
+from .stored import Contrast, Scored, Stored, by_data
 from .wording import counted, in_text, listed, number, p_value
 
 MOST_CLAIMS = 8  # sentences per evaluator on differences that were found
 MOST_NULLS = 4  # comparisons without one that still get a sentence each
-FEWEST_SUBJECTS = 6  # under this, no two-sided signed-rank test can reach 0.05
+FEWEST_SUBJECTS = 6  # under this, no two-sided test can reach 0.05
+ABOVE_CHANCE = "That is above chance."
 _SEES = {
     "unlabelled": "unlabelled epochs",
     "baseline": "a baseline recording",
@@ -38,7 +41,7 @@ def overview(stored: Stored) -> str:
         text += " Where no difference was detected, there may still be one: the interval says how large."
     if small := sum(test["n"] < FEWEST_SUBJECTS for test in tests):
         which = "Every test has" if small == len(tests) else "Some tests have"
-        text += f" {which} fewer than {FEWEST_SUBJECTS} subjects, too few for a signed-rank test to reach 5%."
+        text += f" {which} fewer than {FEWEST_SUBJECTS} subjects, too few to reach 5%."
     return text
 
 
@@ -58,10 +61,23 @@ def score_findings(arms: Sequence[Scored]) -> Iterator[Finding]:
         if first.count > 1:
             low, high = first.means["auc_low"], first.means["auc_high"]
             evidence.append(f"The AUC's 95% CI is {number(low, 2)} to {number(high, 2)}; chance is 0.5.")
-            text += " That is not distinguishable from chance." * (low <= 0.5 <= high)
+        verdict = _against_chance(first)
+        text += f" {verdict}"
         if first.about["access"] in _SEES:
             text += f" It saw {_SEES[first.about['access']]} of each person whom it scored."
-        yield Finding(text, " ".join(evidence))
+        yield Finding(text, " ".join(evidence), claim=verdict == ABOVE_CHANCE)
+
+
+def _against_chance(arm: Scored) -> str:
+    if arm.confounded:
+        return "That is no finding, because the classes differ in more than workload."
+    if arm.means["auc_high"] < 0.5:
+        return "That is not above chance."
+    if not arm.means["auc_low"] > 0.5:
+        return "That is not distinguishable from chance."
+    if arm.doubt:
+        return "That is no finding without a passed sham."
+    return ABOVE_CHANCE if arm.count >= FEWEST_SUBJECTS else "Those are too few subjects to rule out chance."
 
 
 def sham_findings(arms: Sequence[Scored]) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from mindload import shares_training
 from mindload.lazy import pd
 
 from . import latex
@@ -14,6 +15,7 @@ from .stored import Described, Stored, walk
 from .wording import capitalised, counted, listed
 
 _WILCOXON = "Wilcoxon 1945, Individual comparisons by ranking methods"
+_NADEAU = "Nadeau and Bengio 2003, Inference for the generalization error"
 _BH = (
     "Benjamini and Hochberg 1995, Controlling the false discovery rate: a practical and powerful approach to multiple "
     "testing, doi:10.1111/j.2517-6161.1995.tb02031.x"
@@ -156,10 +158,24 @@ class Methods:
     def _statistics(self) -> Iterator[str]:
         if self._stored.arms:
             yield "Intervals are 95% t intervals over subjects."
-        tests = [test for own in self._stored.contrasts.values() for each in own for test in each.tests.values()]
-        if any(not test["test"] or "wilcoxon" in test["test"].lower() for test in tests):
+        if self._stored.arms and shares_training(self._stored.results.scores):
             yield (
-                f"Paired comparisons used the two-sided Wilcoxon signed-rank test{self._cite(_WILCOXON)}, with one "
+                "Where subjects trained one another's models, the variance of a mean over n subjects was taken as "
+                f"1/n + 1/(n − 1) of theirs{self._cite(_NADEAU)}."
+            )
+        tests = [test for own in self._stored.contrasts.values() for each in own for test in each.tests.values()]
+        by_t = [test.get("shared_training") is True for test in tests]
+        if any(by_t):
+            yield (
+                "Paired comparisons of such scores used the two-sided t-test with that variance, with one value per "
+                "subject and Cohen's dz as the effect size. The tables give the p of the Wilcoxon signed-rank test"
+                f"{self._cite(_WILCOXON)} beside it."
+            )
+        by_ranks = [test for test, corrected in zip(tests, by_t, strict=True) if not corrected]
+        if any(not test["test"] or "wilcoxon" in test["test"].lower() for test in by_ranks):
+            yield (
+                f"{'Other paired' if any(by_t) else 'Paired'} comparisons used "
+                f"the two-sided Wilcoxon signed-rank test{self._cite(_WILCOXON)}, with one "
                 "value per subject and Cohen's dz as the effect size."
             )
         if others := sorted(

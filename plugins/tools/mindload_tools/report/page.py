@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from mindload import MindloadError, Results, drafted, write_csv
+from mindload import MindloadError, Results, write_csv
 
 from . import findings, latex, scores
 from .declared import declared_exhibits, is_findings
@@ -19,6 +20,7 @@ from .findings import Finding
 from .methods import Methods
 from .predictions import Predicted, prediction_charts
 from .quality import quality_exhibits
+from .saving import save
 from .stored import Stored, by_data, walk
 from .wording import section_title, slug
 
@@ -33,7 +35,7 @@ class Section:
     exhibits: list[Exhibit] = field(default_factory=list)
 
 
-def write(folder: Path, out: Path) -> Path:
+def write(folder: Path, out: Path, overwrite: bool = False) -> Path:
     try:
         stored, problems = Stored(Results.load(folder)), list[str]()
         methods, sections = Methods(stored), _sections(stored, problems)
@@ -42,13 +44,13 @@ def write(folder: Path, out: Path) -> Path:
             f"The results in {folder} lack {error}, as after a table was edited or saved by a spreadsheet. "
             "Restore the files, or run their experiment.toml again."
         ) from error
-    for name in ("figures", "tables"):
-        (out / name).mkdir(parents=True, exist_ok=True)
-    files = _Files(out, stored, in_place=out.samefile(folder))
+    in_place = out.exists() and out.samefile(folder)
+    files = _Files(stored, in_place)
     shown = [_shown(name, section, stored, files) for name, section in sections.items()]
     files.write("methods.txt", methods.text())
     files.write("methods.tex", methods.latex())
     files.write("report.html", _page(stored, shown, methods, problems))
+    save(files.texts, out, "replace" if overwrite else "keep" if in_place else "refuse")
     return out / "report.html"
 
 
@@ -108,17 +110,16 @@ def _general_exhibits(evaluator: str, stored: Stored, rows: dict[tuple[str, str]
 
 
 class _Files:
-    """Saves exhibits under names of their own, and numbers them. The results' own tables are never written over."""
+    """Collects exhibits under names of their own, and numbers them. The results' own tables are never written over."""
 
-    def __init__(self, out: Path, stored: Stored, in_place: bool) -> None:
-        self.out, self.in_place = out, in_place
+    def __init__(self, stored: Stored, in_place: bool) -> None:
+        self.in_place, self.texts = in_place, dict[str, str]()
         self._reserved = {f"tables/{name.lower()}" for name in stored.results.tables}
         self._taken: set[str] = set()
         self._numbers = {"Figure": itertools.count(1), "Table": itertools.count(1)}
 
     def write(self, name: str, text: str) -> None:
-        with drafted(self.out / name) as draft:
-            draft.write_text(text, "utf-8")
+        self.texts[name] = text
 
     def save(self, exhibit: Exhibit, caveat: str) -> dict[str, Any]:
         """What the page shows of it."""
@@ -134,8 +135,9 @@ class _Files:
     def _save_table(self, table: Table, caveat: str) -> dict[str, Any]:
         stem = self._free(f"tables/{slug(table.name)}", own=f"tables/{table.stored}")
         if not (self.in_place and stem == f"tables/{table.stored}"):
-            with drafted(self.out / f"{stem}.csv") as draft:
-                write_csv(table.values.assign(caveat=caveat) if caveat else table.values, draft)
+            sheet = io.StringIO()
+            write_csv(table.values.assign(caveat=caveat) if caveat else table.values, sheet)
+            self.write(f"{stem}.csv", sheet.getvalue())
         columns, caption = table.columns(), " ".join(filter(None, [table.caption, caveat]))
         text = latex.table(stem.removeprefix("tables/"), f"{table.title}. {caption}".strip(), columns)
         self.write(f"{stem}.tex", text)
@@ -175,6 +177,7 @@ def _page(stored: Stored, sections: list[dict[str, Any]], methods: Methods, prob
     return template.render(
         datasets=list(dict.fromkeys(dataset["label"] for dataset in stored.of_kind("dataset"))),
         caveat=stored.caveat(),
+        confounds=stored.results.confounds().values(),
         overview=findings.overview(stored),
         sections=[section for section in sections if section["exhibits"] or section["folded"] or section["findings"]],
         notes=[*provenance["notes"], *problems],

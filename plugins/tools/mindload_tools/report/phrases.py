@@ -36,6 +36,8 @@ PHRASES = {
     ("preprocessor", "repair"): "within each epoch, interpolation of up to {share} of the channels (those that were "
     "dead, {noise} times as noisy as the median, or over {limit} µV from it), rejection if the median spanned over "
     "{common} µV, and the average reference",
+    ("preprocessor", "blinks"): "within each epoch, regression of the forehead's slow signal out of every channel "
+    "around peaks above {height} µV",
     ("preprocessor", "restrict"): "restriction of each epoch to {region} channels, from {low} Hz{high}",
     ("view", "band-covariance"): "the channel covariances in the bands {bands} Hz",
     ("view", "common-montage"): "{parts} on those of {channels} that were recorded",
@@ -59,8 +61,23 @@ PHRASES = {
     ("evaluator", "kfold"): "subjects were held out in {folds} groups, and scored by models fitted on the other groups",
     ("evaluator", "zero-shot"): "models were fitted on the sources alone, and scored on every subject of the target",
 }
-_UNSAID = {"device", "tolerance", "dense_rate", "correlation", "variance", "probability", "artefacts", "repository"}
-_SETTINGS = {"c": "C", "standardise": "standardised features", "balanced": "balanced classes"}
+_UNSAID = {
+    "device",
+    "tolerance",
+    "dense_rate",
+    "correlation",
+    "variance",
+    "probability",
+    "artefacts",
+    "repository",
+    "twins",
+}
+_SETTINGS = {
+    "c": "C",
+    "standardise": "standardised features",
+    "balanced": "balanced classes",
+    "muscle": "penalty on the response to simulated muscle noise",
+}
 
 
 def phrase(component: Described, cite: Callable[[str], str], caps: Collection[int], told: dict[str, str]) -> str:

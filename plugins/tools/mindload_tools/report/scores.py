@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mindload import METRICS
+from mindload import ALPHA, METRICS
 from mindload.lazy import np, pd
 
 from .exhibits import Chart, Exhibit, Table, drawn
 from .layout import Axes
-from .stored import ALPHA, MAIN_METRICS, Contrast, Scored, by_data
+from .stored import MAIN_METRICS, Contrast, Scored, by_data
 from .svg import CIRCLE, COLOURS, CROSS
 from .wording import heading, in_text, listed, p_value, titled
 
@@ -82,11 +82,14 @@ def contrast_exhibits(evaluator: str, contrasts: Sequence[Contrast]) -> Iterator
     table = pd.DataFrame([{"comparison": label, **test, "metric": heading(test["metric"])} for _, label, test in tests])
     table = table.iloc[np.argsort(pd.factorize(table["metric"])[0], kind="stable")]
     shown = ["metric", "comparison", *["test"] * bool(table["test"].any()), "n", "difference", "dz", "p"]
+    shown += ["p_wilcoxon"] if "p_wilcoxon" in table else []
     shown += ["p_bh", "p_holm"] * bool(table["p_bh"].notna().any())
     caption = (
         "The first minus the second, with its 95% confidence interval. The two-sided p is corrected within the run's "
         "one family of tests, per metric, by Benjamini–Hochberg (BH) and by Holm; a test outside it is not corrected."
     )
+    if "p_wilcoxon" in table:
+        caption += " Wilcoxon's p is the paper's. It is too small where subjects train one another's models."
     if {"seeds", "seeds_same_direction", "seeds_significant"} <= set(table) and table["seeds"].max() > 1:
         counts = table[["seeds_same_direction", "seeds_significant", "seeds"]].to_numpy(float)
         table["seeds_agreeing"] = [f"{a:.0f} ({b:.0f}) of {n:.0f}" if n > 0 else "" for a, b, n in counts]

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from mindload import METRICS, MindloadError, Results
+from mindload import ALPHA, METRICS, MindloadError, Results, standard_error
 from mindload.lazy import pd, scipy
 
 from .wording import listed
 
-ALPHA = 0.05
 MAIN_METRICS = ("auc", "macro_f1")
 SHAMMED = ("unlabelled", "baseline")  # the kinds of access for which a score alone proves nothing
 Described: TypeAlias = dict[str, Any]  # a component as provenance.json has it
 _ABOUT = ("dataset", "labels", "preprocess", "source", "model", "aligner", "access", "sham")
+_DATA = ("dataset", "labels", "preprocess")
 _TEST_TEXTS = ("dataset", "labels", "question", "test")
 
 
@@ -32,6 +32,7 @@ class Scored:
     means: dict[str, float]  # over subjects, with the 95% interval as METRIC_low and METRIC_high
     count: int  # subjects with a defined score
     random: bool
+    confounded: bool  # whether its data's classes differ in more than workload
 
     @property
     def doubt(self) -> str:
@@ -43,7 +44,8 @@ class Scored:
 
     @property
     def warnings(self) -> list[str]:
-        return ["random weights"] * self.random + [self.doubt] * bool(self.doubt)
+        flags = {"random weights": self.random, "confounded": self.confounded, self.doubt: bool(self.doubt)}
+        return [warning for warning, holds in flags.items() if holds]
 
     @property
     def plain_name(self) -> str:
@@ -131,6 +133,8 @@ class Stored:
             sentences.append(f"Simulated data{names}: no evidence of accuracy on real EEG.")
         if models := list(dict.fromkeys(arm.about["model"] for arm in arms if arm.random)):
             sentences.append(f"Random weights ({listed(models)}): a control, not a pretrained model.")
+        if datasets := self.results.confounds():
+            sentences.append(f"The classes differ in more than workload, so no score is a finding: {listed(datasets)}.")
         if failed := [arm.arm for arm in arms if arm.about["sham"] == "failed"]:
             sentences.append(f"Fails the sham control, and so shows no gain: {listed(dict.fromkeys(failed))}.")
         return " ".join(sentences)
@@ -147,15 +151,20 @@ class Stored:
         subjects = scores.groupby([*keys, "subject"], sort=False)[metrics].mean()
         by_arm = subjects.groupby(keys, sort=False)
         means, counts = by_arm.mean(), by_arm.count()
-        margins = by_arm.sem() * scipy.special.stdtrit(counts.to_numpy() - 1, 1 - ALPHA / 2)
+        # Results of format 1 do not say, and the wider interval is the safe one.
+        shared = scores.assign(shared=scores.get("shared_training", True)).groupby(keys, sort=False)["shared"].any()
+        errors = standard_error(by_arm.std(), counts, shared.loc[counts.index].to_numpy(int)[:, None])
+        margins = errors * scipy.special.stdtrit(counts.to_numpy() - 1, 1 - ALPHA / 2)
         ends = (means - margins).add_suffix("_low"), (means + margins).add_suffix("_high")
         summaries = pd.concat([means, *ends], axis=1).clip(0, 1).to_dict("index")
         random = {top["label"] for top in self.of_kind("specialist") if any(map(_is_random, walk([top])))}
+        confounds = self.results.provenance.get("confounds", ())
         rows, flat, scored = by_arm.indices, subjects.droplevel(keys), counts["auc"].to_dict()
         for first in scores.drop_duplicates(keys)[[*keys, *_ABOUT]].to_dict("records"):
             key = first["evaluator"], first["arm"]
             where, own = self.where(first["dataset"], first["labels"]), flat.iloc[rows[key]]
-            yield Scored(*key, first, where, own, summaries[key], scored[key], first["model"] in random)
+            confounded = any(all(found[name] == first[name] for name in _DATA) for found in confounds)
+            yield Scored(*key, first, where, own, summaries[key], scored[key], first["model"] in random, confounded)
 
     def _contrasts(self, comparisons: pd.DataFrame) -> Iterator[tuple[str, Contrast]]:
         texts = {name: _texts(comparisons, name) for name in ("evaluator", "arm", "reference", *_TEST_TEXTS)}

@@ -15,6 +15,7 @@ _HEADINGS = {
     "sham_auc": "Sham AUC",
     "p_bh": "p (BH)",
     "p_holm": "p (Holm)",
+    "p_wilcoxon": "p (Wilcoxon)",
     "preprocess": "Preprocessing",
     **{symbol: symbol for symbol in ("p", "n", "d", "dz")},
 }
