@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint docs
 
 demo: .venv/base
-	$(BIN)/mindload run --dataset simulated --model stack --model vote
+	$(BIN)/mindload run --dataset simulated --model multiband --model stack
 
 test: .venv/dev
 	$(BIN)/pytest -n auto

@@ -23,7 +23,9 @@ SUBJECTS, EPOCHS, BATCH = 20, 40, 64
 
 def cohort_of(eegmat, sam40):
     target = {"use": "eegmat", "path": eegmat, "subjects": SUBJECTS}
-    experiment = Experiment(dataset=target, sources={"sam40": {"path": sam40, "subjects": SUBJECTS}})
+    experiment = Experiment(
+        dataset=target, preprocess="paper", sources={"sam40": {"path": sam40, "subjects": SUBJECTS}}
+    )
     corpus = Runner(jobs=1).corpus(experiment.data()[0])
     drawn = draw(corpus.index, EPOCHS, seed=0)
     features = corpus.features([View.named("waveform")], drawn.index.to_numpy())

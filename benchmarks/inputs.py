@@ -32,7 +32,7 @@ class Input(NamedTuple):
     def experiment(self, **settings):
         evaluator = {"use": "kfold", "folds": self.folds} if self.folds else "loso"
         usual = {"dataset": self.dataset, "evaluators": [evaluator], "epochs_per_subject": self.budget, "seeds": 1}
-        return mindload.Experiment(**usual | settings)
+        return mindload.Experiment(**usual | {"preprocess": "paper", "models": "stack"} | settings)
 
 
 def eegmat(folder, subjects=36):

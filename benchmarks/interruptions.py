@@ -15,7 +15,7 @@ import psutil
 
 from measure import MINDLOAD, measure
 
-WORDS = "run --set simulated.subjects=16 --seeds 2 --jobs 2".split()
+WORDS = "run --preprocess paper --model stack --set simulated.subjects=16 --seeds 2 --jobs 2".split()
 
 
 def stopped(cache, delay, sign):

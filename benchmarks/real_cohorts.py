@@ -10,6 +10,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import mne
 import numpy as np
 
 import mindload
@@ -92,6 +93,6 @@ if __name__ == "__main__":
     parser.add_argument("--paper", action="store_true", help="the paper's preprocessing, with stack and vote")
     parser.add_argument("--jobs", type=int)
     given = parser.parse_args()
-    mindload.lazy.mne.set_log_level("error")
+    mne.set_log_level("error")
     with tempfile.TemporaryDirectory() as scratch:
         false_alarms(given, Path(scratch)) if given.question == "null" else small_stacks(given)

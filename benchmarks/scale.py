@@ -19,7 +19,9 @@ def cohorts():
     for subjects in (36, 360):
         dataset = {"use": "simulated", "subjects": subjects, "channels": 19, "seconds": 120, "rate": 500}
         dataset["continuous"] = False  # two recordings a subject
-        experiment = mindload.Experiment(dataset=dataset, evaluators="kfold", seeds=1)
+        experiment = mindload.Experiment(
+            dataset=dataset, preprocess="paper", models="stack", evaluators="kfold", seeds=1
+        )
         with tempfile.TemporaryDirectory() as scratch:
             (file := Path(scratch, "experiment.toml")).write_text(experiment.to_toml())
             script = (

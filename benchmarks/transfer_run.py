@@ -15,10 +15,12 @@ from mindload import Experiment, Runner
 def main(eegmat, sam40):
     with tempfile.TemporaryDirectory() as scratch:
         cache = Path(scratch, "cache")
-        experiment = Experiment(dataset={"use": "eegmat", "path": eegmat}, sources={"sam40": {"path": sam40}})
+        experiment = Experiment(
+            dataset={"use": "eegmat", "path": eegmat}, sources={"sam40": {"path": sam40}}, preprocess="paper"
+        )
         Runner(cache=cache).corpus(experiment.data()[0])
         data = ["--dataset", f"eegmat={eegmat}", "--source", f"sam40={sam40}"]
-        arms = "--model psd-linear --align class-conditional --align coral --seeds 1".split()
+        arms = "--preprocess paper --model psd-linear --align class-conditional --align coral --seeds 1".split()
         start = time.perf_counter()
         subprocess.run(
             [sys.executable, "-m", "mindload", "run", *data, *arms, "--cache", cache, "--out", Path(scratch, "out")],

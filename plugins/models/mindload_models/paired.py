@@ -34,6 +34,8 @@ class Paired(Specialist):
     def _needs_features(self) -> Self:
         if self.view.stages[-1] == "signal":
             raise ValueError(f"the view '{self.view.label}' gives signals, which only a neural network can take")
+        if self.view.training_only:
+            raise ValueError(f"the view '{self.view.label}' serves training alone")
         return self
 
     def accepts(self, aligner: Aligner) -> bool:

@@ -131,6 +131,8 @@ def text(card: dict[str, Any]) -> str:
         amount = f"{data['name']}: {data['subjects']} subjects, {data['epochs']} epochs; licence: {data['licence']}"
         rows += [("Data" if data["role"] == "target" else "Source", amount), ("", data["citation"])]
     rows += [("Score", _score_text(card["score"])), ("Trust", scope(card))]
+    if card["access"] == "unlabelled" and "auc" in card["score"]:
+        rows += [("", "Its score comes from adapting on the scored recordings. Expect less from other ones.")]
     if card.get("checks_signal"):
         rows += [
             ("", "It gives no level for what is no EEG, or for a signal unlike its training data."),
