@@ -16,7 +16,6 @@ from .lazy import np, pd
 HIGHEST_USED = 50.0  # Hz; a stated low-pass above this, or a high-pass under LOWEST_USED, does not reach the models
 LOWEST_USED = 0.5
 CLEAR_SHARE = 0.1  # of the subjects, and two at least, in whom a clear difference must go one way
-COMMON_SHARE = 0.6  # of the subjects, and four at least, for a smaller difference
 
 
 class Trait(NamedTuple):
@@ -26,6 +25,8 @@ class Trait(NamedTuple):
     unit: str
     clear: float  # a difference of this size counts even in a few people
     common: float = math.inf  # one of this size counts if most people have it
+    most: float = 0.6  # the share of the subjects that is meant by that
+    fewest: int = 4
 
 
 RATE = Trait("the sampling rate", "Hz", 5)
@@ -33,12 +34,15 @@ HIGH_PASS = Trait("the high-pass that the files state", "Hz", 0.1)
 LOW_PASS = Trait("the low-pass that the files state", "Hz", 7, 2)  # one at 45 Hz only touches the highest band
 LEVELS = (
     Trait("the signal's size at {}–{} Hz, as from another gain or unit,".format(*MIDDLE), "dB", 15, 6),
-    Trait("the share of power at {}–{} Hz, as from another high-pass,".format(*EDGES[0]), "dB", 20, 10),
+    Trait("the share of power at {}–{} Hz, as from another high-pass,".format(*EDGES[0]), "dB", 25, 7),
+    Trait("the share of power at {}–{} Hz, as from another high-pass,".format(*EDGES[1]), "dB", 20, 10),
     *(
         Trait(f"the share of power at {low}–{high} Hz, as from a low-pass or muscle,", "dB", 20, 8)
-        for low, high in EDGES[1:]
+        for low, high in EDGES[2:]
     ),
 )
+# Files that were cleaned one by one differ in this by chance, so nearly everyone must agree.
+REMOVED = Trait("the number of components removed or channels rebuilt before saving", "", math.inf, 0.5, 0.9, 6)
 KEPT = Trait("the share of the signal that is usable", "%", 60, 25)
 CAP = Trait("the number of channels", "", 0.5)
 DEAD = Trait("the number of dead channels", "", 0.5)
@@ -58,7 +62,7 @@ class Block(NamedTuple):
 def acquisition_traits(acquisition: Acquisition, span: int) -> dict[Trait, float]:
     high_pass, low_pass = acquisition.passband
     stated = {RATE: acquisition.rate, HIGH_PASS: max(high_pass, LOWEST_USED), LOW_PASS: min(low_pass, HIGHEST_USED)}
-    return stated | dict(zip(LEVELS, acquisition.levels[span].tolist(), strict=True))
+    return stated | {REMOVED: acquisition.removed} | dict(zip(LEVELS, acquisition.levels[span].tolist(), strict=True))
 
 
 def confounds(blocks: Iterable[Block], classes: Sequence[str]) -> list[str]:
@@ -83,7 +87,10 @@ def _differences(trait: Trait, means: pd.DataFrame, classes: Sequence[str]) -> I
     for lower, higher in itertools.combinations(means.columns, 2):
         differences = (means[higher] - means[lower]).dropna()
         people = len(differences)
-        rules = {trait.clear: max(min(2, people), CLEAR_SHARE * people, 1), trait.common: max(4, COMMON_SHARE * people)}
+        rules = {
+            trait.clear: max(min(2, people), CLEAR_SHARE * people, 1),
+            trait.common: max(trait.fewest, trait.most * people),
+        }
         for size, needed in rules.items():
             # A difference that goes either way adds noise, and favours no class.
             signs = np.sign(differences[differences.abs() >= size])

@@ -12,15 +12,15 @@ from pydantic import Field, ValidationInfo, ValidatorFunctionWrapHandler, model_
 
 from .component import Component
 from .datasets import Dataset
-from .errors import MindloadError, suggestion
+from .errors import MindloadError
 from .evaluators import Data, Evaluator
 from .learners import Aligner, Specialist
+from .overrides import PAPERS, flat, implied_by, overridden
 from .preprocessors import Preprocessor
 from .registry import KINDS, Registry
 from .settings import Settings, by_name, plain_keys
 
 FORMAT = 2
-FORMAT_1_DEFAULTS = {"preprocess": "paper", "models": "stack"}
 MOST_BYTES = 1_000_000  # of a file; that of a whole study has about 30,000
 # Tables whose keys are names of the user's. Entries of the first four and of `preprocess` also run.
 _TABLES = {
@@ -70,8 +70,10 @@ class Experiment(Settings):
             if not settings:
                 raise MindloadError('It is empty. Name at least the dataset, as in dataset = "simulated".')
             context = {"folder": Path(path).parent, "registry": registry, "variants": _variants(settings)}
-            changes["set"] = {**_flat(settings.get("set", {})), **changes.get("set", {})}
-            implied = _implied_by_settings(_flat(settings.get("set", {})))
+            changes["set"] = {**flat(settings.get("set", {})), **changes.get("set", {})}
+            implied = implied_by(
+                flat(settings.get("set", {})), {key: cls.model_fields[key].default[0] for key in PAPERS}
+            )
             return cls.model_validate({**defaults, **implied, **settings, **changes}, context=context)
         except RecursionError:
             raise MindloadError(
@@ -119,8 +121,8 @@ class Experiment(Settings):
         context = dict(info.context or {})
         context["variants"] = context.get("variants", {}) | _variants(settings)
         if settings.get("format") == 1:
-            settings, context["format"] = FORMAT_1_DEFAULTS | settings, 1
-        overrides, device = _flat(settings.pop("set", {})), settings.pop("device", None)
+            settings, context["format"] = PAPERS | settings, 1
+        overrides, device = flat(settings.pop("set", {})), settings.pop("device", None)
         settings = {key: item for key, item in settings.items() if key not in ("views", "preprocessors", "classifiers")}
         settings.setdefault("evaluators", "transfer" if settings.get("sources") else "loso")
         if isinstance(steps := settings.get("preprocess"), list) and len(steps) > 1:
@@ -133,7 +135,7 @@ class Experiment(Settings):
                 settings.setdefault(key, usual[0])
             specs = _listed(settings.get(key, cls.model_fields[key].default), key)
             parts[key] = [KINDS[_TABLES.get(key, key)].model_validate(spec, context=context) for spec in specs]
-        parts = _overridden(parts, overrides, device, context)
+        parts = overridden(parts, overrides, device, context)
         for key, components in {**parts, "sources": parts["dataset"] + parts["sources"]}.items():
             labels = [component.label for component in components]
             if repeated := {label for label in labels if labels.count(label) > 1}:
@@ -143,18 +145,6 @@ class Experiment(Settings):
         if len(parts["dataset"]) != 1:
             raise MindloadError("An experiment has one target dataset. Give the others as sources.")
         return cls._checked(settings | parts | {"dataset": parts["dataset"][0]}, handler, "experiment")
-
-
-def _implied_by_settings(overrides: Mapping[str, Any]) -> dict[str, str]:
-    """A file need not state its format. One that sets a part which only format 1's defaults have is of that format."""
-    named = {path.partition(".")[0].rpartition(":")[2].lower() for path in overrides}
-    implied = {}
-    for key, former in FORMAT_1_DEFAULTS.items() if named else ():
-        [present] = Experiment.model_fields[key].default
-        before, now = (KINDS[_TABLES[key]].named(name) for name in (former, present))
-        if named & {part.label for part in before.walk()} - {*now.nested(), *(part.label for part in now.walk())}:
-            implied[key] = former
-    return implied
 
 
 def _without_alias(settings: dict[str, Any]) -> dict[str, Any]:
@@ -176,62 +166,3 @@ def _listed(value: Any, key: str) -> list[Any]:
     if key in _TABLES and _is_named_table(value):
         return list(value)
     return list(value) if isinstance(value, list | tuple) else [value]
-
-
-def _flat(table: Any) -> dict[str, Any]:
-    """`{"bandpass": {"high": 30}}` as `{"bandpass.high": 30}`."""
-    if not isinstance(table, Mapping):
-        raise MindloadError("`set` must be a table, such as set.bandpass.high = 30.")
-    flat: dict[str, Any] = {}
-    for name, value in table.items():
-        nested = isinstance(value, Mapping) and "." not in name
-        flat |= {f"{name}.{key}": item for key, item in value.items()} if nested else {name: value}
-    return flat
-
-
-def _owner_of(name: str) -> str:
-    """The option that brings in a part of the paper's recipe or model, if this names one."""
-    for option, key in (("--preprocess", "preprocess"), ("--model", "models")):
-        papers = FORMAT_1_DEFAULTS[key]
-        if any(part.label == name for part in KINDS[_TABLES[key]].named(papers).walk()):
-            return f"{option} {papers}"
-    return ""
-
-
-def _overridden(
-    parts: dict[str, list[Any]], overrides: Mapping[str, Any], device: str | None, context: Mapping[str, Any]
-) -> dict[str, list[Any]]:
-    """Apply each `[KIND:]NAME.KEY` to every component with that name, wherever it is nested."""
-
-    def change(targets: set[tuple[str, str]], key: str, value: Any) -> dict[str, list[Any]]:
-        def update(part: Component) -> Component:
-            return part.updated({key: value}, context) if (part.kind, part.label) in targets else part
-
-        return {name: [top.rewritten(update) for top in tops] for name, tops in parts.items()}
-
-    def used() -> list[Component]:
-        return [part for tops in parts.values() for top in tops for part in top.walk()]
-
-    for path, value in overrides.items():
-        address, _, key = path.partition(".")
-        kind, _, name = address.rpartition(":")
-        kind = kind and (context.get("registry") or Registry.installed()).kind_named(kind)
-        named = [part for part in used() if part.label.lower() == name.lower() and kind in ("", part.kind)]
-        # A recipe's steps also answer to their roles in it, such as `bandpass`.
-        roles = {role: steps for recipe in parts["preprocess"] for role, steps in recipe.nested().items()}
-        if not named and kind in ("", "preprocessor"):
-            named = roles.get(name.lower(), [])
-        if not named or not key:
-            hint = suggestion(name, [*(part.label for part in used()), *roles]) if key else "Write NAME.KEY=VALUE."
-            if key and (owner := _owner_of(name.lower())):
-                hint = f"It is a part of `{owner}`, so add that option."
-            raise MindloadError(f"The setting {path} matches no component of this experiment. {hint}")
-        having = [part for part in named if key.partition(".")[0].replace("-", "_") in type(part).model_fields]
-        targets = {(part.kind, part.label) for part in having or named[-1:]}
-        if len({kind for kind, _ in targets}) > 1:
-            choices = " or ".join(f"{kind}:{label}.{key}" for kind, label in sorted(targets))
-            raise MindloadError(f"The setting {path} is ambiguous. Write {choices}.")
-        parts = change(targets, key, value)
-    if device:
-        parts = change({(p.kind, p.label) for p in used() if "device" in type(p).model_fields}, "device", device)
-    return parts

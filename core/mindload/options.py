@@ -64,16 +64,16 @@ def runner_from(options: dict[str, Any]) -> Runner:
     )
 
 
-def experiment_from(options: dict[str, Any], **defaults: Any) -> Experiment:
-    """The experiment that the remaining options describe. They override the file, which overrides `defaults`."""
+def experiment_from(options: dict[str, Any]) -> Experiment:
+    """The experiment that the remaining options describe. They override the file."""
     given = {_KEYS.get(key, key): value for key, value in options.items() if value not in (None, ())}
     given = {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}
     for key in given.keys() & {"dataset", "sources"}:
         given[key] = [dataset_spec(text) for text in given[key]]
     given["set"] = dict(map(_setting, given.get("set", ())))
     if file := given.pop("experiment", None):
-        return Experiment.from_file(file, defaults=defaults, **given)
-    return Experiment(**defaults | given)
+        return Experiment.from_file(file, **given)
+    return Experiment(**given)
 
 
 def results_folder(options: dict[str, Any]) -> Path:

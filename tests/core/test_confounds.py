@@ -26,6 +26,10 @@ def without_header(raw):
     return mne.io.RawArray(raw.get_data(), mne.create_info(raw.ch_names, raw.info["sfreq"], "eeg"))
 
 
+def rebuilt_before_saving(raw):
+    return marked_bad(raw).set_montage("colin27_1005").interpolate_bads()
+
+
 def lose_half(raw):
     return raw.set_annotations(mne.Annotations(np.arange(0, 40, 8), 4, "BAD"))
 
@@ -52,19 +56,27 @@ def test_a_channel_that_is_dead_in_one_class_gives_nothing_away(run, real_data, 
     assert not results.confounds()
 
 
-def test_caps_of_31_and_32_channels_get_one_branch_of_the_papers_recipe(run, tmp_path):
-    cohort = Dataset.named({"use": "simulated", "subjects": 2, "channels": 32, "seconds": 20, "continuous": False})
+def simulated_files(folder, spoil, **settings):
     rows = ["file,subject,label"]
-    for recording in cohort.selected():
+    for recording in Dataset.named({"use": "simulated", "seconds": 20, "continuous": False, **settings}).selected():
         label, raw = recording.spans[0].condition, recording.load()
-        raw.drop_channels(["FT10"] if label == "high" else []).save(
-            tmp_path / f"{recording.name}_raw.fif", verbose="error"
-        )
+        with mne.use_log_level("error"):
+            (spoil(raw) if label == "high" else raw).save(folder / f"{recording.name}_raw.fif")
         rows.append(f"{recording.name}_raw.fif,{recording.subject},{label}")
-    (tmp_path / "recordings.csv").write_text("\n".join(rows))
-    qc = run(dataset={"use": "files", "path": tmp_path}, preprocess="paper", models="psd-linear").qc
+    (folder / "recordings.csv").write_text("\n".join(rows))
+    return {"use": "files", "path": folder}
+
+
+def test_caps_of_31_and_32_channels_get_one_branch_of_the_papers_recipe(run, tmp_path):
+    dataset = simulated_files(tmp_path, lambda raw: raw.drop_channels("FT10"), subjects=2, channels=32)
+    qc = run(dataset=dataset, preprocess="paper", models="psd-linear").qc
     assert set(qc["channels"]) == {31}
     assert set(qc["epochs"]) == {19}
+
+
+def test_a_channel_rebuilt_in_one_class_before_saving_is_a_confound(run, tmp_path):
+    results = run(dataset=simulated_files(tmp_path, rebuilt_before_saving, subjects=6))
+    assert "rebuilt before saving is higher in 'high'" in results.confounds()["files"]
 
 
 @pytest.mark.parametrize(
@@ -73,6 +85,7 @@ def test_caps_of_31_and_32_channels_get_one_branch_of_the_papers_recipe(run, tmp
         (lambda raw: raw.filter(None, 30), "low-pass that the files state is lower in 'high'"),
         (lambda raw: without_header(raw.filter(None, 30)), "36–45 Hz"),
         (lambda raw: without_header(raw.filter(5, None)), "1–2.5 Hz"),
+        (lambda raw: without_header(raw.filter(2, None)), "0.4–1.1 Hz"),
         (lambda raw: raw.filter(2, None), "high-pass that the files state is higher"),
         (lambda raw: raw.resample(128), "sampling rate is lower"),
         (lambda raw: raw.apply_function(lambda x: 3 * x), "another gain"),
@@ -101,7 +114,7 @@ def test_the_card_of_a_decoder_from_confounded_data_says_so(cli, real_data, tmp_
     )
 
 
-@pytest.mark.parametrize("subjects", [30, [8, 10, 0, 1], [8, 10, 13, 17, 22, 0, 1, 2, 3, 5]])
+@pytest.mark.parametrize("subjects", [30, [8, 10, 0, 1], [8, 10, 13, 17, 22, 3, 6, 7, 9, 12]])
 def test_eegmat_whose_headers_differ_a_little_is_not_confounded(cli, real_data, subjects):
     result = cli("check", f"eegmat={real_data / 'eegmat'}", "--set", f"eegmat.subjects={subjects}", "--jobs", 1)
     assert "readable recordings" in result.stdout

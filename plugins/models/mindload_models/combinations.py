@@ -15,7 +15,6 @@ from .monotone import fit_monotone
 from .paired import PAPER
 from .splits import inner_splits
 
-SUBJECTS_FOR_OWN_WEIGHTS = 20  # under this many, a stack's weights are mostly noise, and move towards equal ones
 MOST_FITS = 5000  # of members, for one fit of a combination
 
 
@@ -75,13 +74,16 @@ class Combination(Specialist):
 class Stack(Combination):
     """Logistic regression on the members' probabilities for subjects that they have not seen.
 
-    No member counts against its own answer. Under 20 training subjects, the members' weights move towards equal ones.
+    No member counts against its own answer.
     """
 
     name = "stack"
 
     inner_folds: int = Field(10, ge=2, description="Folds, grouped by subject, that give those probabilities.")
     c: float = Field(1.0, gt=0, description="Inverse strength of the regression's penalty.")
+    full_from: int = Field(
+        20, ge=1, description="With fewer training subjects the weights are mostly noise, and move towards equal ones."
+    )
 
     def fit(self, cohort: Cohort, context: Context) -> Predictor:
         splits = inner_splits(cohort, self.inner_folds)
@@ -91,7 +93,7 @@ class Stack(Combination):
         pattern = np.array([[1, -1], [-1, 1]]) if len(cohort.classes) == 2 else np.eye(len(cohort.classes))
         signs = np.tile(pattern, (len(self.members), 1))
         regression = fit_monotone(opinions, cohort.labels[rows], signs, self.c)
-        trust = min(1, len(np.unique(cohort.groups[rows])) / SUBJECTS_FOR_OWN_WEIGHTS)
+        trust = min(1, len(np.unique(cohort.groups[rows])) / self.full_from)
         return Combined(self._fitted_members(cohort, context), self._evened(regression, trust, opinions.mean(axis=0)))
 
     def fits(self) -> int:

@@ -54,7 +54,8 @@ PHRASES = {
     ("classifier", "ridge"): "a Platt-scaled ridge discriminant with equal priors",
     ("classifier", "lda"): "linear discriminant analysis",
     ("specialist", "stack"): "logistic regression on the out-of-fold probabilities of {members}, from {inner_folds} "
-    "inner folds grouped by subject",
+    "inner folds grouped by subject, with weights that could not invert a member and that were shrunk towards equal "
+    "ones under {full_from} training subjects",
     ("specialist", "vote"): "the mean of the probabilities of {members}",
     ("specialist", "chance"): "random guesses at the training classes' frequencies",
     ("evaluator", "loso"): "each subject in turn was held out, and scored by models fitted on all the others",
