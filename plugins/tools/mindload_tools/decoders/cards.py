@@ -13,7 +13,8 @@ from mindload.lazy import pd
 SCORED_ON = {"auc": "AUC", "macro_f1": "macro-F1", "balanced_accuracy": "balanced accuracy", "sham_auc": "sham AUC"}
 UNSTEADY = 0.1  # share of windows that an artefact may move into or out of the highest class
 OTHER_DEVICE = (
-    "For another device, train on its own recordings, or with --align calibration and then --adapt to each person."
+    "For another device, train on its own recordings. Or train with --align rest-baseline or --align calibration, "
+    "and give each person's baseline or calibration with --adapt."
 )
 
 
@@ -138,7 +139,7 @@ def text(card: dict[str, Any]) -> str:
             ("", "It gives no level for what is no EEG, or for a signal unlike its training data."),
             ("", OTHER_DEVICE),
         ]
-    shifts = ", ".join(f"{name} {shift:+.0%}" for name, shift in card.get("artefacts", {}).items())
+    shifts = ", ".join(f"{name} {shift:+z.0%}" for name, shift in card.get("artefacts", {}).items())
     rows += [
         ("Artefacts", shifts and f"net share of windows that a simulated one turns to the highest class: {shifts}")
     ]
