@@ -18,6 +18,18 @@ from mindload import Dataset, Experiment, Signal, load_signal
 from mindload_tools.decoders import Decoder, train
 
 TRAINED = 26
+HALF_TURN = {
+    "Fp1": "O2",
+    "Fp2": "O1",
+    "F7": "T6",
+    "F8": "T5",
+    "F3": "P4",
+    "F4": "P3",
+    "Fz": "Pz",
+    "T3": "T4",
+    "C3": "C4",
+}
+TURNED = HALF_TURN | {back: front for front, back in HALF_TURN.items()}
 
 
 def signals_of(decoder: Decoder, dataset: dict, condition: str) -> list[tuple[str, Signal]]:
@@ -32,6 +44,7 @@ def decoded(decoder: Decoder, signals: list[tuple[str, Signal]]) -> pd.DataFrame
 def non_eeg(like: Signal, generator: np.random.Generator) -> dict[str, np.ndarray]:
     """In µV, with the shape of a real signal."""
     times, gains = np.arange(like.data.shape[1]) / like.rate, generator.uniform(0.5, 1.5, (len(like.data), 1))
+    names = [name.removeprefix("EEG ") for name in like.channels]
     white = generator.standard_normal(like.data.shape)
     pink = np.fft.irfft(np.fft.rfft(white) / np.sqrt(np.arange(len(times) // 2 + 1) + 60), len(times))
     return {
@@ -43,6 +56,10 @@ def non_eeg(like: Signal, generator: np.random.Generator) -> dict[str, np.ndarra
         "a square wave": 40 * gains * scipy.signal.square(2 * np.pi * 3 * times) + white,
         "an ECG": 250 * gains * np.exp(-(((times % 0.9 - 0.4) / 0.015) ** 2)) + white,
         "shuffled channels": 1e6 * like.data[generator.permutation(len(like.data))],
+        "a cap worn backwards": 1e6
+        * like.data[
+            [names.index(TURNED[name]) if TURNED.get(name) in names else row for row, name in enumerate(names)]
+        ],
     }
 
 
@@ -55,10 +72,13 @@ def artefacts(like: Signal, generator: np.random.Generator) -> dict[str, np.ndar
     )
     sections = scipy.signal.butter(4, (20, 120), "bandpass", fs=like.rate, output="sos")
     noise = scipy.signal.sosfilt(sections, generator.standard_normal(like.data.shape))
+    left = {"F7": 1, "Fp1": 0.5, "F3": 0.3, "T3": 0.3, "F8": -1, "Fp2": -0.5, "F4": -0.3, "T4": -0.3}
+    sides = np.array([[left.get(name, 0)] for name in names])
     triangles = np.maximum(1 - np.abs(times % 4 - 1.3) / 0.18, 0)
     return {
         "15 blinks a minute of 150 µV": 150 * eyes * triangles,
         "15 blinks a minute of 70 µV": 70 * eyes * triangles,
+        "glances of 60 µV": 60 * sides * np.sign(np.sin(2 * np.pi * 0.4 * times)),
         "jaw muscle of 8 µV": 8 * jaw * noise / noise.std(),
         "jaw muscle of 20 µV": 20 * jaw * noise / noise.std(),
     }

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import itertools
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
-from .lazy import np, scipy
+from .lazy import np, pd, scipy
 from .signals import Array, Signal
 from .state import State
 
+K = TypeVar("K")
 MIDDLE = (13, 25)  # Hz: a band that every filter passes
 EDGES = ((0.4, 1.1), (1, 2.5), (36, 45), (52, 58))  # Hz: where filters show; the last lies between the mains
 WINDOW_SECONDS = 2
 WINDOWS = 16  # per recording, and at least one per span
 EMPTY = 1e-3  # of the median eigenvalue: a dimension with less holds rounding noise alone
+GAIN_CHANGE, OWN_CHANGE = 5, 15  # dB
+LIKENESS_CHANGE = 0.45
+MOST_UNEQUAL = 0.25  # of the sites
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +38,49 @@ class Acquisition(State):
         return Acquisition(signal.rate, signal.passband, levels, _removed_dimensions(signal))
 
 
-def _windows(signal: Signal, start: float, end: float, count: int) -> Array:
+@dataclass(frozen=True, eq=False)
+class Electrodes(State):
+    """Each electrode against the others, per span. NaN is for a flat one, or a span too short to tell."""
+
+    sites: tuple[str, ...]
+    levels: Array  # (spans, sites, bands): power in dB against the median site's
+    own: Array  # (spans, sites): dB of the signal that neither its interpolation nor any one other site explains
+    likeness: Array  # (spans, sites): its highest correlation with another site
+    roughness: Array  # (spans,): dB of what interpolation leaves of the median site
+
+
+def faulty_sites(subjects: Mapping[K, Sequence[tuple[Electrodes, Array]]]) -> dict[K, tuple[str, ...]]:
+    """By subject, the sites that are faulty in one class. One person's alone would teach a model nothing."""
+    found = {subject: _unequal_sites(recordings) for subject, recordings in subjects.items()}
+    counts, needed = Counter(site for sites in found.values() for site in sites), min(2, len(found))
+    repeated = {subject: tuple(site for site in sites if counts[site] >= needed) for subject, sites in found.items()}
+    return {subject: sites for subject, sites in repeated.items() if sites}
+
+
+def _unequal_sites(recordings: Sequence[tuple[Electrodes, Array]]) -> tuple[str, ...]:
+    """The sites that are loose, bridged, interpolated or at another gain in one of a person's classes.
+
+    Each recording comes with the class of each span, or -1. If many sites differ, the cause is not theirs.
+    """
+    sites = [site for site in recordings[0][0].sites if all(site in own.sites for own, _ in recordings)]
+    labels = np.concatenate([labels for _, labels in recordings])
+    if not sites or len(np.unique(labels[labels >= 0])) < 2:
+        return ()
+    parts = [
+        np.dstack([e.levels, e.own, e.likeness])[:, [e.sites.index(site) for site in sites]] for e, _ in recordings
+    ]
+    by_span = pd.DataFrame(np.concatenate(parts).reshape(len(labels), -1))
+    means = by_span.groupby(labels).mean().drop(-1, errors="ignore").to_numpy()
+    unequal = np.zeros(len(sites), bool)
+    for first, second in itertools.combinations(means, 2):
+        change = (second - first).reshape(len(sites), -1)
+        levels, own, likeness = change[:, :-2], change[:, -2], change[:, -1]
+        unequal |= (levels > GAIN_CHANGE).all(axis=1) | (levels < -GAIN_CHANGE).all(axis=1)
+        unequal |= (np.abs(own) > OWN_CHANGE) | (np.abs(likeness) > LIKENESS_CHANGE)
+    return tuple(itertools.compress(sites, unequal)) if unequal.mean() <= MOST_UNEQUAL else ()
+
+
+def windows_of(signal: Signal, start: float, end: float, count: int) -> Array:
     """Evenly spread between two times, of shape (windows, channels, samples). None fit into too short a stretch."""
     size = round(WINDOW_SECONDS * signal.rate)
     first, last = signal.sample_at(start), signal.sample_at(end) - size
@@ -39,7 +89,7 @@ def _windows(signal: Signal, start: float, end: float, count: int) -> Array:
 
 
 def _removed_dimensions(signal: Signal) -> float:
-    windows = _windows(signal, 0, np.inf, WINDOWS)
+    windows = windows_of(signal, 0, np.inf, WINDOWS)
     windows = windows[np.isfinite(windows).all(axis=(1, 2))]
     windows = windows[:, np.ptp(windows, axis=2).any(axis=0)]  # a flat channel is counted as dead
     if windows.shape[1] < 4 or windows.shape[1] > len(windows) * windows.shape[2] / 10:
@@ -52,7 +102,7 @@ def _removed_dimensions(signal: Signal) -> float:
 
 def _band_levels(signal: Signal, start: float, end: float, count: int) -> Array:
     """Medians over channels and windows, so that a filter moves them and an artefact does not."""
-    levels, windows = np.full(1 + len(EDGES), np.nan), _windows(signal, start, end, count)
+    levels, windows = np.full(1 + len(EDGES), np.nan), windows_of(signal, start, end, count)
     windows = windows[np.isfinite(windows).all(axis=2) & (np.ptp(windows, axis=2) > 0)]
     if not len(windows):
         return levels

@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from .acquisition import EDGES, MIDDLE, Acquisition
+from .acquisition import EDGES, MIDDLE, Acquisition, Electrodes
 from .lazy import np, pd
 
 HIGHEST_USED = 50.0  # Hz; a stated low-pass above this, or a high-pass under LOWEST_USED, does not reach the models
@@ -33,7 +33,7 @@ RATE = Trait("the sampling rate", "Hz", 5)
 HIGH_PASS = Trait("the high-pass that the files state", "Hz", 0.1)
 LOW_PASS = Trait("the low-pass that the files state", "Hz", 7, 2)  # one at 45 Hz only touches the highest band
 LEVELS = (
-    Trait("the signal's size at {}–{} Hz, as from another gain or unit,".format(*MIDDLE), "dB", 15, 6),
+    Trait("the signal's size at {}–{} Hz, as from another gain or unit,".format(*MIDDLE), "dB", 15, 4, 0.8),
     Trait("the share of power at {}–{} Hz, as from another high-pass,".format(*EDGES[0]), "dB", 25, 7),
     Trait("the share of power at {}–{} Hz, as from another high-pass,".format(*EDGES[1]), "dB", 20, 10),
     *(
@@ -43,6 +43,7 @@ LEVELS = (
 )
 # Files that were cleaned one by one differ in this by chance, so nearly everyone must agree.
 REMOVED = Trait("the number of components removed or channels rebuilt before saving", "", math.inf, 0.5, 0.9, 6)
+ROUGHNESS = Trait("the disagreement of neighbouring sites, as from misnamed channels,", "dB", 8, 4)
 KEPT = Trait("the share of the signal that is usable", "%", 60, 25)
 CAP = Trait("the number of channels", "", 0.5)
 DEAD = Trait("the number of dead channels", "", 0.5)
@@ -59,9 +60,11 @@ class Block(NamedTuple):
     traits: Mapping[Trait, float]
 
 
-def acquisition_traits(acquisition: Acquisition, span: int) -> dict[Trait, float]:
+def acquisition_traits(acquisition: Acquisition, electrodes: Electrodes | None, span: int) -> dict[Trait, float]:
     high_pass, low_pass = acquisition.passband
     stated = {RATE: acquisition.rate, HIGH_PASS: max(high_pass, LOWEST_USED), LOW_PASS: min(low_pass, HIGHEST_USED)}
+    if electrodes:
+        stated[ROUGHNESS] = float(electrodes.roughness[span])
     return stated | {REMOVED: acquisition.removed} | dict(zip(LEVELS, acquisition.levels[span].tolist(), strict=True))
 
 

@@ -25,6 +25,8 @@ MOST_MATCHES = 8  # earlier places that a word is compared with
 SHORTEST = 9 * TRACE_RATE  # stretch that can be recognised
 LONGEST = 30 * TRACE_RATE  # stretch that is compared at once
 SURE = 6.5  # Fisher's z, in its SDs among different signals
+ALIKE = 0.6  # the least correlation over the longest stretch
+NEARLY_THE_SAME = 0.85  # and over the shortest, as between the cuts of a recording that was cleaned by hand
 INDEPENDENT_PER_SECOND = 8  # values of a trace
 
 
@@ -152,10 +154,16 @@ def _agree(original: Array, copy: Array, lag: int) -> bool:
     overlap = min(len(original), len(copy))
     if overlap < SHORTEST:
         return False
-    first, second, length = original[:overlap].astype(float), copy[:overlap].astype(float), min(overlap, LONGEST)
+    first, second = original[:overlap].astype(float), copy[:overlap].astype(float)
     totals = np.cumulative_sum([first * second, first**2, second**2], axis=1, include_initial=True)
+    longest = min(overlap, LONGEST)
+    beyond_chance = np.tanh(SURE / np.sqrt(INDEPENDENT_PER_SECOND * longest / TRACE_RATE))
+    return _best(totals, longest) > max(ALIKE, beyond_chance) or _best(totals, SHORTEST) > NEARLY_THE_SAME
+
+
+def _best(totals: Array, length: int) -> float:
+    """The highest correlation over any stretch of this length, from running sums of the products and squares."""
     products, first_power, second_power = totals[:, length:] - totals[:, :-length]
     # Where both recordings have a gap, the little that is left must not count as a whole stretch.
     least_power = length * 50**2
-    correlation = (products / np.sqrt(np.maximum(first_power * second_power, least_power**2))).max()
-    return correlation > max(0.6, np.tanh(SURE / np.sqrt(INDEPENDENT_PER_SECOND * length / TRACE_RATE)))
+    return float((products / np.sqrt(np.maximum(first_power * second_power, least_power**2))).max())

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import confounds
+from .acquisition import faulty_sites
 from .confounds import Block
 from .datasets import Dataset
 from .duplicates import copies, share_labelled_signal
@@ -90,8 +91,13 @@ def equalise(items: Sequence[Item], workers: Workers) -> Iterator[str]:
     blanked: list[str] = []
     for item in items:
         by_subject[item.subject].append(item)
-    for (_, subject), own in by_subject.items():
-        sites, dead = _shared_cap(own), _dead_by_class(own)
+    measured = {
+        key: [(item.prepared.electrodes, item.span_labels) for item in own if item.prepared.electrodes]
+        for key, own in by_subject.items()
+    }
+    faulty = faulty_sites({key: own for key, own in measured.items() if own})
+    for (source, subject), own in by_subject.items():
+        sites, dead = _shared_cap(own), tuple(dict.fromkeys([*_dead_by_class(own), *faulty.get((source, subject), ())]))
         preprocess = own[0].entry.preprocess
         alike = preprocess.treating_alike(sites, dead) if sites or dead else preprocess
         if alike.id == preprocess.id:
@@ -106,7 +112,7 @@ def equalise(items: Sequence[Item], workers: Workers) -> Iterator[str]:
     if narrowed:
         yield f"Where a subject's classes have different caps, all use the shared channels: {some(narrowed)}."
     if blanked:
-        yield f"A channel that is dead in one class is taken as dead in all the subject's recordings: {some(blanked)}."
+        yield f"A channel that is dead or faulty in one class is blanked in all of that subject's: {some(blanked)}."
     prepared = prepare_all([item.entry for item in changed], workers, "Treating classes alike")
     for item, made in zip(changed, prepared, strict=True):
         item.prepared, item.excluded = made, made.excluded
@@ -153,7 +159,7 @@ def blocks_of(item: Item) -> Iterator[Block]:
         own = epochs.spans == span
         if label < 0 or not own.any():
             continue
-        traits = confounds.acquisition_traits(item.prepared.acquisition, span) | whole
+        traits = confounds.acquisition_traits(item.prepared.acquisition, item.prepared.electrodes, span) | whole
         traits[confounds.KEPT] = 100 * kept[own].mean()
         if epochs.dead is not None and (own & kept).any():
             traits[confounds.DEAD] = epochs.dead[own & kept].sum(axis=1).mean()

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from .access import in_batch
-from .acquisition import Acquisition
+from .acquisition import Acquisition, Electrodes
 from .cache import Cache, digest
 from .datasets import Dataset, Recording
 from .duplicates import Fingerprint, fingerprint
@@ -39,6 +39,7 @@ class Prepared(State):
     excluded: str = ""
     epochs: Epochs | None = None  # with `data` cut down to no samples
     seconds: float = 0.0  # length of an epoch
+    electrodes: Electrodes | None = None
 
     @property
     def fingerprint(self) -> Fingerprint:
@@ -155,6 +156,7 @@ class Entry:
         notes: Notes = {"seconds": round(loaded[0].data.shape[1] / loaded[0].rate, 3)}
         prepared, kept = Prepared(notes, *fingerprint(loaded[0]), Acquisition.of(loaded[0])), None
         try:
+            prepared = replace(prepared, electrodes=self.preprocess.electrodes(loaded[0]))
             epochs = self.preprocess.apply(loaded.pop(), notes)
             if not epochs.kept.any():
                 raise ExcludedError("no epoch was kept", epochs)

@@ -6,9 +6,10 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
+from .acquisition import Electrodes
 from .component import Component
 from .errors import MindloadError
-from .signals import Notes
+from .signals import Notes, Signal
 
 Form = Literal["signal", "epochs"]
 
@@ -30,6 +31,10 @@ class Preprocessor(Component):
     def push(self, chunk: Any, state: dict[Any, Any], notes: Notes) -> Any:
         """Process the next chunk. `state` starts empty, and is where the step remembers earlier chunks."""
         raise MindloadError(f"The preprocessor '{self.label}' needs the whole recording, so it cannot run on a stream.")
+
+    def electrodes(self, signal: Signal) -> Electrodes | None:
+        """How the electrodes of a raw signal compare, if this step knows their sites."""
+        return None
 
     def treating_alike(self, sites: tuple[str, ...], dead: tuple[str, ...]) -> Preprocessor:
         """This step on `sites` alone, if any are given, and with the `dead` ones blank. Most have nothing to change."""
@@ -66,6 +71,9 @@ class Sequential(Preprocessor):
     @property
     def causal(self) -> bool:
         return all(step.causal for step in self.parts())
+
+    def electrodes(self, signal: Signal) -> Electrodes | None:
+        return next((first.electrodes(signal) for first in self.parts()), None)  # later steps get no raw signal
 
     def treating_alike(self, sites: tuple[str, ...], dead: tuple[str, ...]) -> Preprocessor:
         def change(step: Component) -> Component:

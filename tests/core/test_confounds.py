@@ -4,6 +4,7 @@ import mne
 import numpy as np
 import pytest
 
+from decoding import raw_of
 from mindload import Dataset, Results
 from mindload.confounds import KEPT, RATE, Block, confounds
 from real_rest import null_study
@@ -39,6 +40,10 @@ DEAD = {
     "flat for half the time": on_o1(lambda x: x * (np.arange(len(x)) > len(x) / 2)),
     "faint": on_o1(noise(5e-7)),
     "noisy": on_o1(noise(3e-4)),
+    "loose": on_o1(noise(8e-6)),
+    "weak": on_o1(lambda x: 0.3 * x),
+    "bridged": lambda raw: on_o1(lambda x: raw.get_data("P3")[0])(raw),
+    "rebuilt before saving": rebuilt_before_saving,
     "marked bad": marked_bad,
     "absent": lambda raw: raw.drop_channels("O1"),
 }
@@ -52,7 +57,7 @@ def test_a_channel_that_is_dead_in_one_class_gives_nothing_away(run, real_data, 
     results = run(dataset=dataset, preprocess=recipe)
     assert results.scores["auc"].count() == 8
     assert results.scores["auc"].mean() < 0.7
-    assert ("shared channels" if fault == "absent" else "(O1)") in " ".join(results.provenance["notes"])
+    assert ("shared channels" if fault == "absent" else "O1)") in " ".join(results.provenance["notes"])
     assert not results.confounds()
 
 
@@ -74,8 +79,12 @@ def test_caps_of_31_and_32_channels_get_one_branch_of_the_papers_recipe(run, tmp
     assert set(qc["epochs"]) == {19}
 
 
-def test_a_channel_rebuilt_in_one_class_before_saving_is_a_confound(run, tmp_path):
-    results = run(dataset=simulated_files(tmp_path, rebuilt_before_saving, subjects=6))
+def test_a_component_removed_in_one_class_before_saving_is_a_confound(run, tmp_path):
+    def cleaned(raw):
+        direction = np.linalg.svd(raw.get_data() - raw.get_data().mean(axis=0), full_matrices=False)[0][:, [5]]
+        return raw_of(raw.get_data() - direction @ direction.T @ raw.get_data(), raw)
+
+    results = run(dataset=simulated_files(tmp_path, cleaned, subjects=6))
     assert "rebuilt before saving is higher in 'high'" in results.confounds()["files"]
 
 
@@ -88,7 +97,8 @@ def test_a_channel_rebuilt_in_one_class_before_saving_is_a_confound(run, tmp_pat
         (lambda raw: without_header(raw.filter(2, None)), "0.4–1.1 Hz"),
         (lambda raw: raw.filter(2, None), "high-pass that the files state is higher"),
         (lambda raw: raw.resample(128), "sampling rate is lower"),
-        (lambda raw: raw.apply_function(lambda x: 3 * x), "another gain"),
+        (lambda raw: raw.apply_function(lambda x: 1.8 * x), "another gain"),
+        (lambda raw: raw_of(raw.get_data(sorted(raw.ch_names)), raw), "misnamed channels"),
         (lose_half, "usable is lower"),
     ],
 )

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from decoding import raw_of
 from mindload import Dataset, Signal, copies, fingerprint, load_signal
 from real_rest import eegmat
 
@@ -40,6 +41,7 @@ def test_many_different_signals_hold_no_copy():
     [
         lambda raw: raw.crop(1 / 500),
         lambda raw: raw.crop(17.3, 41),
+        lambda raw: raw_of(raw.get_data()[:, raw.times % 12 < 10.7], raw),
         lambda raw: raw.set_eeg_reference("average"),
         lambda raw: raw.set_eeg_reference(["Cz"]),
         lambda raw: raw.resample(128).crop(3.1),
@@ -48,7 +50,16 @@ def test_many_different_signals_hold_no_copy():
             lambda x: x + 2e-6 * np.random.default_rng(0).standard_normal(x.shape), channel_wise=False
         ),
     ],
-    ids=["a sample later", "an excerpt", "average", "Cz", "resampled", "filtered, fewer channels", "own noise"],
+    ids=[
+        "a sample later",
+        "an excerpt",
+        "stretches cut out",
+        "average",
+        "Cz",
+        "resampled",
+        "filtered, fewer channels",
+        "own noise",
+    ],
 )
 def test_copies_of_real_eeg_are_found(real_data, change):
     raws = [eegmat(real_data, 0), eegmat(real_data, 0, start=60), change(eegmat(real_data, 0))]

@@ -25,7 +25,7 @@ def people_per_fit(run, target, source, evaluator):
 
 
 def test_equal_names_in_two_own_datasets_must_be_explained(run, studies):
-    with pytest.raises(MindloadError, match=r"p1, p2\. If .* --set other\.people=folder.* --set other\.people=other"):
+    with pytest.raises(MindloadError, match=r"p1, p2\. If .* --set other\.people=A.* --set other\.people=B"):
         people_per_fit(run, *studies, "transfer")
 
 
@@ -41,7 +41,16 @@ def test_equal_names_in_two_own_datasets_must_be_explained(run, studies):
 )
 def test_the_same_people_are_held_out_on_both_sides(run, studies, people, evaluator, fits):
     target, source = studies
-    assert people_per_fit(run, target, source.updated({"people": people}), evaluator) == fits
+    target, source = target.updated({"people": "Folder "}), source.updated({"people": people})
+    assert people_per_fit(run, target, source, evaluator) == fits
+
+
+def test_a_setting_that_cannot_be_meant_is_refused(run, studies):
+    target, source = studies
+    with pytest.raises(MindloadError, match="both have subjects"):
+        people_per_fit(run, target.updated({"people": "lab"}), source, "loso")
+    with pytest.raises(MindloadError, match="no subject has the same name"):
+        people_per_fit(run, target, source.updated({"people": "folder", "subjects": ["P09"]}), "loso")
 
 
 def test_two_tasks_of_the_same_people_may_share_their_rest(run, studies):

@@ -34,6 +34,14 @@ def test_planted_blinks_are_taken_out(cap):
     assert 12 <= notes["blink_epochs"] <= 21
 
 
+def test_planted_glances_are_taken_out():
+    signal, times = rest(CAPS["10-20"])
+    sides = np.array([0.5, -0.5, 1, -1, 0.1, -0.1, 0, 0, 0, 0])[:, None]
+    glancing = replace(signal, data=signal.data + 60e-6 * sides * np.sign(np.sin(2 * np.pi * 0.3 * times)))
+    truth, left_in = cleaned(signal)[0], cleaned(glancing, "blinks")[0]
+    assert np.var(cleaned(glancing)[0] - truth) < 0.2 * np.var(left_in - truth)
+
+
 def test_strong_alpha_is_no_blink():
     signal, _ = rest(CAPS["10-20"], alpha=80e-6)
     np.testing.assert_array_equal(cleaned(signal)[0], cleaned(signal, "blinks")[0])

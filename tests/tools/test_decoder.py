@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from decoding import COHORT, assert_same, person, probabilities, raw_of, trained
+from doubles import write_study
 from mindload import MindloadError
 
 FEWER = {**COHORT, "alias": "other", "seed": 1, "channels": 6}
@@ -135,3 +136,11 @@ def test_mistakes_are_named(decoder, cache):
         decoder.stream(decoder.channels, 128).push(np.zeros((32, 8)))
     with pytest.raises(MindloadError, match="not causal"):
         trained(cache, models="riemann", preprocess="paper").stream(decoder.channels, 128)
+
+
+def test_a_design_in_which_nobody_has_two_classes_gives_no_decoder(cache, tmp_path):
+    study = write_study(tmp_path, "abcd")
+    for name in ("a_rest", "b_task", "c_rest", "d_task"):
+        (tmp_path / f"{name}.fif").unlink()
+    with pytest.raises(MindloadError, match="tell people apart"):
+        trained(cache, dataset=study)

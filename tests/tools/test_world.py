@@ -65,6 +65,19 @@ def test_what_is_no_eeg_gets_no_level_but_a_reason(real, real_data):
         assert real.predict(raw)["quality"].str.startswith("no EEG").mean() > 0.95, kind
 
 
+def test_swapped_sites_and_a_turned_cap_get_no_level_but_a_dead_electrode_does(real, real_data):
+    turned = "O2 O1 P8 P4 Pz P3 P7 T8 C4 Cz C3 T7 F8 F4 Fz F3 F7 Fp2 Fp1".split()
+    tables = {"turned": [], "swapped": [], "dead": []}
+    for raw in (eegmat(real_data, number, seconds=30) for number in NEW):
+        swapped = [{"Fz": "Pz", "Pz": "Fz"}.get(name, name) for name in raw.ch_names]
+        tables["turned"].append(real.predict(raw_of(raw.get_data(turned), raw)))
+        tables["swapped"].append(real.predict(raw_of(raw.get_data(swapped), raw)))
+        tables["dead"].append(real.predict(raw.apply_function(lambda x: 0 * x, picks="P3")))
+    shares = {name: answered(pd.concat(own)) for name, own in tables.items()}
+    assert max(shares["turned"], shares["swapped"]) < 0.4
+    assert shares["dead"] > 0.9
+
+
 def test_another_labs_resting_people_get_no_level(real, real_data):
     recordings = Dataset.named({"use": "sam40", "path": real_data / "sam40"}).selected()
     table = pd.concat(real.predict(found.load()) for found in recordings if found.spans[0].condition == "relax")

@@ -1,4 +1,4 @@
-"""Taking blinks out of each epoch, from that epoch alone."""
+"""Taking blinks and large eye movements out of each epoch, from that epoch alone."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from mindload.lazy import np, scipy
 
 # The rows of a cap that can show a blink, nearest to the eyes first, and how much of its size reaches them.
 ROWS = ((r"Fp[12z]", 1.0), (r"AFp?(\d+h?|z)", 1.0), (r"A?FF?(\d+h?|z)", 0.6))
+TEMPLES = (("F7", "F8"), ("AF7", "AF8"), ("FT9", "FT10"), ("F5", "F6"), ("Fp1", "Fp2"), ("AF3", "AF4"))  # best first
 FIND_UP_TO = (4, 8)  # Hz, fading out: strong alpha must not pass for a blink
 REMOVE_UP_TO = (8, 14)
 BEFORE, AFTER = 0.3, 0.5  # seconds around a peak; a causal high-pass leaves a trough after it
@@ -21,9 +22,9 @@ FADE = 0.15  # seconds
 
 
 class Blinks(Preprocessor):
-    """Remove each blink: the slow signal of the forehead is regressed out of every channel for as long as it lasts.
+    """Remove each blink and large glance: the eyes' slow signal is regressed out of every channel while it lasts.
 
-    An epoch without a blink stays as it is. The step stands aside on a cap without frontal sites, or without others.
+    Other epochs stay as they are. The step stands aside on a cap without frontal sites, or without others.
     """
 
     name = "blinks"
@@ -31,27 +32,33 @@ class Blinks(Preprocessor):
     gives = "epochs"
 
     height: float = Field(30.0, gt=0, description="The least that a blink moves the forehead against the rest, in µV.")
+    glance: float = Field(60.0, gt=0, description="The least that a glance moves one temple against the other, in µV.")
 
     def push(self, chunk: Epochs, state: dict[Any, Any], notes: Notes) -> Epochs:
-        weights = _forehead(chunk.channels)
-        if weights is None:
+        forehead, temples = _forehead(chunk.channels), _temples(chunk.channels)
+        if forehead is None:
             notes["blinks_skipped"] = "no frontal channel, or no other"
-            return chunk
-        if not len(chunk):
-            return chunk
-        spectra = scipy.fft.dct(np.nan_to_num(weights @ chunk.data))
-        peaks = np.abs(_slow(spectra, chunk.rate, FIND_UP_TO)) > self.height * 1e-6
-        blinking = peaks.any(axis=1)
-        state["count"] = notes["blink_epochs"] = state.get("count", 0) + int((blinking & chunk.kept).sum())
-        if not blinking.any():
-            return chunk
-        forehead = _slow(spectra[blinking], chunk.rate, REMOVE_UP_TO)
-        courses = forehead * _around(peaks[blinking], chunk.rate)
-        # How strongly this person's blink reaches each channel, of shape (epochs, channels, 1).
-        patterns = chunk.data[blinking] @ courses[..., None] / np.vecdot(forehead, courses)[:, None, None]
-        data = chunk.data.copy()
-        data[blinking] -= patterns * courses[:, None]
-        return replace(chunk, data=data)
+        for note, weights, height in (("blink_epochs", forehead, self.height), ("glance_epochs", temples, self.glance)):
+            if weights is not None and len(chunk):
+                chunk, found = _without_peaks(chunk, weights, height * 1e-6)
+                state[note] = notes[note] = state.get(note, 0) + int((found & chunk.kept).sum())
+        return chunk
+
+
+def _without_peaks(epochs: Epochs, weights: Array, height: float) -> tuple[Epochs, Array]:
+    """The epochs without what follows a weighted sum of their channels around its peaks, and which ones had any."""
+    spectra = scipy.fft.dct(np.nan_to_num(weights @ epochs.data))
+    peaks = np.abs(_slow(spectra, epochs.rate, FIND_UP_TO)) > height
+    found = np.asarray(peaks.any(axis=1))
+    if not found.any():
+        return epochs, found
+    eyes = _slow(spectra[found], epochs.rate, REMOVE_UP_TO)
+    courses = eyes * _around(peaks[found], epochs.rate)
+    # How strongly this person's eyes reach each channel, of shape (epochs, channels, 1).
+    patterns = epochs.data[found] @ courses[..., None] / np.vecdot(eyes, courses)[:, None, None]
+    data = epochs.data.copy()
+    data[found] -= patterns * courses[:, None]
+    return replace(epochs, data=data), found
 
 
 @lru_cache(maxsize=8)
@@ -62,6 +69,15 @@ def _forehead(channels: tuple[str, ...]) -> Array | None:
     for row, (_, reach) in zip(rows, ROWS, strict=True):
         if row.any() and behind.any():
             return (row / row.sum() - behind / behind.sum()) / reach
+    return None
+
+
+@lru_cache(maxsize=8)
+def _temples(channels: tuple[str, ...]) -> Array | None:
+    """Weights that give the left side of the eyes against the right."""
+    for left, right in TEMPLES:
+        if left in channels and right in channels:
+            return np.array([(name == left) - (name == right) for name in channels], float)
     return None
 
 

@@ -10,8 +10,10 @@ from typing import Any
 from pydantic import Field
 
 from mindload import Array, ExcludedError, MindloadError, Notes, Preprocessor, Signal
+from mindload.acquisition import Electrodes
 from mindload.lazy import mne, np
 
+from .electrodes import measure
 from .montage import FEW, known_sites, parse_channel, positioned_info, scalp_sites
 
 FAINT_VOLTS = 8e-6
@@ -31,6 +33,10 @@ class Channels(Preprocessor):
 
     def treating_alike(self, sites: tuple[str, ...], dead: tuple[str, ...]) -> Preprocessor:
         return self.updated({"keep": sites or self.keep, "dead": (*self.dead, *dead)})
+
+    def electrodes(self, signal: Signal) -> Electrodes | None:
+        dead, sites = known_sites(self.dead, "channels.dead"), self._sites(signal.channels, {})
+        return measure(signal, {name: site for name, site in sites.items() if site not in dead})
 
     def push(self, chunk: Signal, state: dict[Any, Any], notes: Notes) -> Signal:
         if "sites" not in state:

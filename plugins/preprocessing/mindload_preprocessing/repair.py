@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 from pydantic import Field
 
-from mindload import Array, Epochs, MindloadError, Notes, Preprocessor
+from mindload import Array, Epochs, Notes, Preprocessor
 from mindload.lazy import np
 
 from .channels import faint
-from .montage import FEW, standard_montage
+from .montage import FEW
+from .splines import interpolator
 
 BATCH = 128  # epochs at once, which bounds the scratch memory
 FLAT = 0.1e-6  # volts, peak to peak
-HEAD_CENTRE = (0.0, -0.017, 0.0)  # metres, in the montage's own frame
 
 
 class Repair(Preprocessor):
@@ -71,26 +70,6 @@ class Repair(Preprocessor):
         chunk = chunk.reject(bad.sum(axis=1) > allowed, "artefacts on too many channels")
         chunk = chunk.reject(np.ptp(common[:, 0], axis=1) > self.common * 1e-6, "artefact on every channel")
         for epoch in np.flatnonzero(chunk.kept & bad.any(axis=1)):
-            data[epoch, bad[epoch]] = _interpolator(chunk.channels, bad[epoch]) @ data[epoch, ~bad[epoch]]
+            data[epoch, bad[epoch]] = interpolator(chunk.channels, bad[epoch]) @ data[epoch, ~bad[epoch]]
             counts.update(chunk.channels[row] for row in np.flatnonzero(bad[epoch]))
         return replace(chunk, data=data).average_referenced(), bad | faint(spreads)
-
-
-def _interpolator(channels: tuple[str, ...], bad: Array) -> Array:
-    """Weights of shape (bad, good). MNE's need a Raw each, which is too slow for a live window."""
-    kernel, good = _spline_kernel(channels), np.flatnonzero(~bad)
-    system = np.ones((len(good) + 1, len(good) + 1))
-    system[:-1, :-1], system[-1, -1] = kernel[np.ix_(good, good)] + 1e-5 * np.eye(len(good)), 0
-    return np.linalg.solve(system, np.vstack([kernel[good][:, bad], np.ones(bad.sum())]))[:-1].T
-
-
-@lru_cache(maxsize=8)
-def _spline_kernel(channels: tuple[str, ...]) -> Array:
-    positions = standard_montage().get_positions()["ch_pos"]
-    if unknown := set(channels) - positions.keys():
-        raise MindloadError(f"The channel '{min(unknown)}' has no position. Put the step 'channels' first.")
-    directions = np.array([positions[name] for name in channels]) - HEAD_CENTRE
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    degrees = np.arange(1.0, 51)
-    terms = (2 * degrees + 1) / (degrees * (degrees + 1)) ** 4 / (4 * np.pi)
-    return np.polynomial.legendre.legval(directions @ directions.T, [0, *terms])

@@ -19,13 +19,14 @@ from mindload import (
     fingerprint,
     load_signal,
 )
-from mindload.acquisition import Acquisition
+from mindload.acquisition import Acquisition, Electrodes, faulty_sites
 from mindload.confounds import KEPT, Block, acquisition_traits, confounds
 from mindload.duplicates import share_labelled_signal
 from mindload.lazy import np, pd
 from mindload.people import check_people, person
 from mindload_datasets.own import OwnRecordings, Problem
 from mindload_datasets.units import amplitude
+from mindload_preprocessing import electrodes
 from mindload_preprocessing.dropouts import without_signal
 from mindload_preprocessing.montage import parse_channel
 
@@ -58,6 +59,7 @@ class Measured:
     spans: tuple[Span, ...] = ()  # ending with the signal, at the latest
     usable: tuple[float, ...] = ()  # the share of each span that has a signal and is not marked bad
     acquisition: Acquisition | None = None
+    electrodes: Electrodes | None = None
     fingerprint: Fingerprint | None = None
     copy_of: Measured | None = None
     is_exact_copy: bool = False
@@ -70,15 +72,28 @@ class Audited:
     scheme: Scheme  # empty if the labels are at fault
     errors: list[str]  # what would stop a run
 
+    @property
+    def labels(self) -> dict[str, int]:
+        return {condition: label for label, pool in enumerate(self.scheme.values()) for condition in pool}
+
+    def faulty_sites(self) -> dict[str, tuple[str, ...]]:
+        """By subject: the electrodes that are loose, bridged, interpolated or at another gain in one class."""
+        measured: dict[str, list[tuple[Electrodes, Array]]] = {}
+        for found in self.recordings:
+            if found.electrodes:
+                labels = np.array([self.labels.get(span.condition, -1) for span in found.spans])
+                measured.setdefault(found.subject, []).append((found.electrodes, labels))
+        return faulty_sites(measured)
+
     def confounds(self) -> list[str]:
         """What follows the class in the raw files, a sentence each."""
-        labels = {condition: label for label, pool in enumerate(self.scheme.values()) for condition in pool}
+        labels = self.labels
         blocks = [
             Block(
                 found.subject,
                 labels[span.condition],
                 span.end - span.start,
-                acquisition_traits(found.acquisition, place) | {KEPT: 100 * found.usable[place]},
+                acquisition_traits(found.acquisition, found.electrodes, place) | {KEPT: 100 * found.usable[place]},
             )
             for found in self.recordings
             if found.acquisition and not found.copy_of
@@ -199,6 +214,9 @@ def measure(recording: Recording, dataset: str) -> Measured:
     )
     if not lost.all():
         found.fingerprint, found.acquisition = fingerprint(signal), Acquisition.of(signal)
+        found.electrodes = electrodes.measure(
+            signal, {name: site for name, site in zip(names, sites, strict=True) if site}
+        )
     found.spans = tuple(span._replace(end=max(span.start, min(span.end, found.seconds))) for span in recording.spans)
     unusable = lost | ~signal.good_samples()
     gaps = [unusable[signal.sample_at(span.start) : signal.sample_at(span.end)] for span in found.spans]

@@ -94,6 +94,9 @@ def _warnings(part: Audited, read: list[Measured]) -> Iterator[str]:
         "Flat channels, which a run takes as dead in all of a subject's recordings if they follow the class": (
             f"{found.name} ({' '.join(found.flat)})" for found in read if found.flat
         ),
+        "Channels that are faulty in one class, which a run blanks in all": (
+            f"{subject} ({' '.join(sites)})" for subject, sites in part.faulty_sites().items()
+        ),
         "Saturated channels": (f"{found.name} ({' '.join(found.saturated)})" for found in read if found.saturated),
         "Channels marked bad": (f"{found.name} ({' '.join(found.marked_bad)})" for found in read if found.marked_bad),
         "Gaps or constant signal, whose epochs are rejected": (

@@ -9,6 +9,7 @@ from typing import Any
 from mindload import METRICS, Corpus, Dataset, Experiment, NotPossibleError, Runner, mean_interval
 from mindload.confounds import confounded
 from mindload.lazy import pd
+from mindload_evaluation.statistics import FEWEST_SUBJECTS
 
 SCORED_ON = {"auc": "AUC", "macro_f1": "macro-F1", "balanced_accuracy": "balanced accuracy", "sham_auc": "sham AUC"}
 UNSTEADY = 0.1  # share of windows that an artefact may move into or out of the highest class
@@ -99,8 +100,9 @@ def cautions(card: dict[str, Any]) -> list[str]:
         found.append(f"The sham control of this decoder's recipe: {card['score']['sham']}. Distrust its score.")
     if card.get("confounds"):
         found.append(confounded(card["data"][0]["name"], card["confounds"]))
-    if "auc" in card["score"] and card["score"].get("auc_interval", [0])[0] <= 0.5:
-        found.append("On held-out people, this decoder's recipe was not clearly above chance.")
+    score = card["score"]
+    if "auc" in score and (score["subjects"] < FEWEST_SUBJECTS or score["auc_interval"][0] <= 0.5):
+        found.append("On held-out people, this decoder's recipe was not shown to be above chance.")
     if unsteady := [name for name, shift in card.get("artefacts", {}).items() if abs(shift) > UNSTEADY]:
         found.append(
             f"Simulated {' and '.join(unsteady)} can move this decoder's output; `mindload card` says how far."

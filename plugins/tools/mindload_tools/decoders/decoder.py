@@ -88,7 +88,7 @@ class Decoder:
         noise, none = 1e-5 * np.random.default_rng(0).standard_normal((1, len(self.montage), size)), np.zeros(1, int)
         window = Epochs(noise, self.rate, self.montage, none, none, np.full(1, ""))
         if self.world:
-            self.world.check()
+            self.world.check(len(self.montage))
         try:
             probabilities = self.predictor.predict(self.features(window))
         except MindloadError:  # such as code that has not been named yet; predicting will say so

@@ -30,10 +30,12 @@ SIGNS = (
     Sign("no EEG, or misnamed channels", 0.4, slow=True),  # how well correlation falls with distance
     Sign("no EEG: noise without slow rhythms", 1.3),  # power under 13 Hz over that at 25 to 39 Hz
 )
+SPECTRUM = slice(len(SIGNS), len(SIGNS) + len(EDGES) - 1)
+PATTERN = slice(SPECTRUM.stop, None)
 
 
 class Signs(View):
-    """Per window: a value for each of SIGNS, then the log power between the EDGES.
+    """Per window: a value for each of SIGNS, then the log power between the EDGES, then the pattern over the scalp.
 
     Decoders of format 2 hold limits on these numbers, so they must stay as they are.
     """
@@ -54,11 +56,13 @@ class Signs(View):
         strongest = (typical + np.roll(typical, 1, axis=1) + np.roll(typical, -1, axis=1)).max(axis=1)
         slope = np.exp(levels[:, 1:4].max(axis=1) - levels[:, 5:7].mean(axis=1))
         rhythms = (frequencies >= 2) & (frequencies < 20)
-        correlations = _correlations(spectra[..., rhythms] * np.sqrt(frequencies[rhythms]))
+        whitened = spectra[..., rhythms] * np.sqrt(frequencies[rhythms])
+        correlations = _correlations(whitened)
         first = np.linalg.eigvalsh(correlations)[:, -1] / len(epochs.channels)
         coupling = first - 1 / max(1, len(epochs.channels) - 1)  # the average reference takes one dimension
         smoothness = _smoothness(correlations, epochs.channels)
-        return np.column_stack([np.sqrt(total), 1 - strongest / total, 1 - first, coupling, smoothness, slope, levels])
+        signs = [np.sqrt(total), 1 - strongest / total, 1 - first, coupling, smoothness, slope]
+        return np.column_stack([*signs, levels, _pattern(whitened, epochs.channels)])
 
 
 @lru_cache(maxsize=8)
@@ -73,6 +77,23 @@ def _correlations(spectra: Array) -> Array:
     products = (spectra @ spectra.conj().mT).real
     sizes = np.sqrt(np.diagonal(products, axis1=1, axis2=2) + TINY)
     return products / sizes[:, :, None] / sizes[:, None, :]
+
+
+def _pattern(spectra: Array, channels: tuple[str, ...]) -> Array:
+    """Each channel's log power against the mean's, and its correlation with the mean of its nearest neighbours."""
+    power = (spectra.real**2 + spectra.imag**2).sum(axis=2) + TINY
+    nearby = _neighbours(channels) @ spectra
+    agreement = np.vecdot(spectra, nearby).real / np.sqrt(power * (np.vecdot(nearby, nearby).real + TINY))
+    levels = np.log(power)
+    return np.hstack([levels - levels.mean(axis=1, keepdims=True), agreement])
+
+
+@lru_cache(maxsize=8)
+def _neighbours(channels: tuple[str, ...]) -> Array:
+    """A square matrix that sums each channel's neighbours, the nearest most."""
+    places = positions(channels)
+    distances = np.linalg.norm(places[:, None] - places, axis=2)
+    return np.nan_to_num(np.exp(-distances / 0.03)) * (1 - np.eye(len(channels)))
 
 
 def _smoothness(correlations: Array, channels: tuple[str, ...]) -> Array:

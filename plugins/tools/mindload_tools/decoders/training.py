@@ -37,13 +37,18 @@ def train(
     runner.plan(experiment.model_copy(update={"evaluators": (Evaluator.named({"use": "kfold", "folds": 2}),)}))
     [data], [model], aligner = experiment.data(), experiment.models, next(iter(experiment.aligners), None)
     corpus = runner.corpus(data, model, *experiment.aligners)
+    target = corpus.index[corpus.index["source"] == 0]
+    if target.groupby("group")["label"].nunique().max() < 2:
+        raise MindloadError(
+            f"No subject of '{data.dataset.label}' has two classes, so a decoder could only tell people apart. "
+            "Record each person in more than one condition; `mindload check` shows who has what."
+        )
     fold = everyone(experiment, aligner, corpus.index, seed)
     predictor = fit_fold(corpus, model, aligner, fold, seed)
     scores = cards.held_out_score(experiment, runner) if score else {"skipped": "it was not asked for"}
     channels, sites = _inputs(corpus, data.dataset.label)
     labels = fold.train.loc[fold.train["source"] == 0, "label"]
     views = tuple({view.source.id: view.source for view in model.views() if not view.training_only}.values())
-    target = corpus.index[corpus.index["source"] == 0]
     decoder = Decoder(
         card=cards.card(experiment, corpus, fold.train, channels, seed, scores),
         extras=storage.extras_of([data.preprocess, model, *experiment.aligners]),
@@ -71,7 +76,7 @@ def train(
 def _world(corpus: Corpus, target: pd.DataFrame) -> World:
     """That of the target alone, since the card's score is the target's."""
     rows, view = target.groupby(["group", "label"]).head(WORLD_EPOCHS), Signs.model_construct()
-    return World.of(view.of(corpus.features([view], rows.index.to_numpy())), rows)
+    return World.of(view.of(corpus.features([view], rows.index.to_numpy())), rows, corpus.channels)
 
 
 def _recipe(experiment: Experiment, headset: str | Sequence[str] | None) -> Experiment:

@@ -8,16 +8,17 @@ from dataclasses import dataclass, replace
 from mindload import Array, State
 from mindload.lazy import np, pd
 
-from .signs import EDGES, SIGNS
+from .distances import RUNS, held_out_distances, latest_mean, parts_of, running_means, whitener
+from .scalp import Scalp
+from .signs import EDGES, PATTERN, SIGNS, SPECTRUM
 
 OUTSIDE = "unlike the training data"
-RUNS = (1, 3, 10)  # windows that are averaged; another device shows best in a mean
-FOLDS = 12
-SHRINKAGE = 0.02
+MISPLACED = "misnamed, misplaced or faulty channels"
 ENTER = 95  # percentile of held-out distances that a signal must come within
 LEAVE = 99  # percentile that it must pass, by the margin, to be outside again
 MARGINS = (1.3, 1.15, 1.1)  # for each of RUNS
 RARE = 1  # percent of the training windows that may fail a sign of EEG
+FEWEST_HEADS = 4  # to know how the pattern over the scalp varies
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,32 +30,39 @@ class World(State):
     whiteners: Array  # (runs, bands, bands)
     enter: Array  # (runs,)
     leave: Array  # (runs,)
+    scalp: Scalp | None  # None with few people, and once adapted, since the person's cap may be another
 
     @staticmethod
-    def of(values: Array, index: pd.DataFrame) -> World:
+    def of(values: Array, index: pd.DataFrame, channels: tuple[str, ...]) -> World:
         """From the `Signs` of training epochs, and their rows of the index, which are in time order."""
-        signs, spectra = values[:, : len(SIGNS)], values[:, len(SIGNS) :]
+        signs, spectra = values[:, : len(SIGNS)], values[:, SPECTRUM]
         usual = np.array([sign.least for sign in SIGNS])
-        parts, centre, blocks = _parts(index), spectra.mean(axis=0), index["block"].to_numpy()
+        parts, blocks = parts_of(index), index["block"].to_numpy()
+        people = index["group"].nunique()
+        room = 1 + 1 / people  # a few people show less than there is
         least, whiteners, enter, leave = [], [], [], []
         for run, margin in zip(RUNS, MARGINS, strict=True):
             # A device or cap on which real EEG lacks a sign is not held to it.
-            lowest = np.percentile(_running_means(signs, blocks, run), RARE, axis=0)
+            lowest = np.percentile(running_means(signs, blocks, run), RARE, axis=0)
             least.append(np.minimum(usual, lowest - 0.05 * usual))
-            means = _running_means(spectra, blocks, run)
-            distances = _held_out_distances(means, parts)
-            whiteners.append(_whitener(means))
+            means = running_means(spectra, blocks, run)
+            distances = room * held_out_distances(means, parts)
+            whiteners.append(whitener(means))
             enter.append(np.percentile(distances, ENTER))
             leave.append(np.percentile(distances, LEAVE) * margin)
-        room = 1 + 1 / index["group"].nunique()  # a few people show less than there is
-        return World(np.array(least), centre, np.array(whiteners), room * np.array(enter), room * np.array(leave))
+        scalp = Scalp.of(values[:, PATTERN], channels, blocks, parts, room) if people >= FEWEST_HEADS else None
+        return World(
+            np.array(least), spectra.mean(axis=0), np.array(whiteners), np.array(enter), np.array(leave), scalp
+        )
 
-    def check(self) -> None:
-        """Raise ValueError unless its arrays fit what `Signs` gives."""
+    def check(self, channels: int) -> None:
+        """Raise ValueError unless its arrays fit what `Signs` gives for that many channels."""
         runs, bands = len(RUNS), len(EDGES) - 1
-        shapes = [(runs, len(SIGNS)), (bands,), (runs, bands, bands), (runs,), (runs,)]
-        if [array.shape for array in vars(self).values()] != shapes:
+        arrays = (self.least, self.centre, self.whiteners, self.enter, self.leave)
+        if [array.shape for array in arrays] != [(runs, len(SIGNS)), (bands,), (runs, bands, bands), (runs,), (runs,)]:
             raise ValueError("the limits of its training data have the wrong shapes")
+        if self.scalp:
+            self.scalp.check(channels)
 
     def distance(self, spectrum: Array, run: int) -> float:
         """Of a mean spectrum; `run` is a place in RUNS."""
@@ -62,7 +70,7 @@ class World(State):
 
     def around(self, values: Array) -> World:
         """The same world, moved to one person's own windows."""
-        return replace(self, centre=values[:, len(SIGNS) :].mean(axis=0))
+        return replace(self, centre=values[:, SPECTRUM].mean(axis=0), scalp=None)
 
 
 class Watch:
@@ -70,61 +78,26 @@ class Watch:
 
     def __init__(self, world: World) -> None:
         self.world, self.inside = world, False
-        self._signs, self._spectra = deque[Array](maxlen=RUNS[-1]), deque[Array](maxlen=RUNS[-1])
+        self._signs = deque[Array](maxlen=RUNS[-1])
+        self._eeg = deque[Array](maxlen=RUNS[-1])  # all values, of the windows that are EEG
 
     def push(self, values: Array) -> list[str]:
         """For the `Signs` of the next windows: why each gets no level, or an empty text."""
-        return [self.fault(window) or self._strange(window[len(SIGNS) :]) for window in values]
+        return [self.fault(window) or self._strange(window) for window in values]
 
     def fault(self, window: Array) -> str:
         """Why the next window is no EEG, or an empty text."""
         signs = window[: len(SIGNS)]
         self._signs.append(signs)
-        mean, run = _latest_mean(self._signs)
+        mean, run = latest_mean(self._signs)
         lacking = (signs < self.world.least[0]) | ((mean < self.world.least[run]) & [sign.slow for sign in SIGNS])
         return SIGNS[lacking.argmax()].reason if lacking.any() else ""
 
-    def _strange(self, spectrum: Array) -> str:
+    def _strange(self, window: Array) -> str:
         world = self.world
-        self._spectra.append(spectrum)
-        mean, run = _latest_mean(self._spectra)
-        distance = world.distance(mean, run)
-        self.inside = distance <= (world.leave if self.inside else world.enter)[run]
-        return "" if self.inside and world.distance(spectrum, 0) <= world.leave[0] else OUTSIDE
-
-
-def _latest_mean(recent: deque[Array]) -> tuple[Array, int]:
-    """The mean over the longest of RUNS that there are windows for, and its place in RUNS."""
-    run = sum(len(recent) >= length for length in RUNS) - 1
-    return np.mean(list(recent)[-RUNS[run] :], axis=0), run
-
-
-def _parts(index: pd.DataFrame) -> Array:
-    """A fold for each epoch: by subject or, with a single one, by thirds of each block."""
-    if index["group"].nunique() > 1:
-        return pd.factorize(index["group"])[0] % FOLDS
-    blocks = index.groupby("block")["onset"]
-    return (3 * blocks.cumcount() // blocks.transform("size")).to_numpy()
-
-
-def _running_means(values: Array, blocks: Array, run: int) -> Array:
-    """Of each window and up to `run` - 1 before it in its block."""
-    rolling = pd.DataFrame(values).groupby(blocks).rolling(run, min_periods=1)
-    return rolling.mean().droplevel(0).sort_index().to_numpy()
-
-
-def _whitener(spectra: Array) -> Array:
-    scale = np.maximum(spectra.std(axis=0), 0.05)  # an empty band has no spread at all
-    standard = (spectra - spectra.mean(axis=0)) / scale
-    covariance = (1 - SHRINKAGE) * standard.T @ standard / len(standard) + SHRINKAGE * np.eye(len(scale))
-    variances, axes = np.linalg.eigh(covariance)
-    return axes / np.sqrt(variances) / scale[:, None]
-
-
-def _held_out_distances(spectra: Array, parts: Array) -> Array:
-    distances = []
-    for part in np.unique(parts):
-        own, others = spectra[parts == part], spectra[parts != part]
-        known = others if len(others) else own
-        distances.append(np.linalg.norm((own - known.mean(axis=0)) @ _whitener(known), axis=1))
-    return np.concatenate(distances)
+        self._eeg.append(window)
+        mean, run = latest_mean(self._eeg)
+        self.inside = world.distance(mean[SPECTRUM], run) <= (world.leave if self.inside else world.enter)[run]
+        if not self.inside or world.distance(window[SPECTRUM], 0) > world.leave[0]:
+            return OUTSIDE
+        return MISPLACED if world.scalp and not world.scalp.holds(mean[PATTERN], run) else ""

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mindload import ALPHA
+from mindload_evaluation.statistics import FEWEST_SUBJECTS
 
 from .stored import Contrast, Scored, Stored, by_data
 from .wording import counted, in_text, listed, number, p_value
 
 MOST_CLAIMS = 8  # sentences per evaluator on differences that were found
 MOST_NULLS = 4  # comparisons without one that still get a sentence each
-FEWEST_SUBJECTS = 6  # under this, no two-sided test can reach 0.05
 ABOVE_CHANCE = "That is above chance."
 _SEES = {
     "unlabelled": "unlabelled epochs",

@@ -37,7 +37,7 @@ PHRASES = {
     "dead, {noise} times as noisy as the median, or over {limit} µV from it), rejection if the median spanned over "
     "{common} µV, and the average reference",
     ("preprocessor", "blinks"): "within each epoch, regression of the forehead's slow signal out of every channel "
-    "around peaks above {height} µV",
+    "around peaks above {height} µV, and of the temples' difference around peaks above {glance} µV",
     ("preprocessor", "restrict"): "restriction of each epoch to {region} channels, from {low} Hz{high}",
     ("view", "band-covariance"): "the channel covariances in the bands {bands} Hz",
     ("view", "common-montage"): "{parts} on those of {channels} that were recorded",
