@@ -137,3 +137,14 @@ def test_the_runner_finds_out_whether_subjects_train_for_one_another(run, evalua
     source = {"other": cohort | {"seed": 1}}
     results = run(dataset=cohort, sources=source, evaluators=evaluator, models=["psd-linear", "csp"])
     assert set(results.scores["shared_training"]) == set(results.comparisons["shared_training"]) == {shared}
+
+
+@pytest.mark.parametrize(("auc", "found"), [(0.5, False), (0.2, False), (0.8, True)])
+def test_a_higher_macro_f1_counts_only_for_an_arm_that_decodes(auc, found):
+    noise = np.linspace(-0.05, 0.05, 12)
+    even, lopsided = (
+        scores(name, [auc + noise]).assign(macro_f1=f1) for name, f1 in (("a", 0.5 + noise), ("b", 1 / 3))
+    )
+    _, test = compare(even, lopsided, ["auc", "macro_f1"])
+    assert test["p_wilcoxon"] < 0.001
+    assert (test["p"] < 0.05) == found

@@ -89,9 +89,26 @@ def difference_tests(differences: pd.DataFrame, shared_training: bool = True) ->
     return rows
 
 
+def arm_tests(first: pd.DataFrame, second: pd.DataFrame, shared_training: bool = True) -> list[dict[str, Any]]:
+    """A test per metric of one arm's scores minus another's, both by seed and subject.
+
+    Models that decode nothing still differ in macro-F1, by how evenly they guess. So that test must also show the arm
+    ahead to be above chance in AUC, and its p is the larger of the two.
+    """
+    tests = difference_tests(first - second, shared_training)
+    for test in tests:
+        if test["metric"] == "macro_f1" and "auc" in first and test["n"] > 1:
+            ahead = first if test["difference"] > 0 else second
+            against_chance = paired_test(
+                ahead["auc"].groupby("subject").mean().dropna().to_numpy() - 0.5, shared_training
+            )
+            test["p"] = max(test["p"], against_chance["p"] if against_chance["difference"] > 0 else 1.0)
+    return tests
+
+
 def compare(scores: pd.DataFrame, reference: pd.DataFrame, metrics: Sequence[str] = METRICS) -> list[dict[str, Any]]:
     """Rows of comparisons.csv for one arm's scores minus another's, on the subjects that both have scored."""
     names = {"arm": scores["arm"].iloc[0], "reference": reference["arm"].iloc[0]}
-    differences = by_subject(scores, metrics) - by_subject(reference, metrics)
     shared_training = shares_training(scores) or shares_training(reference)
-    return [names | test for test in difference_tests(differences, shared_training)]
+    tests = arm_tests(by_subject(scores, metrics), by_subject(reference, metrics), shared_training)
+    return [names | test for test in tests]

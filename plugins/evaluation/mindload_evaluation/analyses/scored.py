@@ -13,7 +13,7 @@ from mindload.lazy import np, pd
 
 from ..intervals import above_chance
 from ..loso import Loso
-from ..statistics import by_subject, difference_tests
+from ..statistics import arm_tests, by_subject
 from ..transfer import Tested, matched_classes, transfer_arms
 from .analysis import Analysis
 
@@ -181,7 +181,7 @@ def _tests(case: Case, contrast: Contrast) -> list[dict[str, Any]]:
         "reference": full_name(case.experiment, contrast.reference),
     }
     about = {**case.about, "question": question, "family": contrast.main}
-    return [names | test | about for test in difference_tests(case.gain(contrast.arm, contrast.reference))]
+    return [names | test | about for test in arm_tests(case.scores(contrast.arm), case.scores(contrast.reference))]
 
 
 def _row(case: Case, arm: str, baseline: str) -> dict[str, Any]:

@@ -169,7 +169,8 @@ class Methods:
             yield (
                 "Paired comparisons of such scores used the two-sided t-test with that variance, with one value per "
                 "subject and Cohen's dz as the effect size. The tables give the p of the Wilcoxon signed-rank test"
-                f"{self._cite(_WILCOXON)} beside it."
+                f"{self._cite(_WILCOXON)} beside it. A difference in macro-F1 also required the leading model's AUC to "
+                "be above chance."
             )
         by_ranks = [test for test, corrected in zip(tests, by_t, strict=True) if not corrected]
         if any(not test["test"] or "wilcoxon" in test["test"].lower() for test in by_ranks):
