@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -16,7 +16,8 @@ K = TypeVar("K")
 MIDDLE = (13, 25)  # Hz: a band that every filter passes
 EDGES = ((0.4, 1.1), (1, 2.5), (36, 45), (52, 58))  # Hz: where filters show; the last lies between the mains
 WINDOW_SECONDS = 2
-WINDOWS = 16  # per recording, and at least one per span
+WINDOWS = 16  # per recording, and at least one per span that is measured
+MOST_SPANS = 120  # of a recording with more trials, these many are measured
 EMPTY = 1e-3  # of the median eigenvalue: a dimension with less holds rounding noise alone
 GAIN_CHANGE, OWN_CHANGE = 5, 15  # dB
 LIKENESS_CHANGE = 0.45
@@ -32,17 +33,19 @@ class Acquisition(State):
 
     @staticmethod
     def of(signal: Signal) -> Acquisition:
-        count = max(1, WINDOWS // len(signal.spans))
-        levels = np.array([_band_levels(signal, start, end, count) for start, end in signal.spans])
+        levels = np.full((len(signal.spans), 1 + len(EDGES)), np.nan)
+        for span, windows in sampled_spans(signal):
+            levels[span] = _band_levels(windows, signal.rate)
         levels[:, 1:] -= levels[:, :1]
         return Acquisition(signal.rate, signal.passband, levels, _removed_dimensions(signal))
 
 
 @dataclass(frozen=True, eq=False)
 class Electrodes(State):
-    """Each electrode against the others, per span. NaN is for a flat one, or a span too short to tell."""
+    """Each electrode against the others, per measured span. NaN is for a flat one."""
 
     sites: tuple[str, ...]
+    spans: Array  # the places of the measured spans among the recording's
     levels: Array  # (spans, sites, bands): power in dB against the median site's
     own: Array  # (spans, sites): dB of the signal that neither its interpolation nor any one other site explains
     likeness: Array  # (spans, sites): its highest correlation with another site
@@ -63,7 +66,7 @@ def _unequal_sites(recordings: Sequence[tuple[Electrodes, Array]]) -> tuple[str,
     Each recording comes with the class of each span, or -1. If many sites differ, the cause is not theirs.
     """
     sites = [site for site in recordings[0][0].sites if all(site in own.sites for own, _ in recordings)]
-    labels = np.concatenate([labels for _, labels in recordings])
+    labels = np.concatenate([labels[own.spans] for own, labels in recordings])
     if not sites or len(np.unique(labels[labels >= 0])) < 2:
         return ()
     parts = [
@@ -80,7 +83,16 @@ def _unequal_sites(recordings: Sequence[tuple[Electrodes, Array]]) -> tuple[str,
     return tuple(itertools.compress(sites, unequal)) if unequal.mean() <= MOST_UNEQUAL else ()
 
 
-def windows_of(signal: Signal, start: float, end: float, count: int) -> Array:
+def sampled_spans(signal: Signal) -> Iterator[tuple[int, Array]]:
+    """The places of some spans, each with a few of its windows, of shape (windows, channels, samples)."""
+    count = max(1, WINDOWS // len(signal.spans))
+    # At random, since every so many trials of a regular design could all be of one class.
+    for span in sorted(np.random.default_rng(0).permutation(len(signal.spans))[:MOST_SPANS].tolist()):
+        start, end = signal.spans[span]
+        yield span, _windows(signal, start, end, count)
+
+
+def _windows(signal: Signal, start: float, end: float, count: int) -> Array:
     """Evenly spread between two times, of shape (windows, channels, samples). None fit into too short a stretch."""
     size = round(WINDOW_SECONDS * signal.rate)
     first, last = signal.sample_at(start), signal.sample_at(end) - size
@@ -89,7 +101,7 @@ def windows_of(signal: Signal, start: float, end: float, count: int) -> Array:
 
 
 def _removed_dimensions(signal: Signal) -> float:
-    windows = windows_of(signal, 0, np.inf, WINDOWS)
+    windows = _windows(signal, 0, np.inf, WINDOWS)
     windows = windows[np.isfinite(windows).all(axis=(1, 2))]
     windows = windows[:, np.ptp(windows, axis=2).any(axis=0)]  # a flat channel is counted as dead
     if windows.shape[1] < 4 or windows.shape[1] > len(windows) * windows.shape[2] / 10:
@@ -100,15 +112,15 @@ def _removed_dimensions(signal: Signal) -> float:
     return float((variances < EMPTY * np.median(variances)).sum())
 
 
-def _band_levels(signal: Signal, start: float, end: float, count: int) -> Array:
+def _band_levels(windows: Array, rate: float) -> Array:
     """Medians over channels and windows, so that a filter moves them and an artefact does not."""
-    levels, windows = np.full(1 + len(EDGES), np.nan), windows_of(signal, start, end, count)
+    levels = np.full(1 + len(EDGES), np.nan)
     windows = windows[np.isfinite(windows).all(axis=2) & (np.ptp(windows, axis=2) > 0)]
     if not len(windows):
         return levels
-    frequencies, density = scipy.signal.periodogram(windows, signal.rate, "hann")
+    frequencies, density = scipy.signal.periodogram(windows, rate, "hann")
     for place, (low, high) in enumerate((MIDDLE, *EDGES)):
-        if high < signal.rate / 2:
+        if high < rate / 2:
             power = density[:, (frequencies >= low) & (frequencies < high)].mean(axis=1)
             levels[place] = 10 * np.log10(np.median(power) + 1e-40)
     return levels

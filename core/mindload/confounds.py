@@ -63,8 +63,8 @@ class Block(NamedTuple):
 def acquisition_traits(acquisition: Acquisition, electrodes: Electrodes | None, span: int) -> dict[Trait, float]:
     high_pass, low_pass = acquisition.passband
     stated = {RATE: acquisition.rate, HIGH_PASS: max(high_pass, LOWEST_USED), LOW_PASS: min(low_pass, HIGHEST_USED)}
-    if electrodes:
-        stated[ROUGHNESS] = float(electrodes.roughness[span])
+    if electrodes and span in electrodes.spans:
+        stated[ROUGHNESS] = electrodes.roughness[electrodes.spans == span].item()
     return stated | {REMOVED: acquisition.removed} | dict(zip(LEVELS, acquisition.levels[span].tolist(), strict=True))
 
 

@@ -37,7 +37,7 @@ class Corpus:
             for source, (dataset, scheme) in enumerate(zip((data.dataset, *data.sources), schemes, strict=True))
             for item in self._prepare(dataset, source, scheme)
         ]
-        for note in drop_copies([item for item in items if not item.excluded]):
+        for note in drop_copies([item for item in items if not item.excluded], cache):
             self._say(note)
         for note in equalise([item for item in items if not item.excluded], workers):
             self._say(note)

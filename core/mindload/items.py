@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,9 +10,10 @@ from typing import Any
 
 from . import confounds
 from .acquisition import faulty_sites
+from .cache import Cache, digest
 from .confounds import Block
 from .datasets import Dataset
-from .duplicates import copies, share_labelled_signal
+from .duplicates import Copy, copies, share_labelled_signal
 from .errors import some
 from .lazy import np
 from .people import Person, person
@@ -58,12 +60,14 @@ class Item:
         return f"{self.entry.recording.name} ({self.dataset.label}, subject {self.entry.recording.subject})"
 
 
-def drop_copies(items: Sequence[Item]) -> Iterator[str]:
+def drop_copies(items: Sequence[Item], cache: Cache) -> Iterator[str]:
     """Exclude the copies, with a note on each.
 
     Of two people who share a signal, the later goes whole: their other sessions may be the same person's.
     """
-    for found in copies([item.prepared.fingerprint for item in items]):
+    key = digest("copies", [item.entry.key for item in items])
+    pairs = cache.remember(key, lambda: copies([item.prepared.fingerprint for item in items]))
+    for found in itertools.starmap(Copy, pairs):
         original, copy = items[found.original], items[found.copy]
         if copy.excluded:
             continue

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mindload import Array, Signal
-from mindload.acquisition import WINDOWS, Electrodes, windows_of
+from mindload.acquisition import Electrodes, sampled_spans
 from mindload.lazy import np, scipy
 
 from .montage import FEW
@@ -19,18 +19,25 @@ def measure(signal: Signal, sites: dict[str, str]) -> Electrodes | None:
     if len(sites) < FEW:
         return None
     rows, names = [signal.channels.index(name) for name in sites], np.array(list(sites.values()))
-    shape, count = (len(signal.spans), len(sites)), max(1, WINDOWS // len(signal.spans))
-    levels, (own, likeness) = np.full((*shape, len(BANDS)), np.nan), np.full((2, *shape), np.nan)
-    roughness = np.full(len(signal.spans), np.nan)
-    for span, (start, end) in enumerate(signal.spans):
-        windows = windows_of(signal, start, end, count)[:, rows]
+    spans, values, roughness = [], [], []
+    for span, windows in sampled_spans(signal):
+        windows = windows[:, rows]
         working = np.isfinite(windows).all(axis=2) & (np.ptp(windows, axis=2) > 0)
         live = 2 * working.sum(axis=0) > len(windows)
         windows = windows[working[:, live].all(axis=1)][:, live]
         if len(windows) and live.sum() >= FEW - 1:
-            measured = _medians(windows, signal.rate, tuple(names[live].tolist()))
-            levels[span, live], own[span, live], likeness[span, live], roughness[span] = measured
-    return Electrodes(tuple(sites.values()), levels, own, likeness, roughness)
+            by_site = np.full((len(sites), len(BANDS) + 2), np.nan)
+            *measured, overall = _medians(windows, signal.rate, tuple(names[live].tolist()))
+            by_site[live] = np.column_stack(measured)
+            spans.append(span)
+            values.append(by_site)
+            roughness.append(overall)
+    if not spans:
+        return None
+    table = np.array(values)
+    return Electrodes(
+        tuple(sites.values()), np.array(spans), table[..., :-2], table[..., -2], table[..., -1], np.array(roughness)
+    )
 
 
 def _medians(windows: Array, rate: float, sites: tuple[str, ...]) -> tuple[Array, Array, Array, float]:

@@ -14,6 +14,7 @@ from mindload_tools.decoders.storage import FORMAT
 TINY = {**COHORT, "subjects": 3, "seconds": 12, "channels": 4}
 RECIPES = {
     "stack": {"models": [{"use": "stack", "members": ["multiband", "spectral", "riemann", "csp"]}]},
+    "default": {"dataset": TINY | {"subjects": 4}},
     "adapted": {"aligners": [{"use": "subject", "directions": 2}]},
     "eegnet": {"models": [{"use": "eegnet", "passes": 2}]},
 }
@@ -28,7 +29,7 @@ def main():
         if (path := DATA / f"format-{FORMAT}-{name}.decoder").exists():
             continue
         with tempfile.TemporaryDirectory() as cache:
-            decoder = trained(cache, dataset=TINY, **recipe)
+            decoder = trained(cache, **{"dataset": TINY} | recipe)
         if decoder.access != "none":
             decoder = decoder.adapt({level: person(level, channels=4) for level in decoder.classes})
         decoder.save(path)

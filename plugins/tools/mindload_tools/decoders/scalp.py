@@ -12,7 +12,7 @@ from mindload_preprocessing.splines import HEAD_CENTRE
 from .distances import RUNS, held_out_distances, running_means, whitener
 
 MARGIN = 1.3  # over the 99th percentile of held-out distances: heads differ more than amplifiers do
-TURNED = -0.4  # on a scale from 1 for the training mean to -1 for that mean on a cap worn backwards
+TURNED = -0.5  # on a scale from 1 for the training mean to -1 for that mean on a cap worn backwards
 
 
 @dataclass(frozen=True, eq=False)
