@@ -78,7 +78,7 @@ def ours(experiment, small, epochs, scratch):
 def rows(size, given, scratch):
     data = inputs.simulated(size, scratch / "target")
     source = inputs.simulated(size, scratch / "source", seed=1, subjects=4)
-    small = inputs.simulated(size, scratch / "small", seed=2, subjects=4, seconds=12)._replace(folds=None)
+    small = inputs.simulated(size, scratch / "small", seed=2, subjects=4, seconds=20)._replace(folds=None)
     runner = mindload.Runner(epochs := scratch / "epochs")
     runner.corpus(source.experiment(set=ALL_CHANNELS).data()[0])
     seconds, _ = timed(partial(runner.corpus, data.experiment(set=ALL_CHANNELS).data()[0]))
