@@ -16,7 +16,7 @@ from .identity import identifiable, identity, versions
 from .lazy import pd
 from .preprocessors import Sequential
 from .results import Results
-from .scoring import corrected
+from .scoring import corrected, in_family
 
 _TEST_COLUMNS = ["evaluator", "arm", "reference", "metric", "n", "difference", "ci_low", "ci_high", "dz", "p"]
 
@@ -101,13 +101,12 @@ def _without_claims(tests: pd.DataFrame, scores: pd.DataFrame, confounds: list[d
         return not isinstance(named, str) or any(dataset in named.split(" and ") for dataset, _, _ in tainted)
 
     confounded = pd.Series([is_confounded(test) for test in tests.to_dict("records")], tests.index)
-    in_family = tests["family"].ne(False) if "family" in tests else True
-    return tests.assign(confounded=confounded, family=in_family & ~confounded)
+    return tests.assign(confounded=confounded, family=in_family(tests) & ~confounded)
 
 
 def _components(job: Job) -> list[Component]:
     own = (job.model, job.aligner) if isinstance(job, Arm) else (job.view,)
-    return [part for part in (job.data.dataset, *job.data.sources, job.data.preprocess, *own) if part]
+    return [part for part in (*job.data.datasets, job.data.preprocess, *own) if part]
 
 
 def _described(part: Component) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from .cache import Cache, digest
 from .confounds import confounds
-from .datasets import Dataset, Scheme
+from .datasets import Dataset, Scheme, labels_of
 from .errors import MindloadError, NotPossibleError, some, suggestion
 from .evaluators import Data
 from .identity import cache_for, identity
@@ -34,7 +34,7 @@ class Corpus:
         self.classes = tuple(schemes[0])
         items = [
             item
-            for source, (dataset, scheme) in enumerate(zip((data.dataset, *data.sources), schemes, strict=True))
+            for source, (dataset, scheme) in enumerate(zip(data.datasets, schemes, strict=True))
             for item in self._prepare(dataset, source, scheme)
         ]
         for note in drop_copies([item for item in items if not item.excluded], cache):
@@ -49,12 +49,12 @@ class Corpus:
             str(f): h for item in items for f, h in zip(item.entry.recording.files, item.entry.contents, strict=True)
         }
         self._items = [item for item in items if not item.excluded]
-        for source, dataset in enumerate((data.dataset, *data.sources)):
+        for source, dataset in enumerate(data.datasets):
             if not any(item.source == source for item in self._items):
                 reason = Counter(item.excluded for item in items if item.source == source).most_common(1)[0][0]
                 raise NotPossibleError(f"Every recording of '{dataset.label}' was excluded, for instance: {reason}.")
         self._agree_on_montage(bool(data.sources))
-        self.confounds = self._find_confounds((data.dataset, *data.sources))
+        self.confounds = self._find_confounds(data.datasets)
         self.index = self._index(schemes)
         self.scorable = self._find_scorable()
         self.key = digest([item.identity for item in self._items], self.montage)
@@ -85,7 +85,7 @@ class Corpus:
 
     def _prepare(self, dataset: Dataset, source: int, scheme: Scheme) -> list[Item]:
         data = self.data
-        labels = {condition: label for label, conditions in enumerate(scheme.values()) for condition in conditions}
+        labels = labels_of(scheme)
         listed = dataset.selected()
         found = len({recording.subject for recording in listed}), len(listed)
         if dataset.expected and dataset.subjects == "all" and found != dataset.expected:
@@ -159,8 +159,7 @@ class Corpus:
     def _index(self, schemes: list[Scheme]) -> pd.DataFrame:
         groups = {key: number for number, key in enumerate(dict.fromkeys(item.subject for item in self._items))}
         people = {key: number for number, key in enumerate(dict.fromkeys(item.person for item in self._items))}
-        datasets = (self.data.dataset, *self.data.sources)
-        no_baselines = [_no_baselines(dataset, scheme) for dataset, scheme in zip(datasets, schemes, strict=True)]
+        no_baselines = list(map(_no_baselines, self.data.datasets, schemes))
         parts, blocks = [], 0
         for place, item in enumerate(self._items):
             recording, kept = item.entry.recording, item.epochs[item.epochs.kept]
@@ -197,8 +196,8 @@ class Corpus:
 def _no_baselines(dataset: Dataset, scheme: Scheme) -> set[str]:
     """The conditions of the lowest class that cannot serve as a baseline. Of several, only those named can."""
     lowest = next(iter(scheme.values()))
-    known = [name.casefold() for own in dataset.schemes().values() for pool in own.values() for name in pool]
     for name in dataset.baseline:
+        known = [condition.casefold() for own in dataset.schemes().values() for condition in labels_of(own)]
         if name.casefold() not in known:
             raise MindloadError(
                 f"{dataset.label}.baseline names '{name}', which is no condition. {suggestion(name, known)}"

@@ -47,6 +47,11 @@ class Recording:
         return self.stored_bytes or sum(file.stat().st_size for file in self.files if file.exists())
 
 
+def labels_of(scheme: Scheme) -> dict[str, int]:
+    """The class of each condition, counted from the lowest load."""
+    return {condition: label for label, conditions in enumerate(scheme.values()) for condition in conditions}
+
+
 def natural_order(name: str) -> tuple[str | int, ...]:
     """A sort key under which `sub-2` comes before `sub-10`."""
     return tuple(int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name)))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from .cache import digest
 from .datasets import Span
 from .lazy import np, scipy
+from .people import Person
 from .signals import Array, Signal
 
 BAND = (4, 20)  # Hz: above drift and blinks, under mains, and inside every usual filter
@@ -41,6 +42,15 @@ class Copy(NamedTuple):
     original: int
     copy: int  # the later place
     offset: float | None  # seconds to add to a time in the copy to get that in the original; None for exact copies
+
+
+class Filed(NamedTuple):
+    """Whose a recording is said to be, and which parts of it are labelled."""
+
+    source: int  # the place of its dataset
+    subject: str
+    person: Person
+    spans: Sequence[Span]
 
 
 def fingerprint(signal: Signal) -> Fingerprint:
@@ -104,7 +114,15 @@ def copies(fingerprints: Sequence[Fingerprint]) -> list[Copy]:
     return [Copy(*pair, found[pair]) for pair in sorted(found, key=lambda pair: pair[::-1])]
 
 
-def share_labelled_signal(found: Copy, original: Sequence[Span], copy: Sequence[Span], of_copy: Fingerprint) -> bool:
+def is_duplicate(found: Copy, original: Filed, copy: Filed, of_copy: Fingerprint) -> bool:
+    """Whether a signal that two recordings share could fall on both sides of a split, or count twice."""
+    if copy.source != original.source:
+        # One person is held out of both datasets, which may well share their rest.
+        return copy.person != original.person
+    return copy.subject != original.subject or _share_labelled_signal(found, original.spans, copy.spans, of_copy)
+
+
+def _share_labelled_signal(found: Copy, original: Sequence[Span], copy: Sequence[Span], of_copy: Fingerprint) -> bool:
     """Whether the labelled spans of two recordings that hold one signal cover the same part of it."""
     if found.offset is None:
         return True

@@ -36,6 +36,11 @@ class Data:
     preprocess: Preprocessor
     sources: tuple[Dataset, ...] = ()
 
+    @property
+    def datasets(self) -> tuple[Dataset, ...]:
+        """The target, then the sources."""
+        return self.dataset, *self.sources
+
     def schemes(self) -> list[Scheme]:
         """The target's scheme, then each source's. A source with a single scheme uses it, whatever its name."""
         schemes = [self.dataset.scheme(self.labels)]

@@ -59,10 +59,8 @@ class Experiment(Settings):
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]  # only here to admit names and tables
 
     @classmethod
-    def from_file(
-        cls, path: str | Path, registry: Registry | None = None, defaults: Mapping[str, Any] = {}, **changes: Any
-    ) -> Experiment:
-        """Read a TOML file. `changes` replace its keys and may use the names that it defines; `defaults` fill gaps."""
+    def from_file(cls, path: str | Path, registry: Registry | None = None, **changes: Any) -> Experiment:
+        """Read a TOML file. `changes` replace its keys and may use the names that it defines."""
         try:
             if Path(path).stat().st_size > MOST_BYTES:
                 raise MindloadError(f"It is larger than {MOST_BYTES:,} bytes, the limit for an experiment file.")
@@ -70,11 +68,10 @@ class Experiment(Settings):
             if not settings:
                 raise MindloadError('It is empty. Name at least the dataset, as in dataset = "simulated".')
             context = {"folder": Path(path).parent, "registry": registry, "variants": _variants(settings)}
-            changes["set"] = {**flat(settings.get("set", {})), **changes.get("set", {})}
-            implied = implied_by(
-                flat(settings.get("set", {})), {key: cls.model_fields[key].default[0] for key in PAPERS}
-            )
-            return cls.model_validate({**defaults, **implied, **settings, **changes}, context=context)
+            overrides = flat(settings.get("set", {}))
+            changes["set"] = {**overrides, **changes.get("set", {})}
+            implied = implied_by(overrides, {key: cls.model_fields[key].default[0] for key in PAPERS})
+            return cls.model_validate({**implied, **settings, **changes}, context=context)
         except RecursionError:
             raise MindloadError(
                 f"{path} is nested too deeply. Define the inner parts under names of their own."
@@ -127,14 +124,15 @@ class Experiment(Settings):
         settings.setdefault("evaluators", "transfer" if settings.get("sources") else "loso")
         if isinstance(steps := settings.get("preprocess"), list) and len(steps) > 1:
             settings["preprocess"] = {"use": "pipeline", "steps": steps}
-        parts: dict[str, list[Any]] = {}
-        for key in ("dataset", "sources", "evaluators", "preprocess", "models", "aligners"):
-            if key == "preprocess" and (
-                usual := [e.usual_preprocess for e in parts["evaluators"] if e.usual_preprocess]
-            ):
-                settings.setdefault(key, usual[0])
+
+        def built(key: str) -> list[Any]:
             specs = _listed(settings.get(key, cls.model_fields[key].default), key)
-            parts[key] = [KINDS[_TABLES.get(key, key)].model_validate(spec, context=context) for spec in specs]
+            return [KINDS[_TABLES.get(key, key)].model_validate(spec, context=context) for spec in specs]
+
+        parts = {key: built(key) for key in ("dataset", "sources", "evaluators")}
+        if usual := [evaluator.usual_preprocess for evaluator in parts["evaluators"] if evaluator.usual_preprocess]:
+            settings.setdefault("preprocess", usual[0])
+        parts |= {key: built(key) for key in ("preprocess", "models", "aligners")}
         parts = overridden(parts, overrides, device, context)
         for key, components in {**parts, "sources": parts["dataset"] + parts["sources"]}.items():
             labels = [component.label for component in components]

@@ -13,7 +13,7 @@ from .acquisition import faulty_sites
 from .cache import Cache, digest
 from .confounds import Block
 from .datasets import Dataset
-from .duplicates import Copy, copies, share_labelled_signal
+from .duplicates import Copy, Filed, copies, is_duplicate
 from .errors import some
 from .lazy import np
 from .people import Person, person
@@ -40,6 +40,10 @@ class Item:
     @property
     def person(self) -> Person:
         return person(self.dataset, self.entry.recording.subject)
+
+    @property
+    def filed(self) -> Filed:
+        return Filed(*self.subject, self.person, self.entry.recording.spans)
 
     @property
     def identity(self) -> list[Any]:
@@ -69,15 +73,10 @@ def drop_copies(items: Sequence[Item], cache: Cache) -> Iterator[str]:
     pairs = cache.remember(key, lambda: copies([item.prepared.fingerprint for item in items]))
     for found in itertools.starmap(Copy, pairs):
         original, copy = items[found.original], items[found.copy]
-        if copy.excluded:
+        if copy.excluded or not is_duplicate(found, original.filed, copy.filed, copy.prepared.fingerprint):
             continue
         if copy.subject == original.subject:
-            theirs, ours = original.entry.recording.spans, copy.entry.recording.spans
-            if not share_labelled_signal(found, theirs, ours, copy.prepared.fingerprint):
-                continue
             dropped, name = [copy], "The copy"
-        elif copy.person == original.person and copy.source != original.source:
-            continue  # the person is held out of both datasets, which may well share their rest
         else:
             dropped, name = [item for item in items if item.subject == copy.subject], f"Subject {copy.subject[1]}"
         for item in dropped:
@@ -122,6 +121,10 @@ def equalise(items: Sequence[Item], workers: Workers) -> Iterator[str]:
         item.prepared, item.excluded = made, made.excluded
 
 
+def _shared_sites(items: Sequence[Item]) -> tuple[str, ...]:
+    return tuple(site for site in items[0].epochs.cap if all(site in item.epochs.cap for item in items))
+
+
 def _shared_cap(items: Sequence[Item]) -> tuple[str, ...]:
     """The sites that all of one subject's recordings have, if their classes were recorded with different caps."""
     caps = defaultdict[int, set[frozenset[str]]](set)
@@ -130,12 +133,12 @@ def _shared_cap(items: Sequence[Item]) -> tuple[str, ...]:
             caps[label].add(frozenset(item.epochs.cap))
     if len(set(map(frozenset, caps.values()))) < 2:
         return ()
-    shared = tuple(site for site in items[0].epochs.cap if all(site in item.epochs.cap for item in items))
+    shared = _shared_sites(items)
     return shared if len(shared) > 1 else ()
 
 
 def _dead_by_class(items: Sequence[Item]) -> tuple[str, ...]:
-    sites = [site for site in items[0].epochs.cap if all(site in item.epochs.cap for item in items)]
+    sites = _shared_sites(items)
     labels, dead = [], []
     for item in items:
         kept = item.epochs[item.epochs.kept]

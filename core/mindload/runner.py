@@ -130,7 +130,7 @@ class Runner:
 
 
 def _data_id(data: Data) -> str:
-    return digest(data.labels, [(part.label, part.id) for part in (data.preprocess, data.dataset, *data.sources)])
+    return digest(data.labels, [(part.label, part.id) for part in (data.preprocess, *data.datasets)])
 
 
 @contextmanager

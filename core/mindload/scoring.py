@@ -77,11 +77,15 @@ def shares_training(scores: pd.DataFrame) -> bool:
     return "shared_training" not in scores or bool(scores["shared_training"].any())
 
 
+def in_family(tests: pd.DataFrame) -> pd.Series:
+    """Which tests their evaluator has not set aside."""
+    return tests["family"].ne(False) if "family" in tests else pd.Series(True, tests.index)
+
+
 def corrected(tests: pd.DataFrame) -> pd.DataFrame:
     """Add Benjamini-Hochberg and Holm p-values per metric. A test without a p, or with `family` false, stays out."""
     tests = tests.assign(p_bh=np.nan, p_holm=np.nan)
-    in_family = tests["p"].notna() & (tests["family"].ne(False) if "family" in tests else True)
-    for _, family in tests[in_family].groupby("metric"):
+    for _, family in tests[tests["p"].notna() & in_family(tests)].groupby("metric"):
         p = family["p"].to_numpy(float)
         tests.loc[family.index, "p_bh"] = scipy.stats.false_discovery_control(p)
         tests.loc[family.index, "p_holm"] = _holm(p)

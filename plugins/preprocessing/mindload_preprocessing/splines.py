@@ -15,9 +15,9 @@ HEAD_CENTRE = (0.0, -0.017, 0.0)  # metres, in the montage's own frame
 def interpolator(channels: tuple[str, ...], bad: Array) -> Array:
     """Weights of shape (bad, good), for a mask of the bad channels."""
     kernel, good = _spline_kernel(channels), np.flatnonzero(~bad)
-    return np.linalg.solve(_system(kernel[np.ix_(good, good)]), np.vstack([kernel[good][:, bad], np.ones(bad.sum())]))[
-        :-1
-    ].T
+    system = _system(kernel[np.ix_(good, good)])
+    targets = np.vstack([kernel[good][:, bad], np.ones(bad.sum())])
+    return np.linalg.solve(system, targets)[:-1].T
 
 
 @lru_cache(maxsize=8)

@@ -21,7 +21,8 @@ from mindload import (
 )
 from mindload.acquisition import Acquisition, Electrodes, faulty_sites
 from mindload.confounds import KEPT, Block, acquisition_traits, confounds
-from mindload.duplicates import share_labelled_signal
+from mindload.datasets import labels_of
+from mindload.duplicates import Filed, is_duplicate
 from mindload.lazy import np, pd
 from mindload.people import check_people, person
 from mindload_datasets.own import OwnRecordings, Problem
@@ -72,22 +73,19 @@ class Audited:
     scheme: Scheme  # empty if the labels are at fault
     errors: list[str]  # what would stop a run
 
-    @property
-    def labels(self) -> dict[str, int]:
-        return {condition: label for label, pool in enumerate(self.scheme.values()) for condition in pool}
-
     def faulty_sites(self) -> dict[str, tuple[str, ...]]:
         """By subject: the electrodes that are loose, bridged, interpolated or at another gain in one class."""
         measured: dict[str, list[tuple[Electrodes, Array]]] = {}
+        labels = labels_of(self.scheme)
         for found in self.recordings:
             if found.electrodes:
-                labels = np.array([self.labels.get(span.condition, -1) for span in found.spans])
-                measured.setdefault(found.subject, []).append((found.electrodes, labels))
+                by_span = np.array([labels.get(span.condition, -1) for span in found.spans])
+                measured.setdefault(found.subject, []).append((found.electrodes, by_span))
         return faulty_sites(measured)
 
     def confounds(self) -> list[str]:
         """What follows the class in the raw files, a sentence each."""
-        labels = self.labels
+        labels = labels_of(self.scheme)
         blocks = [
             Block(
                 found.subject,
@@ -135,15 +133,16 @@ def audit(datasets: Sequence[Dataset], labels: str = "", workers: Workers = Work
 
 
 def _mark_copies(parts: Sequence[Audited]) -> None:
-    read = [(part.dataset, found) for part in parts for found in part.recordings if found.fingerprint]
-    prints = [found.fingerprint for _, found in read if found.fingerprint]
+    read = [
+        (found, Filed(source, found.subject, person(part.dataset, found.subject), found.spans))
+        for source, part in enumerate(parts)
+        for found in part.recordings
+        if found.fingerprint
+    ]
+    prints = [found.fingerprint for found, _ in read if found.fingerprint]
     for match in reversed(copies(prints)):
-        (theirs, original), (ours, copy) = read[match.original], read[match.copy]
-        if (copy.dataset, copy.subject) == (original.dataset, original.subject):
-            matters = share_labelled_signal(match, original.spans, copy.spans, prints[match.copy])
-        else:  # one person in two datasets is held out of both
-            matters = ours is theirs or person(ours, copy.subject) != person(theirs, original.subject)
-        if matters:
+        (original, theirs), (copy, ours) = read[match.original], read[match.copy]
+        if is_duplicate(match, theirs, ours, prints[match.copy]):
             copy.copy_of, copy.is_exact_copy = original, match.offset is None
 
 

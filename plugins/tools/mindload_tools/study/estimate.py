@@ -54,7 +54,7 @@ class Estimate:
 
     def preprocessing(self, data: Data) -> float:
         seconds = 0.0
-        for dataset, scheme in zip((data.dataset, *data.sources), data.schemes(), strict=True):
+        for dataset, scheme in zip(data.datasets, data.schemes(), strict=True):
             conditions = {condition for conditions in scheme.values() for condition in conditions}
             for recording in self._recordings(dataset):
                 if any(span.condition in conditions for span in recording.spans):
@@ -84,7 +84,7 @@ class Estimate:
             self._once(PER_EMBEDDING * self.subjects(dataset) * EPOCHS_WITHOUT_BUDGET, data, dataset, view.id)
             for view in arm.model.views()
             if view.extra == "deep"
-            for dataset in (arm.data.dataset, *arm.data.sources)
+            for dataset in arm.data.datasets
         )
         per_fold = cost(arm.model, False) + self._once(PER_FOLD, where, arm.model.id, "fold")
         return embeddings + self.seeds * (1 if zero_shot else targets) * per_fold
