@@ -134,7 +134,8 @@ class Stored:
         if models := list(dict.fromkeys(arm.about["model"] for arm in arms if arm.random)):
             sentences.append(f"Random weights ({listed(models)}): a control, not a pretrained model.")
         if datasets := self.results.confounds():
-            sentences.append(f"The classes differ in more than workload, so no score is a finding: {listed(datasets)}.")
+            names = listed([f"'{dataset}'" for dataset in datasets])
+            sentences.append(f"The classes of {names} differ in more than workload, so no score there is a finding.")
         if failed := [arm.arm for arm in arms if arm.about["sham"] == "failed"]:
             sentences.append(f"Fails the sham control, and so shows no gain: {listed(dict.fromkeys(failed))}.")
         return " ".join(sentences)
