@@ -8,7 +8,7 @@ from .cache import digest, file_digest
 from .cohort import Access, Cohort, Features
 from .component import Component, find_components
 from .corpus import Corpus
-from .datasets import Dataset, Recording, Scheme, Span, natural_order
+from .datasets import Dataset, Recording, Scheme, Span, labels_of, natural_order
 from .duplicates import Fingerprint, copies, fingerprint
 from .errors import ExcludedError, MindloadError, NotPossibleError, require, some, suggestion
 from .evaluators import Arm, Data, Evaluator, Figure, Fold, Holdout, Job, Outcome, Request, Skip, Summary, finished
@@ -89,6 +89,7 @@ __all__ = [
     "fit_fold",
     "free_bytes",
     "hookimpl",
+    "labels_of",
     "load_signal",
     "load_state",
     "log",

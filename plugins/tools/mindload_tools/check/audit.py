@@ -17,11 +17,11 @@ from mindload import (
     Workers,
     copies,
     fingerprint,
+    labels_of,
     load_signal,
 )
 from mindload.acquisition import Acquisition, Electrodes, faulty_sites
 from mindload.confounds import KEPT, Block, acquisition_traits, confounds
-from mindload.datasets import labels_of
 from mindload.duplicates import Filed, is_duplicate
 from mindload.lazy import np, pd
 from mindload.people import check_people, person
