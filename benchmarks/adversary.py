@@ -14,7 +14,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mindload import Cohort, Context, Experiment, Runner, View
+from mindload import Cohort, Context, Experiment, View
+from mindload.engine import Runner
 from mindload_evaluation.splits import draw
 from mindload_models.deep import Dann
 

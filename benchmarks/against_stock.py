@@ -15,7 +15,8 @@ from joblib import Parallel, delayed
 import inputs
 import stock
 from measure import measure
-from mindload import Cohort, Context, Epochs, Specialist, Workers, score
+from mindload import Cohort, Context, Epochs, Specialist
+from mindload.engine import Workers, score
 
 MODELS = ["spectral", "riemann", "csp", "stack", "vote"]
 

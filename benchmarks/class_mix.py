@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-import mindload
+import mindload.engine
 from mindload_evaluation.splits import SubjectFolds, person
 
 LOW_SHARES = (0, 0.1, 0.5, 0.75, 0.9, 1)
@@ -42,5 +42,5 @@ if __name__ == "__main__":
     settings = {"preprocess": "stream", "models": "multiband", "aligners": "subject", "seeds": 1}
     experiment = mindload.Experiment(dataset={"use": name, "path": path}, evaluators=ClassMix(), **settings)
     for place, own in mindload.run(experiment, jobs=1).predictions.groupby("repeat"):
-        means = mindload.subject_scores(own, ("low", "high"))[["auc", "macro_f1"]].mean()
+        means = mindload.engine.subject_scores(own, ("low", "high"))[["auc", "macro_f1"]].mean()
         print(f"{LOW_SHARES[place]:4.0%} low: AUC {means['auc']:.3f}, macro-F1 {means['macro_f1']:.3f}")

@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 import scipy.signal
 
-from mindload import Dataset, Experiment, Signal, load_signal
+from mindload import Dataset, Experiment, Signal
+from mindload.engine import load_signal
 from mindload_tools.decoders import Decoder, train
 
 TRAINED = 26

@@ -16,7 +16,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import stock
-from mindload import Dataset, Preprocessor, load_signal
+from mindload import Dataset, Preprocessor
+from mindload.engine import load_signal
 from planted_blinks import with_blinks
 from public_data import COG_BCI_CHANNELS, EMOTIV, unfiltered, write_set
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-import mindload
+import mindload.engine
 
 
 class Size(NamedTuple):
@@ -56,7 +56,7 @@ def parser_for_one(description):
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("input", help=f"EEGMAT's folder, or one of {', '.join(SIZES)}")
     parser.add_argument("--subjects", type=int, help="use only so many")
-    parser.add_argument("--jobs", type=int, default=mindload.Workers().count())
+    parser.add_argument("--jobs", type=int, default=mindload.engine.Workers().count())
     return parser
 
 

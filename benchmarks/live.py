@@ -17,7 +17,8 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
-from mindload import Dataset, Experiment, Runner, Signal
+from mindload import Dataset, Experiment, Signal
+from mindload.engine import Runner
 from mindload_tools.decoders import train
 from mindload_tools.live.pieces import GapFinder
 from mindload_tools.live.session import Session

@@ -12,7 +12,9 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-from mindload import Data, Dataset, Preprocessor, Runner
+from mindload import Dataset, Preprocessor
+from mindload.engine import Runner
+from mindload.jobs import Data
 
 LONGEST_SECONDS, BLOCK_SECONDS = 10_724, 100
 

@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 
 import inputs
-import mindload
+import mindload.engine
 from measure import measure, timed
 from mindload_datasets.reading import read_raw
 from mindload_tools.check import audit
@@ -66,7 +66,7 @@ def commands(data, address, scratch):
         mindload.run(experiment, scratch / "results", cache=scratch / "cache").folder,
         scratch / "decoder",
     )
-    train(recipe, score=False, runner=mindload.Runner(scratch / "decoder-cache")).save(decoder)
+    train(recipe, score=False, runner=mindload.engine.Runner(scratch / "decoder-cache")).save(decoder)
     fresh = ["--cache", "CACHE", "--out", "OUT"]
     return {
         "list": ([], None),
@@ -82,7 +82,7 @@ def commands(data, address, scratch):
         "report": ([results, "--out", "OUT"], lambda cache, out: write_report(results, out)),
         "train": (
             [files["recipe"], "--no-score", *fresh],
-            lambda cache, out: train(recipe, score=False, runner=mindload.Runner(cache)).save(out),
+            lambda cache, out: train(recipe, score=False, runner=mindload.engine.Runner(cache)).save(out),
         ),
         "card": ([decoder], lambda cache, out: Decoder.load(decoder).card),
         "predict": ([decoder, recording], lambda cache, out: Decoder.load(decoder).predict(read_raw(recording))),
@@ -122,7 +122,7 @@ def main():
     parser.add_argument("--size", nargs="+", choices=inputs.SIZES, default=list(inputs.SIZES))
     parser.add_argument("--only", nargs="+", help="commands")
     given = parser.parse_args()
-    mindload.log.setLevel(logging.ERROR)
+    mindload.errors.log.setLevel(logging.ERROR)
     for size in given.size:
         with tempfile.TemporaryDirectory() as scratch:
             for line in rows(size, given.only, Path(scratch)):

@@ -20,12 +20,12 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import inputs
-import mindload
+import mindload.engine
 import stock
 from measure import measure, timed
 from mindload_evaluation.splits import draw
 
-JOBS = mindload.Workers().count()
+JOBS = mindload.engine.Workers().count()
 ALL_CHANNELS = {"harmonise.channels": "all"}
 NETWORK = """from torch import nn
 def linear(n_features, n_outputs): return nn.Sequential(nn.Flatten(), nn.Linear(n_features, n_outputs))"""
@@ -79,7 +79,7 @@ def rows(size, given, scratch):
     data = inputs.simulated(size, scratch / "target")
     source = inputs.simulated(size, scratch / "source", seed=1, subjects=4)
     small = inputs.simulated(size, scratch / "small", seed=2, subjects=4, seconds=20)._replace(folds=None)
-    runner = mindload.Runner(epochs := scratch / "epochs")
+    runner = mindload.engine.Runner(epochs := scratch / "epochs")
     runner.corpus(source.experiment(set=ALL_CHANNELS).data()[0])
     seconds, _ = timed(partial(runner.corpus, data.experiment(set=ALL_CHANNELS).data()[0]))
     if not given.only or "preprocessing" in given.only:
@@ -87,7 +87,7 @@ def rows(size, given, scratch):
         share = f"{len(done)} of {len(data.recordings)} files"
         yield f"preprocessing: API {seconds:.2f} s; stock {theirs:.2f} s from {share}"
     own_cache = shutil.copytree(epochs, scratch / "for-stock", copy_function=os.link)
-    corpus = mindload.Runner(own_cache).corpus(data.experiment(set=ALL_CHANNELS).data()[0])
+    corpus = mindload.engine.Runner(own_cache).corpus(data.experiment(set=ALL_CHANNELS).data()[0])
     for model in built_in_models(scratch):
         if given.only and model.name not in given.only:
             continue

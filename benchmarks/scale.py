@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-import mindload
+import mindload.engine
 from measure import measure
-from mindload import Cohort, Context, Specialist, Workers
+from mindload import Cohort, Context, Specialist
+from mindload.engine import Workers
 
 
 def cohorts():
@@ -46,7 +47,7 @@ def kernel(epochs=139_000, subjects=29):
     cohort = Cohort({model.view.id: x}, labels, 0 * groups, groups, groups, groups, groups, ("low", "high"), (), 128.0)
     started = time.perf_counter()
     [fitted] = Workers(1).map("", [lambda: model.fit(cohort[groups > 0], Context())])
-    auc = mindload.score(labels[groups == 0], fitted.predict(cohort[groups == 0].features))["auc"]
+    auc = mindload.engine.score(labels[groups == 0], fitted.predict(cohort[groups == 0].features))["auc"]
     print(
         f"one fold of spectral on {epochs:,} epochs: {time.perf_counter() - started:.0f} s on one core, AUC {auc:.2f}",
         end="",

@@ -9,7 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from mindload import Experiment, Runner
+from mindload import Experiment
+from mindload.engine import Runner
 
 
 def main(eegmat, sam40):

@@ -4,7 +4,7 @@ import inspect
 from importlib.metadata import distribution
 
 from mindload import Registry
-from mindload.display import settings_of
+from mindload.cli import settings_of
 
 HEAD = """# Components
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from mindload import Dataset, Experiment, Runner
+from mindload import Dataset, Experiment
+from mindload.engine import Runner
 from mindload_tools.decoders import train
 
 DATA = Path(__file__).parent / "tools" / "data"

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from isolation import own_network
-from mindload import Experiment, Results, subject_scores
-from mindload.scoring import corrected
+from mindload import Experiment, Results
+from mindload.engine import subject_scores
+from mindload.engine.scoring import corrected
 from mindload_evaluation.statistics import compare
 
 CLASSES = ("low", "high")

@@ -5,7 +5,8 @@ from functools import cache
 import mne
 import numpy as np
 
-from mindload import Dataset, load_signal
+from mindload import Dataset
+from mindload.engine import load_signal
 from mindload_preprocessing.channels import Channels
 
 LONG_RESTS = [number for number in range(36) if number not in (4, 31)]

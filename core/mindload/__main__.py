@@ -1,49 +1,6 @@
-"""The `mindload` program: what belongs to the process as a whole, around the commands."""
+"""`python -m mindload`."""
 
-import atexit
-import gc
-import os
-import signal
-import socket
-import sys
-import threading
-import time
-
-from .cli import main
-from .registry import Registry
-
-GRACE_SECONDS = 1.5  # for tidying up after Ctrl-C
-
-
-def program() -> None:
-    _enforce_ctrl_c()
-    # Imports make many objects and no garbage. Searching them is a tenth of the time of a short command.
-    gc.disable()
-    try:
-        Registry.installed()
-    except KeyboardInterrupt:
-        sys.exit("\nAborted!")
-    gc.freeze()
-    gc.enable()
-    atexit.register(gc.freeze)
-    main(prog_name="mindload")
-
-
-def _enforce_ctrl_c() -> None:
-    """Python holds Ctrl-C back during a long numerical call, and drops it inside a finaliser. A thread does neither."""
-    listening, alarm = socket.socketpair()
-    alarm.setblocking(False)
-    signal.set_wakeup_fd(alarm.detach(), warn_on_full_buffer=False)
-
-    def watch() -> None:
-        while listening.recv(1)[0] != signal.SIGINT:
-            pass
-        time.sleep(GRACE_SECONDS)
-        os.write(2, b"\x1b[?25h" * os.isatty(2) + b"\nAborted!\n")  # a progress bar hides the cursor
-        os._exit(1)  # files are written whole or not at all, and workers follow their parent
-
-    threading.Thread(target=watch, daemon=True).start()
-
+from .cli.process import program
 
 if __name__ == "__main__":
     program()

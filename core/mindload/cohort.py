@@ -2,38 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias, get_args
 
-from .cache import digest
+from .hashing import digest
 from .lazy import np
 from .signals import Array
 
 Features: TypeAlias = Mapping[str, Array]  # read with `view.of(features)`; the first axis counts epochs
-Disclosed: TypeAlias = "tuple[Features, Array | None]"  # a new person's features, and labels if allowed
 Access = Literal["none", "unlabelled", "baseline", "labelled"]
+_PER_EPOCH = ("labels", "datasets", "groups", "sessions", "recordings", "onsets")
 
 
 def widest(accesses: Iterable[Access]) -> Access:
+    """The access that shows the most of a person."""
     return max(accesses, key=get_args(Access).index, default="none")
+
+
+def content_order(features: Features) -> Array:
+    """An order of epochs, of shape (n_epochs,), by a hash of their values. No seed can restore that in time."""
+    values = features[min(features)]
+    return np.argsort([digest(values[row : row + 1]) for row in range(len(values))], kind="stable")
 
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """Labelled epochs of many people. Every array has one entry per epoch."""
+    """Labelled epochs of many people. `cohort[rows]` selects some.
+
+    Attributes
+    ----------
+    features : mapping
+        The stateless features of each view. `view.of(features)` has shape (n_epochs, ...).
+    labels : ndarray of int, shape (n_epochs,)
+        Classes, counted from 0 for the lowest load.
+    datasets : ndarray of int, shape (n_epochs,)
+        0 is the target, and sources count from 1.
+    groups, sessions, recordings : ndarray of int, shape (n_epochs,)
+        A number per subject of a dataset, per session and per recording, rising in their order.
+    onsets : ndarray, shape (n_epochs,)
+        In seconds from the start of the recording.
+    classes, channels : tuple of str
+        Their names.
+    rate : float
+        Of the epochs, in Hz.
+    reserved : Cohort or None
+        The same people's baseline or calibration epochs, which are not trained on.
+    """
 
     features: Features
-    labels: Array  # class indices, lowest load first
-    datasets: Array  # 0 is the target, and sources count from 1
-    groups: Array  # one number per (dataset, subject), rising in subject order
-    sessions: Array  # numbered likewise
+    labels: Array
+    datasets: Array
+    groups: Array
+    sessions: Array
     recordings: Array
     onsets: Array
     classes: tuple[str, ...]
     channels: tuple[str, ...]
     rate: float
-    reserved: Cohort | None = None  # the same people's baseline or calibration epochs, which are not trained on
+    reserved: Cohort | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -44,39 +71,8 @@ class Cohort:
         features = {view: values[rows] for view, values in self.features.items()}
         return replace(self, features=features, reserved=reserved, **columns)
 
-    def with_features(self, features: Features, reserved: Features | None = None) -> Cohort:
-        """The same epochs with other features, and the reserved ones likewise if theirs are given."""
-        kept = replace(self.reserved, features=reserved) if self.reserved and reserved else None
-        return replace(self, features=features, reserved=kept)
-
-    def per_person(self, access: Access, predict: Callable[[Features, Disclosed | None], Array]) -> Array:
-        """Predict these epochs as if each person were new: `predict` gets their features, and what the access shows."""
-        if access == "none":
-            return predict(self.features, None)
-        people = [np.flatnonzero(self.groups == group) for group in np.unique(self.groups)]
-        answers = []
-        for person in (self[rows] for rows in people):
-            known = person if access == "unlabelled" else person.reserved
-            answers.append(predict(person.features, known.disclosed(access) if known else None))
-        return np.concatenate(answers)[np.argsort(np.concatenate(people))]
-
-    def key(self, views: Iterable[str]) -> str:
-        """A hash of all that a model with these views can read here."""
-        views = sorted(set(views))
-        return digest(
-            *(self.features[view] for view in views),
-            *(getattr(self, name) for name in _PER_EPOCH),
-            [self.classes, self.channels, self.rate, self.reserved and self.reserved.key(views)],
-        )
-
-    def disclosed(self, access: Access) -> Disclosed:
-        """What this access shows of one person's epochs: features without names, onsets or order, and maybe labels."""
-        rows = np.flatnonzero(self.labels == 0) if access == "baseline" else np.arange(len(self))
-        # Ordered by content: no seed could then restore the order in time.
-        first_view = self.features[min(self.features)]
-        rows = rows[np.argsort([digest(first_view[row]) for row in rows], kind="stable")]
-        features = {view: values[rows] for view, values in self.features.items()}
-        return features, self.labels[rows] if access == "labelled" else None
-
-
-_PER_EPOCH = ("labels", "datasets", "groups", "sessions", "recordings", "onsets")
+    def visible(self, access: Access) -> tuple[Features, Array | None]:
+        """What an access shows of one person's epochs: features without names, onsets or order, and maybe labels."""
+        shown = self[self.labels == 0] if access == "baseline" else self
+        shown = shown[content_order(shown.features)]
+        return shown.features, shown.labels if access == "labelled" else None

@@ -5,19 +5,12 @@ from __future__ import annotations
 import inspect
 import json
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar, get_origin
+from typing import Any, ClassVar, Literal, Self, TypeVar, get_origin
 
-from pydantic import (
-    BaseModel,
-    Field,
-    ValidationInfo,
-    ValidatorFunctionWrapHandler,
-    model_serializer,
-    model_validator,
-)
+from pydantic import BaseModel, Field, ValidationInfo, ValidatorFunctionWrapHandler, model_serializer, model_validator
 
 from .errors import MindloadError, require, suggestion
 from .settings import Settings, plain_keys
@@ -26,19 +19,42 @@ from .settings import Settings, plain_keys
 class Component(Settings):
     """Something that an experiment can name. The first line of a subclass's docstring is its summary in listings.
 
-    A field whose type is a kind of component takes an instance, a name, or a table with `use` and settings.
+    Its fields are its settings. One whose type is a kind of component takes an instance, a name, or a table with `use`
+    and settings. One with `exclude=True` holds a Python object that no file can. One with `repr=False` is too
+    technical for a methods section.
+
+    Attributes
+    ----------
+    name : str
+        By which experiments use it: lower-case words and hyphens.
+    citation : str
+        Works to cite, parted by "; ".
+    phrase : str
+        Its words in a report's methods, such as "a band-pass of {low}–{high} Hz". Braces name its settings,
+        those that hold components too, or keys of `phrase_values`. Without one, the summary serves.
+    caveat : {"", "simulated", "random weights"}
+        Why its results say nothing of real accuracy. Reports show it beside them.
+    needs, extra : tuple of str, str
+        Optional modules that it imports, and the extra of mindload that installs them.
+    needs_source : bool
+        Whether it works only with another dataset beside the target.
     """
 
     kind: ClassVar[str]
     name: ClassVar[str]
     citation: ClassVar[str] = ""
-    extra: ClassVar[str] = ""  # the optional extra that provides `needs`
+    phrase: ClassVar[str] = ""
+    caveat: ClassVar[Literal["", "simulated", "random weights"]] = ""
+    extra: ClassVar[str] = ""
     needs: ClassVar[tuple[str, ...]] = ()
+    needs_source: ClassVar[bool] = False
+    default_registry: ClassVar[Callable[[], Any]]  # set by the registry's module
 
     alias: str = Field("", description="A name of your own, used in results.")
 
     @property
     def label(self) -> str:
+        """What results call it."""
         return self.alias or self.name
 
     @property
@@ -51,12 +67,22 @@ class Component(Settings):
 
     @classmethod
     def summary(cls) -> str:
+        """The first line of its docstring."""
         return (inspect.getdoc(cls) or "").partition("\n")[0]
 
     @classmethod
     def named(cls, spec: str | Mapping[str, Any]) -> Self:
-        """The installed component of this kind with that name or table, as in `Specialist.named("stack")`."""
+        """The installed component of this kind with that name or table, as in `Specialist.named("NAME")`."""
         return cls.model_validate(spec)
+
+    @classmethod
+    def settings_for(cls, value: Any) -> dict[str, Any] | None:
+        """The settings under which it stands for a Python object, or for a table without `use`; None if it does not."""
+        return None
+
+    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
+        """Words for those braces of `phrase` where a setting's own value will not do. `caps` are channel counts."""
+        return {}
 
     def inputs(self) -> tuple[Path, ...]:
         """Files or folders whose content, beside the settings, decides what this component computes."""
@@ -68,6 +94,7 @@ class Component(Settings):
         return settings
 
     def check_installed(self) -> None:
+        """Raise NotPossibleError unless it and all its parts have what they need."""
         for part in self.walk():
             require(part.needs, part.extra, f"The {part.kind} '{part.name}'")
             part.check_ready()
@@ -98,8 +125,9 @@ class Component(Settings):
         return change(self.model_validate({key: visit(value) for key, value in self}))  # type: ignore[return-value]
 
     def updated(self, settings: Mapping[str, Any], context: Mapping[str, Any] | None = None) -> Self:
-        """A validated copy with other settings. A key may be a path through nested components: `csp.view.filters`."""
-        component, own = self, dict[str, Any]()
+        """A validated copy with other settings. A key may be a path through nested components: `part.view.setting`."""
+        component = self
+        own: dict[str, Any] = {}
         for path, value in settings.items():
             key, _, rest = path.partition(".")
             field = key.lower().replace("-", "_")
@@ -107,21 +135,22 @@ class Component(Settings):
                 inner = dict(value)
             else:
                 inner = {rest: value} if rest else {}
-            if inner and isinstance(nested := getattr(component, field, None), Component):
-                own[field] = own.get(field, nested).updated(inner, context)
+            current = own.get(field, getattr(component, field, None))
+            if inner and isinstance(current, Component):
+                own[field] = current.updated(inner, context)
             elif inner and field not in type(self).model_fields:
-                if key not in (labels := {part.label for part in list(self.walk())[1:]}):
+                labels = {part.label for part in list(self.walk())[1:]}
+                if key not in labels:
                     hint = suggestion(key, [*labels, *type(self).model_fields])
                     raise MindloadError(f"{self.label} has no setting or part '{key}'. {hint}")
-                component = component.with_part(key, inner, context)
+                component = component._with_part(key, inner, context)
             elif rest:
-                current = own.get(field, getattr(component, field, None))
                 own[field] = {**(current if isinstance(current, Mapping) else {}), rest: value}
             else:
                 own[field] = value
         return self.model_validate(dict(component) | own, context=context)
 
-    def with_part(self, label: str, settings: Mapping[str, Any], context: Mapping[str, Any] | None = None) -> Self:
+    def _with_part(self, label: str, settings: Mapping[str, Any], context: Mapping[str, Any] | None = None) -> Self:
         """A copy in which every component with that label, at any depth, has these settings."""
         return self.rewritten(lambda part: part.updated(settings, context) if part.label == label else part)
 
@@ -131,9 +160,7 @@ class Component(Settings):
         if isinstance(value, cls):
             return value
         if isinstance(value, str) or "name" not in vars(cls) or (isinstance(value, Mapping) and "use" in value):
-            from .registry import resolve  # the registry imports every kind, and so this module
-
-            return resolve(cls, value, info.context or {})
+            return registry_in(info.context).resolve(cls, value, info.context or {})
         if isinstance(value, Mapping):
             value = {key: cls._spelt_out(key, setting) for key, setting in plain_keys(value).items()}
             if (info.context or {}).get("format") == 1:
@@ -143,7 +170,8 @@ class Component(Settings):
     @classmethod
     def _spelt_out(cls, key: str, setting: Any) -> Any:
         """Let one value stand for a list of it, and `classifier = { c = 2 }` adjust the default without naming it."""
-        if (field := cls.model_fields.get(key)) is None:
+        field = cls.model_fields.get(key)
+        if field is None:
             return setting
         if get_origin(field.annotation) is tuple and isinstance(setting, str | int | float):
             return (setting,)
@@ -159,9 +187,18 @@ class Component(Settings):
         return _plain(self)
 
 
+def registry_in(context: Mapping[str, Any] | None) -> Any:
+    """The `Registry` that a validation was given, or else that of the installed plugins."""
+    return (context or {}).get("registry") or Component.default_registry()
+
+
 def _plain(value: Any, aliases: bool = True) -> Any:
+    """As a file would hold it."""
     if isinstance(value, BaseModel):
-        settings = {key: item for key, item in value if item is not None and (key != "alias" or (aliases and item))}
+        fields = type(value).model_fields
+        settings = {key: item for key, item in value if item is not None and not fields[key].exclude}
+        if not (aliases and settings.get("alias")):
+            settings.pop("alias", None)
         value = {"use": value.name, **settings} if isinstance(value, Component) else settings
     if isinstance(value, Mapping):
         return {key: _plain(item, aliases) for key, item in value.items()}
@@ -175,17 +212,12 @@ C = TypeVar("C", bound=Component)
 
 def find_components(package: str, kind: type[C]) -> list[type[C]]:
     """The named components of a kind that a package defines. Modules that start with `_` are not imported."""
-    modules = [
-        import_module(f"{package}.{module.name}")
-        for module in pkgutil.iter_modules(import_module(package).__path__)
-        if not module.name.startswith("_")
-    ]
-    return [
-        found
-        for module in modules
-        for found in vars(module).values()
-        if isinstance(found, type)
-        and found.__module__ == module.__name__
-        and issubclass(found, kind)
-        and "name" in vars(found)
-    ]
+    found = []
+    for module in pkgutil.iter_modules(import_module(package).__path__):
+        if not module.name.startswith("_"):
+            name = f"{package}.{module.name}"
+            classes = [cls for _, cls in inspect.getmembers(import_module(name), inspect.isclass)]
+            found += [
+                cls for cls in classes if cls.__module__ == name and issubclass(cls, kind) and "name" in vars(cls)
+            ]
+    return found

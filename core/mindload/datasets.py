@@ -31,16 +31,32 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Recording:
-    """One continuous signal. It is cleaned once, however many spans it holds."""
+    """One continuous signal. It is cleaned once, however many spans it holds.
 
-    name: str  # unique within its dataset
+    Attributes
+    ----------
+    name, subject, session : str
+        The name is unique within its dataset.
+    spans : tuple of Span
+        Its labelled stretches, in seconds.
+    load : callable
+        Gives it as an MNE Raw, in volts. It runs in a worker.
+    files : tuple of Path
+        All that `load` reads. Their content is part of the cache key.
+    ratings : mapping of str to float
+        Such as the person's own rating of their workload.
+    stored_bytes : int, optional
+        Its own size, unpacked, if its files are archives or hold others too.
+    """
+
+    name: str
     subject: str
     spans: tuple[Span, ...]
-    load: Callable[[], mne.io.BaseRaw]  # gives volts; runs in a worker
-    files: tuple[Path, ...] = ()  # all that `load` reads: their content is part of the cache key
+    load: Callable[[], mne.io.BaseRaw]
+    files: tuple[Path, ...] = ()
     session: str = ""
     ratings: Mapping[str, float] = field(default_factory=dict)
-    stored_bytes: int | None = None  # its own size, unpacked, if its files are archives or hold others too
+    stored_bytes: int | None = None
 
     def size(self) -> int:
         """Its bytes on disk, from which the memory and time that it takes are guessed."""
@@ -58,14 +74,26 @@ def natural_order(name: str) -> tuple[str | int, ...]:
 
 
 class Dataset(Component):
-    """A collection of labelled recordings."""
+    """A collection of labelled recordings.
+
+    Attributes
+    ----------
+    device_class : {"research", "consumer", "unknown"}
+    licence : str
+    sites : tuple of str
+        The 10-05 sites that every recording has, if they are known beforehand.
+    generated : bool
+        Whether its settings and code alone decide its signals.
+    expected : (int, int), optional
+        The subjects and recordings in a complete copy.
+    """
 
     kind = "dataset"
-    device_class: ClassVar[str] = "unknown"  # "research" or "consumer"
+    device_class: ClassVar[str] = "unknown"
     licence: ClassVar[str] = "unknown"
-    sites: ClassVar[tuple[str, ...]] = ()  # the 10-05 sites that every recording has, if known beforehand
-    generated: ClassVar[bool] = False  # whether its settings and code alone decide its signals
-    expected: ClassVar[tuple[int, int] | None] = None  # subjects and recordings in a complete copy
+    sites: ClassVar[tuple[str, ...]] = ()
+    generated: ClassVar[bool] = False
+    expected: ClassVar[tuple[int, int] | None] = None
 
     path: LocalPath | None = Field(None, description="Where the data lie.")
     subjects: Literal["all"] | PositiveInt | tuple[str, ...] = Field(
@@ -91,11 +119,17 @@ class Dataset(Component):
 
     @abstractmethod
     def schemes(self) -> Mapping[str, Scheme]:
-        """The label schemes by name. The first is the default."""
+        """Give the label schemes by name. The first is the default.
+
+        Returns
+        -------
+        schemes : mapping
+            Each maps its classes, from the lowest load to the highest, to tuples of conditions.
+        """
 
     @abstractmethod
     def recordings(self) -> Iterable[Recording]:
-        """Every recording that is present."""
+        """List every recording that is present, without reading a signal."""
 
     @property
     def location(self) -> Path:
@@ -113,6 +147,7 @@ class Dataset(Component):
         return self.people or (self.name if self.citation else "")
 
     def scheme(self, name: str) -> Scheme:
+        """The label scheme of this name."""
         schemes = self.schemes()
         if name not in schemes:
             raise MindloadError(f"The dataset '{self.label}' has no label scheme '{name}'. {suggestion(name, schemes)}")

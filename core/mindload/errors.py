@@ -1,9 +1,12 @@
 """Errors that a user can mend. The command line prints them without a traceback."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib.util import find_spec
 from typing import Any
+
+log = logging.getLogger("mindload")  # for what a user should know, and what stops nothing
 
 
 class MindloadError(Exception):
@@ -25,7 +28,8 @@ class NotPossibleError(MindloadError):
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest of the known names, or else all of them."""
     names = sorted(set(known))
-    if nearest := get_close_matches(name.lower(), names, n=1):
+    nearest = get_close_matches(name.lower(), names, n=1)
+    if nearest:
         return f"Did you mean '{nearest[0]}'?"
     return f"Choose from: {', '.join(names)}." if names else "There are none."
 
@@ -38,7 +42,8 @@ def some(cases: Sequence[str], shown: int = 8) -> str:
 
 def require(modules: Iterable[str], extra: str, user: str) -> None:
     """Refuse `user` unless the modules of an optional extra are installed. Imports nothing."""
-    if missing := [module for module in modules if find_spec(module) is None]:
+    missing = [module for module in modules if find_spec(module) is None]
+    if missing:
         raise NotPossibleError(
             f"{user} needs {', '.join(missing)}. Install the extra mindload[{extra}]: "
             f"in mindload's source folder, run pip install '.[{extra}]'"

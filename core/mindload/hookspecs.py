@@ -1,20 +1,22 @@
 """The hooks that a plugin may implement.
 
-A plugin is a module named in the `mindload` entry-point group. Its hooks only list things: the experiment decides
+A plugin is a module named in the `mindload` entry-point group. Its hooks mostly list things: the experiment decides
 what runs and in which order. Import numerical libraries lazily (`mindload.lazy`), so that listings stay quick.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import click
 import pluggy
 
+from .classifiers import Classifier
 from .component import Component
 from .datasets import Dataset
-from .evaluators import Evaluator
-from .learners import Aligner, Specialist, View
+from .experiment import Evaluator
 from .preprocessors import Preprocessor
-from .results import Results
+from .specialists import Specialist
+from .views import Aligner, View
 
 hookspec = pluggy.HookspecMarker("mindload")
 hookimpl = pluggy.HookimplMarker("mindload")
@@ -36,6 +38,11 @@ def mindload_views() -> Iterable[type[View]]:
 
 
 @hookspec
+def mindload_classifiers() -> Iterable[type[Classifier]]:
+    """Maps from features to class probabilities."""
+
+
+@hookspec
 def mindload_specialists() -> Iterable[type[Specialist]]:
     """Models that give class probabilities."""
 
@@ -52,7 +59,12 @@ def mindload_evaluators() -> Iterable[type[Evaluator]]:
 
 @hookspec
 def mindload_parts() -> Iterable[type[Component]]:
-    """Components of a plugin's own kind, such as classifiers, that other components name in their settings."""
+    """Components of a plugin's own kind, which its other components name in their settings."""
+
+
+@hookspec
+def mindload_defaults(file_format: int, has_sources: bool) -> Mapping[str, str]:
+    """Names of components for the keys that an experiment leaves out, such as `models`."""
 
 
 @hookspec
@@ -61,5 +73,5 @@ def mindload_commands() -> Iterable[click.Command]:
 
 
 @hookspec
-def mindload_results_written(results: Results) -> None:
-    """Add files, such as a report, to `results.folder` before it takes its final name."""
+def mindload_results_written(results: Any) -> None:
+    """Add files, such as a report, to the `folder` of these `mindload.Results` before it takes its final name."""

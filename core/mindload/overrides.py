@@ -5,19 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .component import Component
+from .component import Component, registry_in
 from .errors import MindloadError, suggestion
-from .learners import Specialist
 from .preprocessors import Preprocessor
-from .registry import Registry
+from .specialists import Specialist
 
-PAPERS = {"preprocess": "paper", "models": "stack"}  # the defaults of format 1
+_OPTIONS = {"preprocess": "--preprocess", "models": "--model"}  # the keys whose defaults have changed since format 1
 
 
 def flat(table: Any) -> dict[str, Any]:
-    """`{"bandpass": {"high": 30}}` as `{"bandpass.high": 30}`."""
+    """`{"name": {"key": 1}}` as `{"name.key": 1}`."""
     if not isinstance(table, Mapping):
-        raise MindloadError("`set` must be a table, such as set.bandpass.high = 30.")
+        raise MindloadError("`set` must be a table, as in set.NAME.KEY = VALUE.")
     flattened: dict[str, Any] = {}
     for name, value in table.items():
         nested = isinstance(value, Mapping) and "." not in name
@@ -42,16 +41,16 @@ def overridden(
     for path, value in overrides.items():
         address, _, key = path.partition(".")
         kind, _, name = address.rpartition(":")
-        kind = kind and (context.get("registry") or Registry.installed()).kind_named(kind)
+        kind = kind and registry_in(context).kind_named(kind)
         named = [part for part in used() if part.label.lower() == name.lower() and kind in ("", part.kind)]
-        # A recipe's steps also answer to their roles in it, such as `bandpass`.
+        # A recipe's steps also answer to their roles in it.
         roles = {role: steps for recipe in parts["preprocess"] for role, steps in recipe.nested().items()}
         if not named and kind in ("", "preprocessor"):
             named = roles.get(name.lower(), [])
         if not named or not key:
             hint = suggestion(name, [*(part.label for part in used()), *roles]) if key else "Write NAME.KEY=VALUE."
-            if key and (owner := _owner_of(name.lower())):
-                hint = f"It is a part of `{owner}`, so add that option."
+            for owner, default in implied_by({path: value} if key else {}, context).items():
+                hint = f"It is a part of `{_OPTIONS[owner]} {default}`, so add that option."
             raise MindloadError(f"The setting {path} matches no component of this experiment. {hint}")
         having = [part for part in named if key.partition(".")[0].replace("-", "_") in type(part).model_fields]
         targets = {(part.kind, part.label) for part in having or named[-1:]}
@@ -64,23 +63,16 @@ def overridden(
     return parts
 
 
-def implied_by(overrides: Mapping[str, Any], defaults: Mapping[str, str]) -> dict[str, str]:
+def implied_by(overrides: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, str]:
     """The defaults of format 1 that a file relies on. It need not state its format, but its settings can show it."""
     named = {path.partition(".")[0].rpartition(":")[2].lower() for path in overrides}
-    if not named:
-        return {}
-    return {key: name for key, name in PAPERS.items() if named & (_names(key, name) - _names(key, defaults[key]))}
-
-
-def _owner_of(name: str) -> str:
-    """The option that brings in a part of the paper's recipe or model, if this names one."""
-    options = {"preprocess": "--preprocess", "models": "--model"}
-    return next((f"{options[key]} {papers}" for key, papers in PAPERS.items() if name in _names(key, papers)), "")
+    old, new = (registry_in(context).defaults(file_format) for file_format in (1, 2))
+    changed = [key for key in _OPTIONS if named and key in old]
+    return {key: old[key] for key in changed if named & (_names(key, old[key]) - _names(key, new[key]))}
 
 
 def _names(key: str, name: str) -> set[str]:
     """All by which a setting can address a preprocessing or a model, or its parts."""
-    if key == "models":
-        return {part.label for part in Specialist.named(name).walk()}
-    recipe = Preprocessor.named(name)
-    return {*recipe.nested(), *(part.label for part in recipe.walk())}
+    top = Specialist.named(name) if key == "models" else Preprocessor.named(name)
+    roles = top.nested() if key == "preprocess" else ()
+    return {*roles, *(part.label for part in top.walk())}

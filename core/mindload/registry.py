@@ -1,4 +1,4 @@
-"""Finding plugins, and turning names into components."""
+"""Finding plugins, and turning names, tables and Python objects into components."""
 
 from __future__ import annotations
 
@@ -14,35 +14,27 @@ import pluggy
 
 from . import hookspecs
 from .component import C, Component
-from .datasets import Dataset
 from .errors import MindloadError, suggestion
-from .evaluators import Evaluator
-from .learners import Aligner, Specialist, View
-from .preprocessors import Pipeline, Preprocessor
+from .experiment import KINDS
 from .settings import plain_keys
 
-KINDS: dict[str, type[Component]] = {
-    base.kind: base for base in (Dataset, Preprocessor, View, Specialist, Aligner, Evaluator)
-}
-
 DEEPEST = 16
-MOST_PARTS = 2000  # within one component; the study has about 200
+MOST_PARTS = 2000  # within one component; a whole study has about 200
 
 
 class Registry:
     """The components and commands of a set of plugins. `Registry.installed()` holds those of this environment."""
 
     def __init__(self) -> None:
-        self.plugins = pluggy.PluginManager("mindload")
-        self.plugins.add_hookspecs(hookspecs)
+        self.plugins = _plugin_manager()
         self.commands: dict[str, click.Command] = {}
         self.broken: dict[str, str] = {}  # plugin name -> why it did not load
         self._classes: dict[tuple[str, str], list[type[Component]]] = {}
-        self.add(Pipeline)
 
     @staticmethod
     @cache
     def installed() -> Registry:
+        """The registry of every plugin in the `mindload` entry-point group."""
         registry = Registry()
         for entry in entry_points(group="mindload"):
             try:
@@ -53,24 +45,25 @@ class Registry:
 
     def register(self, plugin: object) -> None:
         """Add all that a module or object with hook implementations provides, or nothing if any of it is faulty."""
-        trial = pluggy.PluginManager("mindload")
-        trial.add_hookspecs(hookspecs)
+        trial = _plugin_manager()
         trial.register(plugin)
         trial.check_pending()
         classes = []
         for kind, base in (KINDS | {"part": Component}).items():
-            for found in _gathered(getattr(trial.hook, f"mindload_{kind}s")()):
+            for found in itertools.chain(*getattr(trial.hook, f"mindload_{kind}s")()):
                 if not (isinstance(found, type) and issubclass(found, base) and "name" in vars(found)):
                     raise TypeError(f"{found!r} is not a subclass of mindload.{base.__name__} with its own `name`")
                 classes.append(found)
-        commands = {command.name: command for command in _gathered(trial.hook.mindload_commands())}
-        if taken := commands.keys() & self.commands.keys():
+        commands = {command.name: command for command in itertools.chain(*trial.hook.mindload_commands())}
+        taken = commands.keys() & self.commands.keys()
+        if taken:
             raise ValueError(f"another plugin already provides the command '{min(taken)}'")
         self.plugins.register(plugin)
         self.commands |= commands
         self.add(*classes)
 
     def add(self, *classes: type[Component]) -> None:
+        """Make component classes known by their names."""
         for found in classes:
             known = self._classes.setdefault((found.kind, found.name.lower()), [])
             if found not in known:
@@ -78,10 +71,12 @@ class Registry:
 
     def classes(self, kind: str | None = None) -> list[type[Component]]:
         """All component classes, or those of one kind, ordered by kind and name."""
-        keys = sorted(self._classes, key=lambda key: (self.kinds().index(key[0]), key[1]))
+        kinds = self.kinds()
+        keys = sorted(self._classes, key=lambda key: (kinds.index(key[0]), key[1]))
         return [found for key in keys if kind in (None, key[0]) for found in self._classes[key]]
 
     def kinds(self) -> list[str]:
+        """The core's kinds, then those that plugins add."""
         return list(dict.fromkeys([*KINDS, *(kind for kind, _ in self._classes)]))
 
     def kind_named(self, word: str) -> str:
@@ -93,6 +88,7 @@ class Registry:
         return kind
 
     def get(self, kind: str, name: str, also_known: Iterable[str] = ()) -> type[Component]:
+        """The class with this name. If there is none, the error suggests the nearest, also among `also_known`."""
         found = self._classes.get((kind, name.lower().removeprefix(f"{kind}:")), [])
         if len(found) > 1:
             owners = " and ".join(clashing.__module__ for clashing in found)
@@ -103,39 +99,59 @@ class Registry:
             raise MindloadError(f"There is no {kind} '{name}'. {hint}{broken}")
         return found[0]
 
+    def defaults(self, file_format: int, has_sources: bool = False) -> dict[str, str]:
+        """The component that each key of an experiment takes if it is left out."""
+        answers = self.plugins.hook.mindload_defaults(file_format=file_format, has_sources=has_sources)
+        return {key: name for answer in answers for key, name in answer.items()}
 
-def _gathered(answers: Iterable[Iterable[Any]]) -> list[Any]:
-    return [item for answer in answers for item in answer]
+    def resolve(self, base: type[C], spec: Any, context: Mapping[str, Any]) -> C:
+        """Build a component from a name, a table or a Python object. `context` may hold an experiment's `variants`."""
+        # Names that use one another can spell out far more parts than a file shows.
+        context = {**context, "depth": context.get("depth", 0) + 1, "parts": context.get("parts") or itertools.count()}
+        if context["depth"] > DEEPEST or next(context["parts"]) > MOST_PARTS:
+            raise MindloadError(
+                f"A component holds over {MOST_PARTS:,} parts, or nests over {DEEPEST} deep. Simplify it."
+            )
+        alias, variants = "", dict(context.get("variants", {}))
+        if isinstance(spec, str):
+            # Inside its own definition a name means the installed component, so no variant can contain itself.
+            alias, spec = variants.pop((base.kind, spec.lower()), ("", {"use": spec}))
+        if isinstance(spec, base):
+            return spec.model_copy(update={"alias": alias})
+        settings = self._with_use(base.kind, spec, alias)
+        found: Any = self.get(base.kind, settings.pop("use"), (name for kind, name in variants if kind == base.kind))
+        if not issubclass(found, base) or inspect.isabstract(found):
+            raise MindloadError(
+                f"The {base.kind} '{found.name}' cannot be used here: it is not a complete {base.__name__}."
+            )
+        if alias and alias.lower() != found.name:
+            settings["alias"] = alias
+        return found.model_validate(settings, context={**context, "variants": variants})
+
+    def _with_use(self, kind: str, spec: Any, alias: str) -> dict[str, Any]:
+        """The settings that a table or a Python object stands for, with the component's name under `use`."""
+        if isinstance(spec, Mapping):
+            spec = plain_keys(spec)
+            if isinstance(spec.get("use"), str):
+                return spec
+            if (kind, alias.lower()) in self._classes:
+                return {**spec, "use": alias}
+        for known in self.classes(kind):
+            settings = known.settings_for(spec)
+            if settings is not None:
+                return {**settings, "use": known.name}
+        if not isinstance(spec, Mapping):
+            raise MindloadError(f"A {kind} is given as a name or a table, not as {spec!r:.200}.")
+        if not alias:
+            raise MindloadError(f'The {kind} {spec} does not say what it is. Add use = "NAME".')
+        return {**spec, "use": alias}
 
 
-def resolve(base: type[C], spec: Any, context: Mapping[str, Any]) -> C:
-    """Build a component from a name or a table. `context` may hold a `registry` and an experiment's `variants`."""
-    registry = context.get("registry") or Registry.installed()
-    variants = context.get("variants", {})
-    alias = ""
-    # Names that use one another can spell out far more parts than a file shows.
-    context = {**context, "depth": context.get("depth", 0) + 1, "parts": context.get("parts") or itertools.count()}
-    if context["depth"] > DEEPEST or next(context["parts"]) > MOST_PARTS:
-        raise MindloadError(f"A component holds over {MOST_PARTS:,} parts, or nests over {DEEPEST} deep. Simplify it.")
-    if isinstance(spec, str):
-        key = (base.kind, spec.lower())
-        alias, spec = variants.get(key, ("", {"use": spec}))
-        # Inside its own definition a name means the installed component, so no variant can contain itself.
-        context = {**context, "variants": {other: entry for other, entry in variants.items() if other != key}}
-    if not isinstance(spec, Mapping):
-        raise MindloadError(f"A {base.kind} is given as a name or a table, not as {spec!r}.")
-    settings = plain_keys(spec)
-    use = settings.pop("use", None)
-    if use is None:
-        names = {known.name for known in registry.classes(base.kind)}
-        use = "custom" if "view" in settings and alias.lower() not in names else alias
-    if not use or not isinstance(use, str):
-        raise MindloadError(f'The {base.kind} {dict(spec)} does not say what it is. Add use = "NAME".')
-    found: Any = registry.get(
-        base.kind, use, (name for kind, name in variants if kind == base.kind and name != alias.lower())
-    )
-    if not issubclass(found, base) or inspect.isabstract(found):
-        raise MindloadError(f"The {base.kind} '{use}' cannot be used here: it is not a complete {base.__name__}.")
-    if alias and alias.lower() != found.name:
-        settings["alias"] = alias
-    return found.model_validate(settings, context=context)
+def _plugin_manager() -> pluggy.PluginManager:
+    manager = pluggy.PluginManager("mindload")
+    manager.add_hookspecs(hookspecs)
+    return manager
+
+
+# Components resolve the names in their settings here. They cannot import this module, which imports them all.
+Component.default_registry = Registry.installed

@@ -18,7 +18,19 @@ LocalPath = Annotated[
 
 
 def by_name(default: str | Mapping[str, Any] | tuple[Any, ...], **options: Any) -> Any:
-    """A field that holds components, whose default is given by registered name, so that it needs no import."""
+    """Declare a setting that holds components, whose default is given by registered name and so needs no import.
+
+    Parameters
+    ----------
+    default : str, dict or tuple
+        A name, a table with `use`, or a tuple of those.
+    **options
+        For pydantic's `Field`, such as `description`.
+
+    Examples
+    --------
+    >>> view: View = by_name("my-view", description="The features.")
+    """
     return Field(default, **options)
 
 
@@ -35,8 +47,11 @@ class Settings(BaseModel):
     @classmethod
     def _checked(cls, settings: Any, validate: Callable[[Any], Self], owner: str) -> Self:
         if isinstance(settings, Mapping):
-            for key in sorted(settings.keys() - cls.model_fields.keys()):
-                raise MindloadError(f"{owner} has no setting '{key}'. {suggestion(key, cls.model_fields)}")
+            unknown = sorted(settings.keys() - cls.model_fields.keys())
+            if unknown:
+                raise MindloadError(
+                    f"{owner} has no setting '{unknown[0]}'. {suggestion(unknown[0], cls.model_fields)}"
+                )
         with _explaining(owner):
             return validate(settings)
 

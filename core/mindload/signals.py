@@ -19,8 +19,22 @@ LONG_VALUES = 125_000_000  # 1 GB in double precision
 BLOCK_VALUES = 2_000_000
 
 
+class Skipped(str):
+    """A note that says why a step stood aside. The engine checks that this does not follow the class."""
+
+
+class Repaired(str):
+    """A note that names the channels which are rebuilt. The engine checks that likewise."""
+
+
+class Unconverged(str):
+    """A note that says how a step's fit fell short. The engine tells the user."""
+
+
 @dataclass(frozen=True, eq=False)
-class Channels:
+class Multichannel:
+    """What a signal and its epochs have in common."""
+
     data: Array  # channels are the last axis but one
     rate: float
     channels: tuple[str, ...]
@@ -33,20 +47,41 @@ class Channels:
         return replace(self, data=self.data[..., rows, :], channels=tuple(channels))
 
     def average_referenced(self) -> Self:
+        """With the mean over the channels taken from each."""
         return replace(self, data=self.data - self.data.mean(axis=-2, keepdims=True))
 
 
 @dataclass(frozen=True, eq=False)
-class Signal(Channels):
-    """A recording, or a chunk of one, with `data` of shape (channels, samples). Times count from its first sample."""
+class Signal(Multichannel):
+    """A recording, or a chunk of one. Change it with `dataclasses.replace`.
 
-    start: float = 0.0  # time of this chunk's first sample
+    Attributes
+    ----------
+    data : ndarray, shape (n_channels, n_samples)
+        In volts.
+    rate, mains : float
+        The sampling rate and the mains frequency, in Hz.
+    channels : tuple of str
+        Their names.
+    start : float
+        The time of this chunk's first sample. All times are in seconds from the recording's first.
+    spans : tuple of (start, end)
+        Where epochs may be cut.
+    bad_spans : tuple of (start, end, reason)
+        Where none may be kept.
+    bad_channels, dead_channels : tuple of str
+        Those that are marked for repair, and those that recorded no EEG, even if they have been rebuilt since.
+    passband : (float, float)
+        In Hz, as its file states.
+    """
+
+    start: float = 0.0
     mains: float = 50.0
-    spans: tuple[tuple[float, float], ...] = ((0.0, math.inf),)  # (start, end) of where epochs may be cut
-    bad_spans: tuple[tuple[float, float, str], ...] = ()  # (start, end, reason)
+    spans: tuple[tuple[float, float], ...] = ((0.0, math.inf),)
+    bad_spans: tuple[tuple[float, float, str], ...] = ()
     bad_channels: tuple[str, ...] = ()
-    dead_channels: tuple[str, ...] = ()  # that recorded no EEG, even if they have been rebuilt since
-    passband: tuple[float, float] = (0.0, math.inf)  # Hz, as its file states
+    dead_channels: tuple[str, ...] = ()
+    passband: tuple[float, float] = (0.0, math.inf)
 
     @classmethod
     def from_raw(cls, raw: mne.io.BaseRaw, **fields: Any) -> Signal:
@@ -89,24 +124,45 @@ def _samples(raw: mne.io.BaseRaw, picks: Array) -> Array:
     """A long recording is read block by block into single precision, which is as fine as files store it."""
     if len(picks) * raw.n_times <= LONG_VALUES:
         return raw.get_data(picks, verbose="error")
-    data, step = np.empty((len(picks), raw.n_times), np.float32), max(1, BLOCK_VALUES // len(raw.ch_names))
+    data = np.empty((len(picks), raw.n_times), np.float32)
+    step = max(1, BLOCK_VALUES // len(raw.ch_names))
     for start in range(0, raw.n_times, step):
         data[:, start : start + step] = raw.get_data(picks, start, min(start + step, raw.n_times), verbose="error")
     return data
 
 
 @dataclass(frozen=True, eq=False)
-class Epochs(Channels, State):
-    """Windows of one recording, with `data` of shape (epochs, channels, samples).
+class Epochs(Multichannel, State):
+    """Windows of one recording. `epochs[rows]` selects some.
 
     Steps mark an epoch as rejected and leave it in place, so that it can be counted by class and reason.
+
+    Attributes
+    ----------
+    data : ndarray, shape (n_epochs, n_channels, n_samples)
+        In volts.
+    rate : float
+        In Hz.
+    channels, cap : tuple of str
+        The names of the channels now, and when the epochs were cut.
+    onsets : ndarray, shape (n_epochs,)
+        In seconds from the recording's first sample.
+    spans : ndarray of int, shape (n_epochs,)
+        The place of the signal's span that each lies in.
+    rejected : ndarray of str, shape (n_epochs,)
+        The reason, or "" for one that is kept.
+    dead : ndarray of bool, shape (n_epochs, len(cap)), or None
+        Where an electrode recorded no EEG, even if it has been rebuilt since.
+    ecg : Signal or None
+        The whole recording's raw ECG, for a view that declares `needs_ecg`.
     """
 
-    onsets: Array  # seconds
-    spans: Array  # index of the signal's span that each epoch lies in
-    rejected: Array  # the reason, or "" for an epoch that is kept
-    cap: tuple[str, ...] = ()  # the channels when the epochs were cut
-    dead: Array | None = None  # (epochs, cap): where an electrode recorded no EEG, even if it has been rebuilt since
+    onsets: Array
+    spans: Array
+    rejected: Array
+    cap: tuple[str, ...] = ()
+    dead: Array | None = None
+    ecg: Signal | None = None
 
     def __len__(self) -> int:
         return len(self.data)
@@ -121,6 +177,7 @@ class Epochs(Channels, State):
 
     @property
     def kept(self) -> Array:
+        """A mask, of shape (n_epochs,), of those that no step has rejected."""
         return np.asarray(self.rejected == "")
 
     def for_views(self, montage: tuple[str, ...] | None) -> Epochs:
@@ -131,3 +188,15 @@ class Epochs(Channels, State):
     def reject(self, mask: Array, reason: str) -> Epochs:
         """Mark these epochs. One that is already rejected keeps its first reason."""
         return replace(self, rejected=np.where(mask & self.kept, reason, self.rejected))
+
+
+@dataclass(frozen=True, eq=False)
+class Electrodes(State):
+    """Each electrode against the others, per measured span. NaN is for a flat one."""
+
+    sites: tuple[str, ...]
+    spans: Array  # the places of the measured spans among the recording's
+    levels: Array  # (spans, sites, bands): power in dB against the median site's
+    own: Array  # (spans, sites): dB of the signal that neither its interpolation nor any one other site explains
+    likeness: Array  # (spans, sites): its highest correlation with another site
+    roughness: Array  # (spans,): dB of what interpolation leaves of the median site

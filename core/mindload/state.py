@@ -1,109 +1,26 @@
-"""Saving arrays and settings without pickle, for the cache and for decoders."""
+"""The base of all that is fitted, and so may be saved in the cache or in a decoder."""
 
 from __future__ import annotations
 
-import dataclasses
-import json
-from collections.abc import Mapping
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, ClassVar
-
-from .component import Component
-from .errors import MindloadError
-from .lazy import np
-
-if TYPE_CHECKING:
-    from .registry import Registry
+from typing import ClassVar
 
 
 class State:
-    """A dataclass that holds only arrays, plain values, components and other states, and so can be saved.
+    """A dataclass that holds only arrays, plain values, components, scikit-learn estimators and other states.
 
     Files name it as `top_level_package.ClassName`. Loading imports nothing, so define it in a module that the
     plugin imports when it is registered.
     """
 
-    _classes: ClassVar[dict[str, type[State]]] = {}
+    known: ClassVar[dict[str, type[State]]] = {}  # every subclass, by the name that files give it
 
     def __init_subclass__(cls) -> None:
-        tag = _tag(cls)
-        known = State._classes.get(tag, cls)
-        if known.__module__ != cls.__module__:
-            raise TypeError(f"{known.__module__} and {cls.__module__} both define {cls.__name__}; rename one")
-        State._classes[tag] = cls
+        namesake = State.known.get(stored_name(cls), cls)
+        if namesake.__module__ != cls.__module__:
+            raise TypeError(f"{namesake.__module__} and {cls.__module__} both define {cls.__name__}; rename one")
+        State.known[stored_name(cls)] = cls
 
 
-def _package(cls: type) -> str:
-    return cls.__module__.partition(".")[0]
-
-
-def _tag(cls: type) -> str:
-    return f"{_package(cls)}.{cls.__name__}"
-
-
-def save_state(value: Any, file: Path | IO[bytes]) -> None:
-    """Write a state, or a container of them, as a NumPy archive: a JSON tree and the arrays that it points to."""
-    arrays: dict[str, Any] = {}
-
-    def encode(item: Any) -> Any:
-        if isinstance(item, np.ndarray) and not item.dtype.hasobject:
-            arrays[name := str(len(arrays))] = item
-            return {"array": name}
-        if isinstance(item, Component):
-            parts = sorted({(part.kind, part.name, _package(type(part))) for part in item.walk()})
-            return {"component": item.kind, "settings": item.model_dump(), "parts": parts}
-        if isinstance(item, State) and dataclasses.is_dataclass(item):
-            fields = {field.name: encode(getattr(item, field.name)) for field in dataclasses.fields(item) if field.init}
-            return {"state": _tag(type(item)), "fields": fields}
-        if isinstance(item, Mapping):  # as pairs, because JSON would turn every key into text
-            return {"mapping": [[encode(key), encode(entry)] for key, entry in item.items()]}
-        if isinstance(item, tuple | list):
-            return [encode(entry) for entry in item]
-        if isinstance(item, np.generic):
-            return item.item()
-        if item is None or isinstance(item, str | int | float):
-            return item
-        raise MindloadError(
-            f"A fitted state holds a {type(item).__name__} object, which cannot be saved without pickle. "
-            "Its plugin must keep arrays of numbers or text, plain values, components and other states only."
-        )
-
-    tree = json.dumps(encode(value)).encode()
-    np.savez(file, allow_pickle=False, tree=np.frombuffer(tree, np.uint8), **arrays)
-
-
-def load_state(file: Path | IO[bytes], registry: Registry | None = None, file_format: int | None = None) -> Any:
-    """Read what `save_state` wrote. Lists come back as tuples. Names are looked up, and never imported.
-
-    `file_format` is that of the decoder which holds it, so that earlier settings can be migrated.
-    """
-    from .registry import Registry  # the registry imports every kind, and so this module
-
-    registry = registry or Registry.installed()  # importing the plugins also defines their states
-
-    def decode(item: Any) -> Any:
-        match item:
-            case list():
-                return tuple(map(decode, item))
-            case {"array": name}:
-                return archive[name]
-            case {"mapping": entries}:
-                return {decode(key): decode(entry) for key, entry in entries}
-            case {"component": kind, "settings": settings, "parts": parts}:
-                for part_kind, name, package in parts:
-                    if all(known.name != name for known in registry.classes(part_kind)):
-                        raise _missing(package, f"the {part_kind} '{name}'")
-                context = {"registry": registry, "format": file_format}
-                return registry.get(kind, settings["use"]).model_validate(settings, context=context)
-            case {"state": tag, "fields": fields}:
-                if tag not in State._classes:
-                    raise _missing(tag.partition(".")[0], tag)
-                return State._classes[tag](**{name: decode(entry) for name, entry in fields.items()})
-        return item
-
-    with np.load(file, allow_pickle=False) as archive:
-        return decode(json.loads(archive["tree"].tobytes()))
-
-
-def _missing(package: str, what: str) -> MindloadError:
-    return MindloadError(f"It needs {what} from the plugin {package}. Install or update that plugin.")
+def stored_name(cls: type) -> str:
+    """How a file names a class: without its module, which may then change."""
+    return f"{cls.__module__.partition('.')[0]}.{cls.__name__}"

@@ -12,8 +12,8 @@ from pandas.testing import assert_frame_equal
 
 from doubles import STEPS, Spy, write_recording, write_study
 from mindload import MindloadError, Specialist
-from mindload.cache import Cache
-from mindload.identity import identity
+from mindload.engine.cache import Cache
+from mindload.engine.identity import identity
 from mindload_models.paired import Paired
 
 
@@ -111,7 +111,7 @@ def test_a_full_disk_is_a_clear_error_and_leaves_no_entry(tmp_path, monkeypatch)
         file.write_bytes(b"half")
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("mindload.state.np.savez", fail)
+    monkeypatch.setattr("mindload.engine.storage.np.savez", fail)
     with pytest.raises(MindloadError, match=r"No space left on device.*--cache"):
         Cache(tmp_path).put("key", np.zeros(3))
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]

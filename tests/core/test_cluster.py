@@ -7,7 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import mindload
-from mindload.cluster import _fault
+from mindload.engine.cluster import _fault
 
 distributed = pytest.importorskip("distributed")
 EXPERIMENT = {"dataset": {"use": "simulated", "subjects": 6, "seconds": 20}, "models": ["stack"], "seeds": 3}

@@ -6,7 +6,8 @@ import pytest
 
 from decoding import raw_of
 from mindload import Dataset, Results
-from mindload.confounds import KEPT, RATE, Block, confounds
+from mindload.engine import KEPT, Block, find_confounds
+from mindload.engine.confounds import RATE
 from real_rest import null_study
 
 
@@ -133,7 +134,9 @@ def test_eegmat_whose_headers_differ_a_little_is_not_confounded(cli, real_data, 
 
 def differing(trait, differences):
     pairs = [(str(person), label, label * value) for person, value in enumerate(differences) for label in (0, 1)]
-    return confounds([Block(person, label, 1, {trait: 200 + value}) for person, label, value in pairs], ("low", "high"))
+    return find_confounds(
+        [Block(person, label, 1, {trait: 200 + value}) for person, label, value in pairs], ("low", "high")
+    )
 
 
 def test_only_a_difference_that_goes_one_way_is_a_confound():

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doubles import SITES, STEPS, save_recording, write_recording, write_study
-from mindload import MindloadError, Signal, copies, fingerprint
+from mindload import MindloadError, Signal
+from mindload.engine import copies, fingerprint
 
 
 @pytest.fixture
@@ -94,7 +95,7 @@ def test_one_subject_is_refused(evaluate, study):
 
 
 def test_features_that_cannot_fit_in_memory_are_refused_before_they_are_made(evaluate, monkeypatch):
-    monkeypatch.setattr("mindload.corpus.CHECKED_EPOCHS", 0)
-    monkeypatch.setattr("mindload.corpus.COPIES_OF_FEATURES", 1e12)
+    monkeypatch.setattr("mindload.engine.corpus.CHECKED_EPOCHS", 0)
+    monkeypatch.setattr("mindload.engine.corpus.COPIES_OF_FEATURES", 1e12)
     with pytest.raises(MindloadError, match="--epochs-per-subject"):
         evaluate(set={"csp.filters": 3})

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from decoding import raw_of
-from mindload import Dataset, Signal, copies, fingerprint, load_signal
+from mindload import Dataset, Signal
+from mindload.engine import copies, fingerprint, load_signal
 from real_rest import eegmat
 
 SITES = ("F3", "F4", "C3", "C4", "P3", "P4", "O1", "O2")

@@ -12,7 +12,8 @@ import pytest
 
 import mindload
 from doubles import SITES
-from mindload import Dataset, MindloadError, Preprocessor, Recording, Span, View, identity
+from mindload import Dataset, MindloadError, Preprocessor, Recording, Span, View
+from mindload.engine.identity import identity
 
 STATE = {}
 

@@ -6,9 +6,10 @@ import joblib
 import psutil
 import pytest
 
-from mindload import Dataset, Preprocessor, Workers
-from mindload.cache import Cache
-from mindload.preparing import Entry, prepare_all
+from mindload import Dataset, Preprocessor
+from mindload.engine import Workers
+from mindload.engine.cache import Cache
+from mindload.engine.preparing import Entry, prepare_all
 from public_data import write_cog_bci
 
 

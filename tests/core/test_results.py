@@ -11,8 +11,9 @@ from sklearn import metrics
 from statsmodels.stats.multitest import multipletests
 
 from doubles import STEPS, write_study
-from mindload import MindloadError, Results, score
-from mindload.scoring import corrected
+from mindload import MindloadError, Results
+from mindload.engine import score
+from mindload.engine.scoring import corrected
 
 
 @pytest.fixture

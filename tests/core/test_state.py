@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindload import MindloadError, Registry, Specialist, State, load_state, save_state
+from mindload import MindloadError, Registry, Specialist, State
+from mindload.engine import load_state, save_state
 
 plain = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 trees = st.recursive(

@@ -10,7 +10,8 @@ import threadpoolctl
 from pandas.testing import assert_frame_equal
 
 from isolation import heed_ctrl_c
-from mindload import Experiment, MindloadError, Results, Workers
+from mindload import Experiment, MindloadError, Results
+from mindload.engine import Workers
 
 EXPERIMENT = {"dataset": {"use": "simulated", "subjects": 6, "seconds": 20}, "models": ["stack"], "seeds": 3}
 

@@ -4,7 +4,8 @@ import mne
 import numpy as np
 import pytest
 
-from mindload import Dataset, MindloadError, Span, load_signal
+from mindload import Dataset, MindloadError, Span
+from mindload.engine import load_signal
 from mindload_tools.conformance import check
 from own_data import CAP, RATE, eeg, write
 

@@ -6,7 +6,9 @@ import mne
 import numpy as np
 import pytest
 
-from mindload import Aligner, Data, Dataset, Experiment, MindloadError, Preprocessor, Runner, load_signal
+from mindload import Aligner, Dataset, Experiment, MindloadError, Preprocessor
+from mindload.engine import Runner, load_signal
+from mindload.jobs import Data
 from mindload_tools.conformance import check
 from public_data import COG_BCI_LOADS, write_cog_bci
 

@@ -6,7 +6,8 @@ import mne
 import numpy as np
 import pytest
 
-from mindload import Dataset, MindloadError, Preprocessor, load_signal
+from mindload import Dataset, MindloadError, Preprocessor
+from mindload.engine import load_signal
 from mindload_tools.conformance import check
 from public_data import DS003838_CHANNELS, write_ds003838, write_events
 

@@ -1,6 +1,7 @@
 import pytest
 
-from mindload import Dataset, MindloadError, load_signal
+from mindload import Dataset, MindloadError
+from mindload.engine import load_signal
 from mindload_tools.conformance import check
 
 

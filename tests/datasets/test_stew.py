@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from mindload import Dataset, MindloadError, load_signal
+from mindload import Dataset, MindloadError
+from mindload.engine import load_signal
 from mindload_tools.conformance import check
 from public_data import write_stew
 

@@ -7,7 +7,8 @@ import scipy.stats
 
 import mindload
 from cohorts import NO_ICA, Mislabelled, cohort, main_tests, on, subject_means
-from mindload import Experiment, MindloadError, Runner
+from mindload import Experiment, MindloadError
+from mindload.engine import Runner
 from mindload_evaluation.analyses.published import beside_published
 from mindload_evaluation.analyses.signature import class_differences
 from mindload_features.psd import Psd
@@ -99,7 +100,7 @@ def test_with_equal_classes_d_is_the_textbook_one(run, cache):
 def test_uneven_rejection_is_no_effect():
     # Nobody changes under load, but the subjects with high values keep mostly, or only, loaded epochs.
     index = pd.DataFrame({"group": [0] * 5 + [1] * 5 + [2] * 3, "label": [0, 0, 0, 0, 1, 0, 1, 1, 1, 1, 1, 1, 1]})
-    outcome = mindload.Outcome(None, index, ("low", "high"), (), None, None, None)
+    outcome = mindload.jobs.Outcome(None, index, ("low", "high"), (), None, None, None)
     differences, _ = class_differences(index[["group"]].to_numpy(float), outcome)
     assert differences.tolist() == [[0], [0]]
 

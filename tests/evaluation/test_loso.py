@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doubles import Spy, write_recording, write_study
-from mindload import Experiment, MindloadError, NotPossibleError, Runner
+from mindload import Experiment, MindloadError, NotPossibleError
+from mindload.engine import Runner
 from mindload_evaluation.splits import SubjectFolds, draw
 
 

@@ -7,8 +7,8 @@ import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindload import mean_interval, score
-from mindload.scoring import corrected
+from mindload.engine import mean_interval, score
+from mindload.engine.scoring import corrected
 from mindload_evaluation.intervals import mean_scores
 from mindload_evaluation.statistics import compare, paired_test, wilcoxon_p
 

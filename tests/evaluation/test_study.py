@@ -7,7 +7,9 @@ import scipy.stats
 
 import mindload.errors
 from cohorts import cohort, on
-from mindload import Arm, Experiment, MindloadError, Runner, Skip
+from mindload import Arm, Experiment, MindloadError
+from mindload.engine import Runner
+from mindload.jobs import Skip
 from mindload_datasets.simulated import Simulated
 from mindload_evaluation.analyses.study import job_is_deep
 
@@ -42,7 +44,7 @@ def test_the_main_tests_of_all_analyses_are_one_family_per_metric(results):
 
 
 def test_an_analysis_gives_the_same_alone_and_needs_no_fit_after_the_study(results, run, monkeypatch):
-    monkeypatch.setattr(mindload.folds.FoldTask, "run", None)
+    monkeypatch.setattr(mindload.engine.folds.FoldTask, "run", None)
     alone = run(**on(*DATASETS), evaluators="ablation", set=QUICK)
     for name in ("scores", "predictions"):
         table = getattr(results, name).query("evaluator == 'ablation'").reset_index(drop=True)

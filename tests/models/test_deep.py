@@ -9,7 +9,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mindload import Aligner, Context, MindloadError, Specialist, load_state, save_state
+from mindload import Aligner, Context, MindloadError, Specialist
+from mindload.engine import load_state, save_state
 from mindload_models.deep import Dann
 from mindload_models.network import Shape, balancing_weights
 from two_datasets import cohort_of, design, simulated_source

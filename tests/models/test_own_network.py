@@ -3,7 +3,8 @@ import io
 import numpy as np
 import pytest
 
-from mindload import Context, MindloadError, Results, Specialist, load_state, save_state
+from mindload import Context, MindloadError, Results, Specialist
+from mindload.engine import load_state, save_state
 from mindload_models import own_network
 from two_datasets import cohort_of, design
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from mindload import ExcludedError, MindloadError, Signal
+from mindload import MindloadError, Signal
+from mindload.errors import ExcludedError
 from mindload_preprocessing.channels import BadChannels, Channels, Interpolate, Reference
 from public_data import EMOTIV
 

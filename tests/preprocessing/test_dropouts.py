@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindload import ExcludedError, Signal
+from mindload import Signal
+from mindload.errors import ExcludedError
 from mindload_preprocessing.dropouts import Dropouts
 
 

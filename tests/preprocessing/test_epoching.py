@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindload import ExcludedError, MindloadError, Signal
-from mindload_preprocessing.epoching import EMOTIV, Cut, Gate, Harmonise, Reject
+from mindload import MindloadError, Signal
+from mindload.constants import EMOTIV
+from mindload.errors import ExcludedError
+from mindload_preprocessing.epoching import Cut, Gate, Harmonise, Reject
 from public_data import DS003838_CHANNELS
 
 

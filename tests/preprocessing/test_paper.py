@@ -4,7 +4,9 @@ import mne
 import numpy as np
 import pytest
 
-from mindload import Dataset, ExcludedError, MindloadError, Preprocessor, Recording, Span, load_signal
+from mindload import Dataset, MindloadError, Preprocessor, Recording, Span
+from mindload.engine import load_signal
+from mindload.errors import ExcludedError
 from planted_blinks import with_blinks
 from public_data import EMOTIV
 

@@ -1,7 +1,8 @@
 import pytest
 
-from mindload import Experiment, Results, Runner
-from mindload.folds import FoldTask
+from mindload import Experiment, Results
+from mindload.engine import Runner
+from mindload.engine.folds import FoldTask
 from mindload_tools.study.estimate import Estimate
 
 SMALL = ("--set", "simulated.subjects=4", "--set", "simulated.seconds=16", "--set", "paper.skip=[ica]", "--seeds", 1)

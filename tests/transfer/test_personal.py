@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import block_design
-from mindload import Aligner, MindloadError, NotPossibleError, load_state, save_state
+from mindload import Aligner, MindloadError, NotPossibleError
+from mindload.engine import load_state, save_state
 
 EFFECT = np.array([2.0, -1, 0, 0, 0, 0])
 LABELS = np.repeat([0, 1], [300, 100])

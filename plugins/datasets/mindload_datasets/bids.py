@@ -14,7 +14,9 @@ from typing import Any
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from mindload import MindloadError, Recording, Span, log, natural_order, suggestion
+from mindload import MindloadError, Recording, Span
+from mindload.datasets import natural_order
+from mindload.errors import log, suggestion
 from mindload.lazy import mne
 
 from .markers import Marker, listed, markers_beside, markers_within

@@ -15,7 +15,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from mindload import Dataset, MindloadError, Recording, Scheme, Span, log
+from mindload import Dataset, MindloadError, Recording, Scheme, Span
+from mindload.errors import log
 from mindload.lazy import mne
 
 from .cog_bci import CogBci

@@ -12,7 +12,8 @@ from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
-from mindload import MindloadError, Recording, Span, natural_order
+from mindload import MindloadError, Recording, Span
+from mindload.datasets import natural_order
 
 from .markers import OVERLAP, TIME_SYNONYMS, Marker, Marking, listed, markers_beside, markers_within, matches
 from .own import OwnRecordings, Problem, long_enough

@@ -6,12 +6,13 @@ import bisect
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from mindload import MindloadError, Scheme, suggestion
+from mindload import MindloadError, Scheme
+from mindload.constants import LEVELS
+from mindload.errors import suggestion
 
 from .stored import marker_text
 from .tables import as_number, folded
 
-LEVELS = ("low", "medium", "high")
 LARGEST_CLASS_NUMBER = 9
 
 

@@ -30,6 +30,7 @@ class Simulated(Dataset):
     """
 
     name = "simulated"
+    caveat = "simulated"
     device_class = "simulated"
     licence = "none needed: it is generated"
     generated = True

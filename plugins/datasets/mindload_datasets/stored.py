@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mindload import Array, MindloadError, log
+from mindload import Array, MindloadError
+from mindload.errors import log
 from mindload.lazy import mne, np
 
 from .timing import nominal_rate, on_grid

@@ -6,7 +6,8 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from mindload import MindloadError, suggestion
+from mindload import MindloadError
+from mindload.errors import suggestion
 from mindload.lazy import np
 
 from .stored import CUT_SHORT, REPLACE, Reading, Stored, agreed_rate, gridded_raw, level_changes, marker_text

@@ -1,8 +1,14 @@
 """Evaluators, with their splits, statistics and controls."""
 
-from mindload import Evaluator, find_components, hookimpl
+from mindload import Evaluator, hookimpl
+from mindload.component import find_components
 
 
 @hookimpl
 def mindload_evaluators() -> list[type[Evaluator]]:
     return [*find_components(__name__, Evaluator), *find_components(f"{__name__}.analyses", Evaluator)]
+
+
+@hookimpl
+def mindload_defaults(has_sources: bool) -> dict[str, str]:
+    return {"evaluators": "transfer" if has_sources else "loso"}

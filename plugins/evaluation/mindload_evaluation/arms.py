@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from mindload import Aligner, Data, Experiment, MindloadError, Specialist, suggestion
+from mindload import Aligner, Experiment, MindloadError, Specialist
+from mindload.errors import suggestion
+from mindload.jobs import Data
 
 
 class Variant(NamedTuple):

@@ -6,7 +6,8 @@ from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from mindload import Arm, Evaluator, Experiment, Job, Outcome, Skip, Summary, finished
+from mindload import Arm, Evaluator, Experiment, Summary
+from mindload.jobs import Job, Outcome, Skip, finished
 
 from .arms import reference_arm
 from .sham import sham_arm, sham_name, with_verdicts

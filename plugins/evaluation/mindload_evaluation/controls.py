@@ -8,22 +8,10 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
-from mindload import (
-    Arm,
-    Experiment,
-    Figure,
-    Fold,
-    Holdout,
-    Job,
-    NotPossibleError,
-    Outcome,
-    Pipeline,
-    Preprocessor,
-    Skip,
-    Summary,
-    finished,
-)
+from mindload import Arm, Experiment, Figure, Fold, Holdout, NotPossibleError, Preprocessor, Summary
+from mindload.jobs import Job, Outcome, Skip, finished
 from mindload.lazy import np, pd
+from mindload_preprocessing.sequence import Pipeline
 
 from .arms import variants
 from .comparison import Comparison

@@ -8,20 +8,9 @@ from typing import Any
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from mindload import (
-    Aligner,
-    Arm,
-    Experiment,
-    Figure,
-    Fold,
-    Job,
-    MindloadError,
-    Outcome,
-    Skip,
-    Summary,
-    finished,
-    subject_scores,
-)
+from mindload import Aligner, Arm, Experiment, Figure, Fold, MindloadError, Summary
+from mindload.engine import subject_scores
+from mindload.jobs import Job, Outcome, Skip, finished
 from mindload.lazy import np, pd
 from mindload_models.smoothing import Smoother
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from mindload import mean_interval, shares_training
+from mindload.engine import mean_interval, shares_training
 from mindload.lazy import pd
 
 CHANCE_LIMIT = 0.55

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from mindload import Arm, Array, Experiment, Fold, Holdout, Job, NotPossibleError, Outcome, Skip, Summary, finished
+from mindload import Arm, Array, Experiment, Fold, Holdout, NotPossibleError, Summary
+from mindload.jobs import Job, Outcome, Skip, finished
 from mindload.lazy import np, pd
 
 from .arms import variants

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from pydantic import Field
 
-from mindload import Arm, Experiment, Job, Skip
+from mindload import Arm, Experiment
+from mindload.jobs import Job, Skip
 
 from .arms import variants
 from .comparison import Comparison
@@ -17,6 +18,7 @@ class Loso(Comparison):
     """Leave one subject out, and test each arm against the first model."""
 
     name = "loso"
+    phrase = "each subject in turn was held out, and scored by models fitted on all the others"
 
     def fold_count(self) -> int | None:
         return None
@@ -30,6 +32,7 @@ class KFold(Loso):
     """Hold subjects out in a few groups: for cohorts in which leaving out each one would take too long."""
 
     name = "kfold"
+    phrase = "subjects were held out in {folds} groups, and scored by models fitted on the other groups"
 
     folds: int = Field(10, ge=2, description="Groups of subjects. Each seed forms them anew.")
 

@@ -11,7 +11,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from mindload import Arm, Array, Fold, Holdout, NotPossibleError, Outcome, Skip, Summary
+from mindload import Arm, Array, Fold, Holdout, NotPossibleError, Summary
+from mindload.jobs import Outcome, Skip
 from mindload.lazy import np, pd
 
 from .intervals import above_chance, mean_scores, worded

@@ -9,13 +9,13 @@ from functools import cache
 from typing import Literal, TypeAlias
 
 from mindload import Aligner, Arm, Array, Experiment, Fold, Holdout, NotPossibleError, Specialist
+from mindload.constants import UNLABELLED_EPOCHS
 from mindload.lazy import np, pd
 
 Budget: TypeAlias = int | Literal["all"]
 Folds: TypeAlias = Callable[["pd.DataFrame", int], Iterable[Fold]]
 MOST_ROWS = 100_000_000  # folds × epochs, which grows with the square of the cohort: 1,000 subjects of 100 epochs
 USUAL_EPOCHS = 100  # what a subject is taken to have at least, until preprocessing has counted them
-UNLABELLED_EPOCHS = 400  # the most that an arm with unlabelled access sees of a person
 
 
 def draw(index: pd.DataFrame, budget: Budget, seed: int) -> pd.DataFrame:

@@ -6,10 +6,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from mindload import ALPHA, METRICS, Array, mean_interval, shares_training, standard_error
+from mindload import Array
+from mindload.constants import ALPHA, METRICS
+from mindload.engine import mean_interval, shares_training, standard_error
 from mindload.lazy import np, pd, scipy
 
-FEWEST_SUBJECTS = 6  # under this, no two-sided test can reach 0.05
 DECIMALS = 12  # scores are ratios, and rounding noise must not break their ties
 ENUMERATED = 13  # up to this many differences, SciPy deals with ties by trying every choice of signs
 

@@ -8,20 +8,9 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from mindload import (
-    Aligner,
-    Arm,
-    Component,
-    Experiment,
-    Figure,
-    Job,
-    NotPossibleError,
-    Outcome,
-    Skip,
-    Specialist,
-    Summary,
-    finished,
-)
+from mindload import Aligner, Arm, Experiment, Figure, NotPossibleError, Specialist, Summary
+from mindload.component import Component
+from mindload.jobs import Job, Outcome, Skip, finished
 from mindload.lazy import pd
 
 from .arms import variants

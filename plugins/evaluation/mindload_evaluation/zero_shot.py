@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from mindload import Arm, Experiment, Fold, Holdout, Job, NotPossibleError, Outcome, Skip, Summary
+from mindload import Arm, Experiment, Fold, Holdout, NotPossibleError, Summary
+from mindload.jobs import Job, Outcome, Skip
 from mindload.lazy import pd
 
 from .arms import variants
@@ -40,6 +41,7 @@ class ZeroShot(Comparison):
     """Train on the sources alone, and score every subject of the target."""
 
     name = "zero-shot"
+    phrase = "models were fitted on the sources alone, and scored on every subject of the target"
 
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
         require_source(self, experiment)

@@ -1,6 +1,7 @@
 """Views: the features of an epoch."""
 
-from mindload import View, find_components, hookimpl
+from mindload import View, hookimpl
+from mindload.component import find_components
 
 
 @hookimpl

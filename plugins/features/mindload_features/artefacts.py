@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from mindload import Array, Epochs, Stage, View, by_name, digest
+from mindload import Array, Epochs, View, by_name
+from mindload.hashing import digest
 from mindload.lazy import np
+from mindload.views import Stage
 from mindload_preprocessing.montage import positions
 
 EYES = ((-0.032, 0.075, -0.035), (0.032, 0.075, -0.035))  # metres, in the montage's frame

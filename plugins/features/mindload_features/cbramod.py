@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from mindload import Array, Epochs, LocalPath, MindloadError, NotPossibleError, View
+from mindload import Array, Epochs, MindloadError, NotPossibleError, View
 from mindload.lazy import mne, np
+from mindload.settings import LocalPath
 
 from .devices import Device, torch_device
 from .waveform import SCALING, Scaling, scaled
@@ -24,6 +26,7 @@ WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 
 class Embedding(View):
     extra = "deep"
+    seconds_per_epoch = 0.01
     needs = ("torch", "braindecode", "safetensors", "huggingface_hub")
     citation = "Wang et al. 2025, CBraMod: a criss-cross brain foundation model for EEG decoding"
 
@@ -72,11 +75,17 @@ class Cbramod(Embedding):
     """Embeddings from the pretrained CBraMod encoder."""
 
     name = "cbramod"
+    phrase = "embeddings from a frozen CBraMod encoder with the weights of {weights}"
 
     weights: LocalPath | None = Field(
         None, description="A folder with model.safetensors or pytorch_model.bin, or that file. Replaces the download."
     )
-    repository: str = Field("braindecode/cbramod-pretrained", description="Where on Hugging Face to download them.")
+    repository: str = Field(
+        "braindecode/cbramod-pretrained", repr=False, description="Where on Hugging Face to download them."
+    )
+
+    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
+        return {"weights": "a local folder" if self.weights else self.repository}
 
     def check_ready(self) -> None:
         super().check_ready()
@@ -120,6 +129,8 @@ class RandomCbramod(Embedding):
     """A control: the CBraMod encoder with random weights, which has learnt nothing."""
 
     name = "cbramod-random"
+    phrase = "embeddings from a frozen CBraMod encoder with random weights"
+    caveat = "random weights"
 
     seed: int = Field(0, ge=0, lt=2**63, description="Another seed gives other weights.")
 

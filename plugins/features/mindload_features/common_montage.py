@@ -7,8 +7,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from mindload import Array, Epochs, Stage, View, by_name
-from mindload_preprocessing.epoching import EMOTIV
+from mindload import Array, Epochs, View, by_name
+from mindload.constants import EMOTIV
+from mindload.views import Stage
 
 
 class CommonMontage(View):
@@ -18,6 +19,7 @@ class CommonMontage(View):
     """
 
     name = "common-montage"
+    phrase = "{view} on those of {channels} that were recorded"
 
     view: View = by_name("psd", description="A view without a fitted part.")
     channels: tuple[str, ...] = Field(EMOTIV, min_length=2, description="The montage.")

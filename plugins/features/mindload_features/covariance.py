@@ -29,6 +29,7 @@ class Covariance(View):
     """The channels' covariance in µV², shrunk (OAS) so that it has full rank."""
 
     name = "covariance"
+    phrase = "OAS-shrunk channel covariances"
     stages = ("covariance",)
     citation = "Chen et al. 2010, Shrinkage algorithms for MMSE covariance estimation"
 
@@ -69,9 +70,12 @@ class Tangent(OnCovariance):
     """Covariances as vectors in the tangent space at the training epochs' Riemannian mean."""
 
     name = "tangent"
+    phrase = "the tangent-space vectors, at the training mean, of {base}"
     citation = "Barachant et al. 2012, Multiclass brain-computer interface classification by Riemannian geometry"
 
-    tolerance: float = Field(0.02, gt=0, description="How far the reference may lie from the exact mean, in log units.")
+    tolerance: float = Field(
+        0.02, repr=False, gt=0, description="How far the reference may lie from the exact mean, in log units."
+    )
 
     def fit(self, x: Array, labels: Array) -> tuple[Transform, Array]:
         mean, logarithms = riemannian_mean(x, self.tolerance)

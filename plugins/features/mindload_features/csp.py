@@ -28,6 +28,7 @@ class Csp(OnCovariance):
     """Log-variance behind the spatial filters that best tell the classes apart."""
 
     name = "csp"
+    phrase = "the log-variance behind {filters} common spatial patterns of {base}"
     supervised = True
     citation = (
         "Grosse-Wentrup and Buss 2008, Multiclass common spatial patterns and information theoretic feature extraction"

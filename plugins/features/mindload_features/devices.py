@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Device = Annotated[
     str,
     BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name),
-    Field(description="auto (the GPU if there is one), cpu, cuda, cuda:1 or mps."),
+    Field(repr=False, description="auto (the GPU if there is one), cpu, cuda, cuda:1 or mps."),
 ]
 _GENERATOR = threading.RLock()  # PyTorch has one generator per process, and a cluster's worker may have threads
 

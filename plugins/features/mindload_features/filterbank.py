@@ -24,6 +24,7 @@ class BandCovariance(View):
     """The channels' covariance in each frequency band, from the cosine transform of the epoch."""
 
     name = "band-covariance"
+    phrase = "the channel covariances in the bands {bands} Hz"
     stages = ("covariance",)
 
     bands: tuple[Band, ...] = Field(
@@ -65,6 +66,7 @@ class LogCovariance(View):
     """Matrix logarithms of covariances: the tangent space at the identity, which needs no fitting."""
 
     name = "log-covariance"
+    phrase = "the matrix logarithms of {base}"
     citation = "Arsigny et al. 2007, Geometric means in a novel vector space structure on SPD matrices"
 
     base: CovarianceView = by_name("band-covariance", description="The view that gives the covariances.")
@@ -72,7 +74,9 @@ class LogCovariance(View):
         True, description="Average each entry with its twin in the other hemisphere: half the features, less noise."
     )
     twins: Literal["sites", "numbers"] = Field(
-        "sites", description="Which channels have a twin: sites of the 10-05 system, or any whose name has a number."
+        "sites",
+        repr=False,
+        description="Which channels have a twin: sites of the 10-05 system, or any whose name has a number.",
     )
 
     @classmethod

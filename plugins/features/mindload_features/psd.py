@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -23,6 +24,7 @@ class Psd(View):
     """Log power per channel and frequency band, by Welch's method."""
 
     name = "psd"
+    phrase = "log {relative} band power by Welch's method ({bands} Hz; segments of up to {segment} s)"
 
     bands: tuple[Band, ...] = Field(
         ((1, 4), (4, 8), (8, 13), (13, 30), (30, 45)),
@@ -31,6 +33,9 @@ class Psd(View):
     )
     relative: bool = Field(True, description="As a share of the power from the lowest to the highest edge, not in µV².")
     segment: float = Field(2.0, gt=0, description="Length of a Hamming segment in seconds, if the epoch is as long.")
+
+    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
+        return {"relative": "relative" if self.relative else "absolute"}
 
     def extract(self, epochs: Epochs) -> Array:
         """Shape (epochs, channels × bands), with a channel's bands side by side."""

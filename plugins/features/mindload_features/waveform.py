@@ -31,6 +31,7 @@ class Waveform(View):
     """The samples of an epoch, for a neural network."""
 
     name = "waveform"
+    phrase = "the samples of each epoch"
     stages = ("signal",)
 
     scaling: Scaling = Field("uv", description=SCALING)

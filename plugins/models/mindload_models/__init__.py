@@ -1,8 +1,11 @@
 """Specialists, their classifiers and their combinations."""
 
-from mindload import Specialist, find_components, hookimpl
+from mindload import Classifier, Specialist, hookimpl
+from mindload.component import find_components
 
-from .classifiers import Classifier
+from .on_view import ViewSpecialist
+
+__all__ = ["ViewSpecialist"]
 
 
 @hookimpl
@@ -11,5 +14,10 @@ def mindload_specialists() -> list[type[Specialist]]:
 
 
 @hookimpl
-def mindload_parts() -> list[type[Classifier]]:
+def mindload_classifiers() -> list[type[Classifier]]:
     return find_components(__name__, Classifier)
+
+
+@hookimpl
+def mindload_defaults(file_format: int) -> dict[str, str]:
+    return {"models": "stack" if file_format == 1 else "multiband"}

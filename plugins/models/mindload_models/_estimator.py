@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from mindload import Aligner, Array, Cohort, Context, Epochs, Features, MindloadError, Specialist, View
-from mindload_datasets.labels import LEVELS
+from mindload.constants import LEVELS
 
 VOLTS = {"V": 1.0, "mV": 1e-3, "uV": 1e-6}
 LARGEST_SD_IN_VOLTS = 0.01  # EEG stays far under this in volts, and far above it in µV
@@ -181,7 +181,7 @@ class SpecialistClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         features = self._features(given, self.views_)
         zeros = np.zeros(len(given), int)
         person = self._cohort(features, zeros if y is None else self.ranks_[np.searchsorted(self.classes_, y)], zeros)
-        self.predictor_, self.adapted_ = self.predictor_.adapt(*person.disclosed(self.access_)), True
+        self.predictor_, self.adapted_ = self.predictor_.adapt(*person.visible(self.access_)), True
 
 
 def _epochs_array(given: Any) -> Array:

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from mindload_features._cbramod import braindecode_models
 
-from .network import Shape
+from .batches import Shape
 
 
 class Dropout(nn.Dropout):

@@ -13,13 +13,13 @@ from torch import Tensor, nn
 from mindload import Array, MindloadError
 from mindload_features.devices import reproducibly, torch_device
 
-from .network import Batch, Network, Shape
+from .batches import Batch, Shape, Trainable
 
 SETTLING_BATCHES = 16  # that estimate the batch norms' final statistics
 
 
 def trained_weights(
-    network: Network, shape: Shape, x: Array, labels: Array, datasets: Array, weights: Array, seed: int
+    network: Trainable, shape: Shape, x: Array, labels: Array, datasets: Array, weights: Array, seed: int
 ) -> dict[str, Array]:
     device, order = torch_device(network.device), np.random.default_rng(seed)
     inputs = torch.from_numpy(np.require(x, np.float32, ["C", "W"]))  # no copy, if the scaler has made one
@@ -40,18 +40,18 @@ def trained_weights(
     return {name: value.detach().cpu().numpy().copy() for name, value in module.state_dict().items()}
 
 
-def optimiser_of(network: Network, module: nn.Module) -> torch.optim.Optimizer:
+def optimiser_of(network: Trainable, module: nn.Module) -> torch.optim.Optimizer:
     # Once glibc has freed a block this large, it keeps a step's memory for the next: a quarter of EEGNet's time.
     torch.empty(30 << 20, dtype=torch.uint8)
-    by_pace = defaultdict(list)
+    by_factor = defaultdict(list)
     for name, parameter in module.named_parameters():
-        by_pace[network.pace(name)].append(parameter)
-    groups = [{"params": parameters, "lr": pace * network.learning_rate} for pace, parameters in by_pace.items()]
+        by_factor[network.learning_rate_factor(name)].append(parameter)
+    groups = [{"params": parameters, "lr": factor * network.learning_rate} for factor, parameters in by_factor.items()]
     fused = all(parameter.is_floating_point() for parameter in module.parameters())
     return torch.optim.AdamW(groups, weight_decay=network.weight_decay, fused=fused)
 
 
-def train_step(network: Network, module: nn.Module, optimiser: torch.optim.Optimizer, batch: Batch) -> Tensor:
+def train_step(network: Trainable, module: nn.Module, optimiser: torch.optim.Optimizer, batch: Batch) -> Tensor:
     optimiser.zero_grad()
     loss = network.loss(module, batch)
     loss.backward()
@@ -60,7 +60,7 @@ def train_step(network: Network, module: nn.Module, optimiser: torch.optim.Optim
 
 
 @torch.no_grad()
-def _check_output(network: Network, module: nn.Module, epoch: Tensor, shape: Shape) -> None:
+def _check_output(network: Trainable, module: nn.Module, epoch: Tensor, shape: Shape) -> None:
     """This first call also gives lazy layers their sizes."""
     scores = module.eval()(epoch)
     if (found := tuple(scores.shape) if isinstance(scores, Tensor) else type(scores).__name__) != (1, shape.classes):
@@ -81,7 +81,7 @@ def _settle_batch_norms(module: nn.Module, batches: Iterable[Tensor]) -> None:
         module(x)
 
 
-def restored(network: Network, shape: Shape, weights: Mapping[str, Array]) -> nn.Module:
+def restored(network: Trainable, shape: Shape, weights: Mapping[str, Array]) -> nn.Module:
     with reproducibly():
         module = network.build(shape)
     try:

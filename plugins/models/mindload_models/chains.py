@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
 
-from mindload import Aligner, Alignment, Array, Cohort, Features, Predictor, Transform, View
+from mindload import Aligner, Alignment, Array, Cohort, Context, Features, MindloadError, Predictor, Transform, View
 
 Step: TypeAlias = View | Aligner
 
@@ -36,6 +37,27 @@ class Flatten(Transform):
 
     def __call__(self, x: Array) -> Array:
         return x.reshape(len(x), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedEstimator(Transform):
+    """A scikit-learn estimator's probabilities or, if it gives none, its scores."""
+
+    estimator: Any
+
+    def __call__(self, x: Array) -> Array:
+        if hasattr(self.estimator, "predict_proba"):
+            return self.estimator.predict_proba(x)
+        return self.estimator.decision_function(x).reshape(len(x), -1)
+
+
+def as_transform(fitted: Any) -> Transform:
+    """What a classifier or `fit_features` gave, as a map."""
+    if hasattr(fitted, "get_params"):
+        return FittedEstimator(fitted)
+    if not callable(fitted):
+        raise MindloadError(f"A fit gave {fitted!r:.80}. It must give a mindload.Transform or a fitted estimator.")
+    return fitted
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +97,17 @@ class Mapped(NamedTuple):
         return Mapped(Chain(tuple(maps)), x, reserved)
 
 
-def takes(aligner: Aligner, view: View) -> bool:
-    return any(stage in aligner.takes for stage in view.stages)
+def label_free_part(view: View, cohort: Cohort, context: Context) -> tuple[Mapped, list[Step]]:
+    """The leading steps that see no label, fitted once for the fold, and the steps that remain."""
+    steps: list[Step] = [view]
+    if context.aligner:  # at the last stage that it takes
+        steps.insert(1 if view.stages[-1] in context.aligner.takes else 0, context.aligner)
+    free = list(itertools.takewhile(_is_label_free, steps))
+    # Keyed by these steps alone, so that aligned and unaligned models share a tangent map.
+    key = ("label-free", view.source.id, *(step.id for step in free))
+    mapped = replace(context, aligner=None).share(cohort, key, lambda: Mapped.start(view, cohort).then(free, cohort))
+    return mapped, steps[len(free) :]
 
 
-def steps_of(view: View, aligner: Aligner | None) -> list[Step]:
-    """The view's fitted part, with the aligner at the last stage that it takes."""
-    if aligner is None:
-        return [view]
-    return [view, aligner] if view.stages[-1] in aligner.takes else [aligner, view]
+def _is_label_free(step: Step) -> bool:
+    return not step.supervised and (isinstance(step, View) or step.access == "none")

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from mindload import Array, Cohort, Context, Features, Predictor, Specialist, View, by_name, digest
+from mindload import Array, Cohort, Context, Features, Predictor, Specialist, View, by_name
+from mindload.hashing import digest
 from mindload.lazy import np
+from mindload.specialists import Cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +26,12 @@ class Chance(Specialist):
     """Guess each class as often as it occurs in training: the chance level of macro-F1."""
 
     name = "chance"
+    phrase = "random guesses at the training classes' frequencies"
 
     view: View = by_name("psd", description="Only seeds each epoch's guess.")
+
+    def cost(self, epochs: int) -> Cost:
+        return Cost(0.0, 0.0)
 
     def fit(self, cohort: Cohort, context: Context) -> Predictor:
         return Guesser(self.view, np.bincount(cohort.labels, minlength=len(cohort.classes)) / len(cohort), context.seed)

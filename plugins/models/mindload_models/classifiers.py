@@ -5,12 +5,15 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, Literal
 
 from pydantic import Field
 
-from mindload import Array, Component, Split, Transform
+from mindload import Array, Classifier, MindloadError, Transform
 from mindload.lazy import np, scipy, sklearn
+from mindload.specialists import Split
+
+from .chains import as_transform
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,39 +74,58 @@ class Trainer(ABC):
         return [self.fit(train, labels[train])(self.x[test]) for train, test in splits]
 
 
-class Classifier(Component):
-    """Turns feature vectors into class probabilities."""
+class Solver(Classifier):
+    """A classifier whose inner folds share their label-free work, such as a kernel matrix."""
 
-    kind = "classifier"
-    gives_probabilities: ClassVar[bool] = True  # if not, its scores are calibrated on held-out subjects
-
-    standardise: bool = Field(True, description="Scale each feature to mean 0 and SD 1 first.")
-
-    def fit(self, x: Array, labels: Array) -> Transform:
-        """The map from features to scores. Override this, or `trainer` where splits can share work."""
-        raise NotImplementedError
-
+    @abstractmethod
     def trainer(self, x: Array) -> Trainer:
-        return _Refitting(x, self)
+        """For features of shape (n_epochs, n_features)."""
+
+    def fit(self, x: Array, labels: Array, groups: Array) -> Transform:
+        return self.trainer(x).fit(np.arange(len(x)), labels)
 
     def calibrate(self, scores: Array, labels: Array) -> Transform:
-        """The map from scores to probabilities, learnt from held-out subjects' scores."""
-        raise NotImplementedError
+        """The map from scores to probabilities, learnt from held-out subjects' scores, if it gives none itself."""
+        return Transform()
 
 
-class _Refitting(Trainer):
-    def __init__(self, x: Array, classifier: Classifier) -> None:
+class Refitting(Trainer):
+    """For any other classifier: each split is fitted on its own."""
+
+    def __init__(self, x: Array, classifier: Classifier, groups: Array) -> None:
         super().__init__(x)
-        self.classifier = classifier
+        self.classifier, self.groups = classifier, groups
 
     def fit(self, rows: Array, labels: Array) -> Transform:
-        return self.classifier.fit(self.x[rows], labels)
+        return as_transform(self.classifier.fit(self.x[rows], labels, self.groups[rows]))
+
+
+class Mdm(Classifier):
+    """Minimum distance to each class's Riemannian mean, from pyRiemann. It takes one covariance matrix per epoch."""
+
+    name = "mdm"
+    phrase = "the distance to each class's mean covariance"
+    takes = ("covariance",)
+    citation = "Barachant et al. 2012, Multiclass brain-computer interface classification by Riemannian geometry"
+
+    standardise: Literal[False] = Field(False, description="Covariances cannot be standardised.")
+    metric: Literal["riemann", "logeuclid", "euclid"] = Field("riemann", description="Of the means and distances.")
+
+    def fit(self, x: Array, labels: Array, groups: Array) -> Any:
+        from pyriemann.classification import MDM
+
+        if x.ndim != 3:
+            raise MindloadError(
+                f"'{self.label}' takes one matrix per epoch, not {x.shape[1]}. Use the view covariance."
+            )
+        return MDM(self.metric).fit(x, labels)
 
 
 class Lda(Classifier):
     """Linear discriminant analysis."""
 
     name = "lda"
+    phrase = "linear discriminant analysis"
 
     standardise: bool = Field(False, description="Scale each feature to mean 0 and SD 1 first.")
     shrinkage: float = Field(
@@ -111,7 +133,7 @@ class Lda(Classifier):
     )
     balanced: bool = Field(False, description="Use equal priors instead of the classes' shares.")
 
-    def fit(self, x: Array, labels: Array) -> Transform:
+    def fit(self, x: Array, labels: Array, groups: Array) -> Transform:
         classes = labels.max() + 1
         estimator = sklearn.discriminant_analysis.LinearDiscriminantAnalysis(
             solver="lsqr" if self.shrinkage else "svd",

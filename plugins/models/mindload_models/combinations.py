@@ -8,11 +8,12 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from mindload import Array, Cohort, Context, Features, MindloadError, Predictor, Specialist, Transform, by_name
+from mindload.constants import PAPER
 from mindload.lazy import np
+from mindload.specialists import Cost
 
 from .classifiers import Softmax
 from .monotone import fit_monotone
-from .paired import PAPER
 from .splits import inner_splits
 
 MOST_FITS = 5000  # of members, for one fit of a combination
@@ -31,8 +32,6 @@ class Mean(Transform):
 @dataclass(frozen=True, eq=False)
 class Combined(Predictor):
     """Fitted members, and the map from their probabilities to the combination's."""
-
-    only_combines = True
 
     members: tuple[Predictor, ...]
     combine: Transform
@@ -63,6 +62,9 @@ class Combination(Specialist):
     def parts(self) -> tuple[Specialist, ...]:
         return self.members
 
+    def cost(self, epochs: int) -> Cost:
+        return Cost(0.0, 0.0)  # nothing beside that of its members
+
     def fits(self) -> int:
         """How many single models one fit of it takes."""
         return sum(member.fits() if isinstance(member, Combination) else 1 for member in self.members)
@@ -78,6 +80,12 @@ class Stack(Combination):
     """
 
     name = "stack"
+    phrase = (
+        "logistic regression on the out-of-fold probabilities of {members}, from {inner_folds} inner folds grouped by"
+        " subject, with weights that could not invert a member and that were shrunk towards equal ones under "
+        "{full_from} training subjects"
+    )
+    validates_members = True
 
     inner_folds: int = Field(10, ge=2, description="Folds, grouped by subject, that give those probabilities.")
     c: float = Field(1.0, gt=0, description="Inverse strength of the regression's penalty.")
@@ -111,6 +119,7 @@ class Vote(Combination):
     """The mean of the members' probabilities."""
 
     name = "vote"
+    phrase = "the mean of the probabilities of {members}"
 
     def fit(self, cohort: Cohort, context: Context) -> Predictor:
         return Combined(self._fitted_members(cohort, context), Mean(len(self.members)))

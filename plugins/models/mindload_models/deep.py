@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
-from mindload import Array, Cohort, Context, Features, MindloadError, NotPossibleError, Predictor, View, by_name, score
-from mindload.lazy import np
+from mindload import Array, Cohort, Context, Features, MindloadError, NotPossibleError, Predictor, View, by_name
+from mindload.constants import PAPER
+from mindload.specialists import Cost
 
 from .network import Batch, Network, Shape
-from .paired import PAPER
-from .splits import inner_splits
+from .tuning import best_of
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -89,17 +89,16 @@ class Dann(Eegnet):
     def baseline(self) -> Eegnet:
         return Eegnet(**{key: value for key, value in self if key in Eegnet.model_fields and key != "alias"})
 
-    def fit(self, cohort: Cohort, context: Context) -> Predictor:
+    def fit_as_set(self, cohort: Cohort, context: Context) -> Predictor:
         candidates = [self.model_copy(update={"lambdas": (strength,)}) for strength in sorted(set(self.lambdas))]
-        best = candidates[0]
-        if len(candidates) > 1:
-            splits = inner_splits(cohort, self.inner_folds)
-            rows = np.concatenate([test for _, test in splits])
-            labels, groups = cohort.labels[rows], cohort.groups[rows]
-            best = max(candidates, key=lambda one: _auc(context.out_of_fold(one, cohort, splits)[rows], labels, groups))
-        return Adversarial(Network.fit(best, cohort, context), best.lambdas[0])
+        best = candidates[best_of(candidates, cohort, context, self.inner_folds)]
+        return Adversarial(Network.fit_as_set(best, cohort, context), best.lambdas[0])
 
-    def pace(self, parameter: str) -> float:
+    def cost(self, epochs: int) -> Cost:
+        fits = 1 + len(self.lambdas) * (self.inner_folds - 1) if len(self.lambdas) > 1 else 1
+        return Cost(*(fits * seconds for seconds in super().cost(epochs)))
+
+    def learning_rate_factor(self, parameter: str) -> float:
         # An adversary that lags can be fooled by moving the datasets' difference about, instead of removing it.
         return 10.0 if parameter.startswith("dataset_head.") else 1.0
 
@@ -113,13 +112,6 @@ class Dann(Eegnet):
         return batch.cross_entropy(module.label_head(features)) + adversary.cross_entropy(guesses)
 
 
-def _auc(probabilities: Array, labels: Array, groups: Array) -> float:
-    """The mean over subjects, as in the results; or over all epochs, if no subject has two classes."""
-    own = [score(labels[groups == group], probabilities[groups == group])["auc"] for group in np.unique(groups)]
-    defined = [auc for auc in own if not math.isnan(auc)]
-    return float(np.mean(defined)) if defined else score(labels, probabilities)["auc"]
-
-
 class Conformer(OnSignal):
     """EEG-Conformer: convolutions, then a transformer over stretches of the epoch."""
 
@@ -127,6 +119,7 @@ class Conformer(OnSignal):
     needs = ("torch", "braindecode")
     citation = "Song et al. 2023, EEG Conformer: convolutional transformer for EEG decoding and visualization"
     fewest_samples = 99
+    seconds_per_pass = 1.5
 
     layers: int = Field(6, ge=1, le=100, description="Transformer layers.")
     heads: int = Field(10, ge=1, description="Attention heads; a divisor of 40.")
@@ -149,6 +142,7 @@ class Mlp(Network):
     """A small dense network on band power."""
 
     name = "mlp"
+    seconds_per_pass = 0.015
 
     view: View = by_name("psd", description="The input.")
     hidden: tuple[PositiveInt, ...] = Field((64, 32), min_length=1, description="Units in each hidden layer.")

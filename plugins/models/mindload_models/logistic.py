@@ -7,20 +7,22 @@ from typing import Any
 
 from pydantic import Field
 
-from mindload import Array, NotPossibleError, Split
+from mindload import Array, NotPossibleError
 from mindload.lazy import np, scipy
+from mindload.specialists import Split
 
-from .classifiers import Classifier, Softmax, Trainer, class_weights
+from .classifiers import Softmax, Solver, Trainer, class_weights
 
 TYPICAL_CURVATURE = 0.15  # of an epoch's loss, p(1 - p)
 MOST_STEPS = 20_000  # a usual fit takes a few dozen
 OUT_OF_STEPS = 1  # SciPy's status; its other failure is a loss that rounding no longer lets fall
 
 
-class Logistic(Classifier):
+class Logistic(Solver):
     """Logistic regression with a ridge penalty."""
 
     name = "logistic"
+    phrase = "logistic regression"
 
     c: float = Field(1.0, gt=0, description="Inverse strength of the penalty.")
     balanced: bool = Field(True, description="Weight the classes equally, whatever their sizes.")

@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from mindload import Array, Cohort, Transform, View, by_name
+from mindload import Array, Classifier, Cohort, Transform, View, by_name
 from mindload.lazy import np
 from mindload_features.artefacts import WithMuscle
 
-from .classifiers import Classifier, Trainer
+from .classifiers import Trainer
 from .paired import Paired
 from .ridge import Disturbance, Ridge
 
@@ -34,8 +34,8 @@ class Multiband(Paired):
         return {"muscle": 0.0} | settings
 
     def views(self) -> tuple[View, ...]:
-        if not self.muscle or not isinstance(self.classifier, Ridge):
-            return (self.view,)
+        if self.tune or not self.muscle or not isinstance(self.classifier, Ridge) or "record" in self.view.stages:
+            return super().views()
         return self.view, WithMuscle.model_construct(view=self.view.source)
 
     def trainer(self, x: Array, mapping: Transform, cohort: Cohort, rows: Array) -> Trainer:

@@ -6,52 +6,34 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
-from mindload import Aligner, Array, Cohort, Context, Predictor, Specialist, State, Transform, View, by_name
+from mindload import Array, Cohort, Context, Predictor, Transform, View, by_name
 from mindload.lazy import np
+from mindload.specialists import Cost
 from mindload_features.devices import Device, torch_device
 
-from .chains import Chain, Mapped, ViewPredictor, steps_of, takes
+from .batches import Batch, Shape
+from .chains import Chain, ViewPredictor, label_free_part
 from .classifiers import Scaler
+from .on_view import ViewSpecialist
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
 
-@dataclass(frozen=True)
-class Shape(State):
-    """What a module must fit."""
-
-    epoch: tuple[int, ...]  # (channels, samples) for a signal, (features,) for a vector
-    classes: int
-    rate: float
-    datasets: int = 1  # how many train
-    has_target: bool = True  # whether the first of them is the target
+__all__ = ["Batch", "Network", "Shape", "TrainedNetwork"]
 
 
-class Batch(NamedTuple):
-    """The epochs of one training step."""
-
-    x: Tensor
-    labels: Tensor
-    datasets: Tensor  # from 0 to `Shape.datasets` - 1
-    weights: Tensor  # they average 1 over the cohort
-
-    def cross_entropy(self, scores: Tensor) -> Tensor:
-        """The weighted loss of a score per epoch and class."""
-        from torch.nn.functional import cross_entropy
-
-        return (cross_entropy(scores, self.labels, reduction="none") * self.weights).mean()
-
-
-class Network(Specialist):
+class Network(ViewSpecialist):
     """A PyTorch module on a view, trained with AdamW. The run's seed decides its start, batches and dropout."""
 
     extra = "deep"
     needs: ClassVar[tuple[str, ...]] = ("torch",)
+    takes = ("signal", "covariance", "vector")
+    seconds_per_pass: ClassVar[float] = 0.15  # of CPU time, over 1,000 epochs
 
     view: View = by_name("waveform", description="The input.")
     passes: int = Field(25, ge=1, description="Passes over the training epochs.")
@@ -64,26 +46,41 @@ class Network(Specialist):
 
     @abstractmethod
     def build(self, shape: Shape) -> nn.Module:
-        """A new module that maps (epochs, *shape.epoch) to a score per class, before any softmax."""
+        """Make a new module.
+
+        Parameters
+        ----------
+        shape : Shape
+            `epoch` is the shape of one input, `classes` their number, and `rate` the sampling rate in Hz.
+
+        Returns
+        -------
+        module : torch.nn.Module
+            It maps (n_epochs, *shape.epoch) to scores of shape (n_epochs, n_classes), before any softmax.
+        """
 
     def loss(self, module: nn.Module, batch: Batch) -> Tensor:
+        """The scalar to minimise. `batch` has `x`, and each epoch's `labels`, `datasets` and `weights`."""
         return batch.cross_entropy(module(batch.x))
 
-    def pace(self, parameter: str) -> float:
+    def learning_rate_factor(self, parameter: str) -> float:
         """The factor on the learning rate for the module's parameter of this name."""
         return 1.0
 
-    def accepts(self, aligner: Aligner) -> bool:
-        return takes(aligner, self.view)
+    def cost(self, epochs: int) -> Cost:
+        seconds = self.seconds_per_pass * self.passes * epochs / 1000
+        return Cost(seconds, 10 * seconds)
 
     def check_ready(self) -> None:
+        super().check_ready()
         if self.device not in ("auto", "cpu"):
             torch_device(self.device)
 
-    def fit(self, cohort: Cohort, context: Context) -> Predictor:
+    def fit_as_set(self, cohort: Cohort, context: Context) -> Predictor:
         from ._training import trained_weights
 
-        chain, x, _ = Mapped.start(self.view, cohort).then(steps_of(self.view, context.aligner), cohort)
+        mapped, rest = label_free_part(self.view, cohort, context)
+        chain, x, _ = mapped.then(rest, cohort)
         scaler = _scaler(x, self.view) if self.standardise else Transform()
         present, datasets = np.unique(cohort.datasets, return_inverse=True)
         shape = Shape(x.shape[1:], len(cohort.classes), cohort.rate, len(present), bool(present[0] == 0))

@@ -19,7 +19,9 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, JsonValue
 
-from mindload import Cohort, Context, LocalPath, MindloadError, Predictor, require, suggestion
+from mindload import Cohort, Context, MindloadError, Predictor
+from mindload.errors import suggestion
+from mindload.settings import LocalPath
 
 from .network import Network, Shape
 
@@ -31,16 +33,21 @@ _LOADED: dict[str, ModuleType] = {}  # by the SHA-256 of the source
 
 def load_code(file: str | Path) -> str:
     """Run a Python file, so that the networks that were trained from it can predict. Returns its SHA-256."""
-    require(Network.needs, Network.extra, f"The network in {file}")
     source = _read(Path(file))
-    if (sha256 := hashlib.sha256(source).hexdigest()) not in _LOADED:
+    sha256 = hashlib.sha256(source).hexdigest()
+    if sha256 not in _LOADED:
         code = ModuleType(f"_mindload_network_{sha256[:16]}")
         sys.modules[code.__name__] = code  # dataclasses look their module up there
         code.__file__ = str(file)
-        with _blaming(code.__file__):
+        with _reported_by_line(code.__file__):
             exec(compile(source, code.__file__, "exec", dont_inherit=True), vars(code))
         _LOADED[sha256] = code
     return sha256
+
+
+def loaded_module(file: str | Path) -> ModuleType:
+    """`load_code`, giving the module."""
+    return _LOADED[load_code(file)]
 
 
 def _read(file: Path) -> bytes:
@@ -51,7 +58,7 @@ def _read(file: Path) -> bytes:
 
 
 @contextmanager
-def _blaming(file: str) -> Iterator[None]:
+def _reported_by_line(file: str) -> Iterator[None]:
     """Report an error of the user's code by its line."""
     try:
         yield
@@ -85,11 +92,11 @@ class OwnNetwork(Network):
         if self.sha256 and self.sha256.lower() != found:
             raise MindloadError(f"{self.file} has the SHA-256 {found}, not that in {self.label}.sha256. Restore it.")
 
-    def fit(self, cohort: Cohort, context: Context) -> Predictor:
+    def fit_as_set(self, cohort: Cohort, context: Context) -> Predictor:
         self.check_ready()
         pinned = self.model_copy(update={"sha256": load_code(self.file)})
-        with _blaming(str(_LOADED[pinned.sha256].__file__)):
-            return Network.fit(pinned, cohort, context)
+        with _reported_by_line(str(_LOADED[pinned.sha256].__file__)):
+            return Network.fit_as_set(pinned, cohort, context)
 
     def build(self, shape: Shape) -> nn.Module:
         from torch import nn

@@ -2,119 +2,130 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Sequence
-from typing import ClassVar, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
 
-from pydantic import Field, model_validator
-
-from mindload import Aligner, Array, Cohort, Context, Predictor, Specialist, Split, Transform, View, by_name, digest
+from mindload import Array, Classifier, Cohort, Context, Predictor, Transform, View, by_name
+from mindload.constants import PAPER
+from mindload.hashing import digest
 from mindload.lazy import np
+from mindload.specialists import Cost, Split, predict_as_new
+from mindload.views import Stage
 
-from .chains import Chain, Flatten, Mapped, Step, ViewPredictor, steps_of, takes
-from .classifiers import Classifier, Scaler, Trainer
+from .chains import Chain, Mapped, ViewPredictor, label_free_part
+from .classifiers import Refitting, Scaler, Solver, Trainer
+from .monotone import platt
+from .on_view import ViewSpecialist
 from .splits import inner_splits
 
-PAPER = (
-    "Mubaroq, Awangga et al., A Multi-Specialist Stacking Decoder of Cognitive Workload and a Decomposition of the "
-    "Limits of Cross-Dataset Transfer in Electroencephalography"
-)
 
-
-class Paired(Specialist):
+class Paired(ViewSpecialist):
     """Any view with any classifier, as in `mine = { view = "tangent", classifier = "lda" }`."""
 
     name = "custom"
+    phrase = "{view}, classified by {classifier}"
     calibration_folds: ClassVar[int] = 10  # as in `stack`, so that both use the same fits
 
-    view: View = Field(description="The features.")
     classifier: Classifier = by_name("logistic", description="What turns them into probabilities.")
 
-    @model_validator(mode="after")
-    def _needs_features(self) -> Self:
-        if self.view.stages[-1] == "signal":
-            raise ValueError(f"the view '{self.view.label}' gives signals, which only a neural network can take")
-        if self.view.training_only:
-            raise ValueError(f"the view '{self.view.label}' serves training alone")
-        return self
+    @classmethod
+    def settings_for(cls, value: Any) -> dict[str, Any] | None:
+        return dict(value) if cls is Paired and isinstance(value, Mapping) and "view" in value else None
 
-    def accepts(self, aligner: Aligner) -> bool:
-        return takes(aligner, self.view)
+    @property
+    def takes(self) -> tuple[Stage, ...]:  # type: ignore[override]
+        return self.classifier.takes
 
-    def fit(self, cohort: Cohort, context: Context) -> Predictor:
-        chain, trainer = self._whole(cohort, context)
+    def fit_as_set(self, cohort: Cohort, context: Context) -> Predictor:
+        chain, trainer = self._on_everyone(cohort, context)
         maps = [chain, trainer.fit(np.arange(len(cohort)), cohort.labels)]
         if not self.classifier.gives_probabilities:
             splits = inner_splits(cohort, self.calibration_folds)
-            rows = np.concatenate([test for _, test in splits])
-            maps.append(
-                self.classifier.calibrate(np.concatenate(self._scores(cohort, splits, context)), cohort.labels[rows])
-            )
+            maps.append(self._calibration(self._scores(cohort, splits, context), splits, cohort))
         return ViewPredictor(self.view, Chain(tuple(maps)))
 
     def out_of_fold(self, cohort: Cohort, splits: Sequence[Split], context: Context) -> Array:
+        if self.tune:  # each split must choose for itself
+            return super().out_of_fold(cohort, splits, context)
         scores = self._scores(cohort, splits, context)
         probabilities = np.full((len(cohort), len(cohort.classes)), np.nan)
         for place, (_, test) in enumerate(splits):
-            own = scores[place]
-            if not self.classifier.gives_probabilities:
-                others = [other for other in range(len(splits)) if other != place]
-                if len({label for other in others for label in cohort.labels[splits[other][1]]}) < len(cohort.classes):
-                    others.append(place)  # the rest lacks a class, so nothing else can calibrate this split
-                labels = np.concatenate([cohort.labels[splits[other][1]] for other in others])
-                own = self.classifier.calibrate(np.concatenate([scores[other] for other in others]), labels)(own)
-            probabilities[test] = own
+            if self.classifier.gives_probabilities:
+                probabilities[test] = scores[place]
+                continue
+            others = [other for other in range(len(splits)) if other != place]
+            if len({label for other in others for label in cohort.labels[splits[other][1]]}) < len(cohort.classes):
+                others.append(place)  # the rest lacks a class, so nothing else can calibrate this split
+            calibration = self._calibration(
+                [scores[other] for other in others], [splits[other] for other in others], cohort
+            )
+            probabilities[test] = calibration(scores[place])
         return probabilities
-
-    def _shared(self, cohort: Cohort, context: Context) -> tuple[Mapped, list[Step]]:
-        """The leading steps that see no label, fitted once for the fold, and the steps that remain."""
-        steps = steps_of(self.view, context.aligner)
-        free = list(
-            itertools.takewhile(lambda step: not step.supervised and getattr(step, "access", "none") == "none", steps)
-        )
-        # Keyed by these steps alone, so that aligned and unaligned arms share a tangent map.
-        key = ("shared", self.view.source.id, *(step.id for step in free))
-        mapped = context.unaligned().remember(cohort, key, lambda: Mapped.start(self.view, cohort).then(free, cohort))
-        return mapped, steps[len(free) :]
-
-    def _whole(self, cohort: Cohort, context: Context) -> tuple[Chain, Trainer]:
-        mapped, rest = self._shared(cohort, context)
-        key, everyone = ("trainer", self.id), np.arange(len(cohort))
-        return context.remember(
-            cohort, key, lambda: self._ready(Chain(()), mapped.then(rest, cohort), cohort, everyone)
-        )
 
     def trainer(self, x: Array, mapping: Transform, cohort: Cohort, rows: Array) -> Trainer:
         """The classifier on `x`: these rows of the cohort, as `mapping` makes them from the view's stateless part."""
-        return self.classifier.trainer(x)
+        if isinstance(self.classifier, Solver):
+            return self.classifier.trainer(x)
+        return Refitting(x, self.classifier, cohort.groups[rows])
 
-    def _ready(self, earlier: Chain, mapped: Mapped, cohort: Cohort, rows: Array) -> tuple[Chain, Trainer]:
+    def _calibration(self, scores: list[Array], splits: Sequence[Split], cohort: Cohort) -> Transform:
+        """The map from scores to probabilities, learnt from these splits' held-out rows."""
+        together = np.concatenate(scores)
+        labels = np.concatenate([cohort.labels[test] for _, test in splits])
+        if isinstance(self.classifier, Solver):
+            return self.classifier.calibrate(together, labels)
+        return platt(together, labels, np.eye(together.shape[1]) if together.shape[1] > 1 else np.array([[-1, 1]]))
+
+    def _on_everyone(self, cohort: Cohort, context: Context) -> tuple[Chain, Trainer]:
+        def prepare() -> tuple[Chain, Trainer]:
+            mapped, rest = label_free_part(self.view, cohort, context)
+            return self._up_to_classifier(Chain(()), mapped.then(rest, cohort), cohort, np.arange(len(cohort)))
+
+        return context.share(cohort, ("trainer", self.id), prepare)
+
+    def _up_to_classifier(self, earlier: Chain, mapped: Mapped, cohort: Cohort, rows: Array) -> tuple[Chain, Trainer]:
         """The chain up to the classifier, and its trainer. `earlier` is what came before `mapped`'s own chain."""
-        x = Flatten()(mapped.x).astype(float, copy=False)
+        shaping = self.shaping()
+        x = shaping(mapped.x).astype(float, copy=False)
         scaler = Scaler.of(x) if self.classifier.standardise else Transform()
-        chain = Chain((*mapped.chain.maps, Flatten(), scaler))
+        chain = Chain((*mapped.chain.maps, shaping, scaler))
         return chain, self.trainer(scaler(x), Chain((earlier, chain)), cohort, rows)
 
     def _scores(self, cohort: Cohort, splits: Sequence[Split], context: Context) -> list[Array]:
         """The classifier's scores for each split's held-out rows."""
-
-        mapped, rest = self._shared(cohort, context)
-
-        def refitted(train: Array, test: Array) -> Array:
-            staged = cohort.with_features({"x": mapped.x}, None if mapped.reserved is None else {"x": mapped.reserved})
-            part = staged[train]
-            start = Mapped(Chain(()), part.features["x"], part.reserved.features["x"] if part.reserved else None)
-            chain, trainer = self._ready(mapped.chain, start.then(rest, part), cohort, train)
-            chain = Chain((chain, trainer.fit(np.arange(len(train)), part.labels)))
-            return staged[test].per_person(
-                self.access(context.aligner),
-                lambda features, known: (chain.adapt(known[0]["x"], known[1]) if known else chain)(features["x"]),
-            )
-
         key = ("scores", self.id, digest(*(rows for split in splits for rows in split)))
-        if rest:
-            return context.remember(cohort, key, lambda: [refitted(train, test) for train, test in splits])
-        return context.remember(cohort, key, lambda: self._whole(cohort, context)[1].held_out(splits, cohort.labels))
+        return context.share(cohort, key, lambda: self._scored_anew(cohort, splits, context))
+
+    def _scored_anew(self, cohort: Cohort, splits: Sequence[Split], context: Context) -> list[Array]:
+        mapped, rest = label_free_part(self.view, cohort, context)
+        if not rest:  # nothing before the classifier sees a label, so one trainer serves every split
+            _, trainer = self._on_everyone(cohort, context)
+            return trainer.held_out(splits, cohort.labels)
+        # The cohort with its features as the label-free steps leave them, so that a split fits only the rest.
+        name = self.view.source.id
+        reserved = None
+        if cohort.reserved and mapped.reserved is not None:
+            reserved = replace(cohort.reserved, features={name: mapped.reserved})
+        halfway = replace(cohort, features={name: mapped.x}, reserved=reserved)
+        scores = []
+        for train, test in splits:
+            part = halfway[train]
+            refitted = Mapped.start(self.view, part).then(rest, part)
+            chain, trainer = self._up_to_classifier(mapped.chain, refitted, cohort, train)
+            predictor = ViewPredictor(self.view, Chain((chain, trainer.fit(np.arange(len(train)), part.labels))))
+            scores.append(predict_as_new(predictor, halfway[test], self.access(context.aligner)))
+        return scores
+
+
+class Linear(Paired):
+    """A pair whose time grows in proportion to the epochs."""
+
+    citation = PAPER
+    per_thousand_epochs: ClassVar[Cost]
+
+    def cost(self, epochs: int) -> Cost:
+        return Cost(*(seconds * epochs / 1000 for seconds in self.per_thousand_epochs))
 
 
 class Spectral(Paired):
@@ -126,30 +137,33 @@ class Spectral(Paired):
     view: View = by_name("psd", description="The features.")
     classifier: Classifier = by_name("svm", description="What turns them into probabilities.")
 
+    def cost(self, epochs: int) -> Cost:
+        return Cost(1e-7 * epochs**2, 1e-8 * epochs**2)
 
-class PsdLinear(Paired):
+
+class PsdLinear(Linear):
     """Relative band power with logistic regression."""
 
     name = "psd-linear"
-    citation = PAPER
+    per_thousand_epochs = Cost(0.01, 0.05)
 
     view: View = by_name("psd", description="The features.")
 
 
-class Riemann(Paired):
+class Riemann(Linear):
     """Covariances in the tangent space, with logistic regression."""
 
     name = "riemann"
-    citation = PAPER
+    per_thousand_epochs = Cost(0.05, 0.1)
 
     view: View = by_name("tangent", description="The features.")
 
 
-class CspLda(Paired):
+class CspLda(Linear):
     """Common spatial patterns with linear discriminant analysis."""
 
     name = "csp"
-    citation = PAPER
+    per_thousand_epochs = Cost(0.01, 0.05)
 
     view: View = by_name("csp", description="The features.")
     classifier: Classifier = by_name("lda", description="What turns them into probabilities.")

@@ -10,7 +10,7 @@ from pydantic import Field
 from mindload import Array, Transform
 from mindload.lazy import np, scipy, sklearn
 
-from .classifiers import Classifier, Softmax, Trainer
+from .classifiers import Softmax, Solver, Trainer
 from .monotone import LEAST_WEIGHT, PLATT_C, platt
 
 
@@ -34,10 +34,11 @@ class Disturbance(NamedTuple):
     weight: float  # of the scores' mean squared change, against their variance
 
 
-class Ridge(Classifier):
+class Ridge(Solver):
     """Linear discriminant with a ridge and equal priors; probabilities by Platt scaling on held-out subjects."""
 
     name = "ridge"
+    phrase = "a Platt-scaled ridge discriminant with equal priors"
     gives_probabilities = False
 
     penalty: float = Field(0.01, ge=1e-5, description="The ridge, as a share of the features' summed variance.")

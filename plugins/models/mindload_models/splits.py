@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from mindload import Cohort, NotPossibleError, Split
+from mindload import Cohort, NotPossibleError
 from mindload.lazy import np, sklearn
+from mindload.specialists import Split
 
 
 def inner_splits(cohort: Cohort, count: int) -> list[Split]:

@@ -10,10 +10,11 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat
 
-from mindload import Array, NotPossibleError, Split, Transform
+from mindload import Array, NotPossibleError, Transform
 from mindload.lazy import np, sklearn
+from mindload.specialists import Split
 
-from .classifiers import Classifier, Trainer, class_weights
+from .classifiers import Solver, Trainer, class_weights
 from .margins import Factored, orthogonal_factor, solve_duals
 from .monotone import platt
 
@@ -42,10 +43,11 @@ class KernelScores(Transform):
         return np.concatenate([rbf(block, self.centres, self.gamma) @ self.weights for block in blocks]) + self.bias
 
 
-class Svm(Classifier):
+class Svm(Solver):
     """Support vector machine with an RBF kernel; probabilities by Platt scaling on held-out subjects."""
 
     name = "svm"
+    phrase = "a Platt-scaled RBF support vector machine"
     gives_probabilities = False
 
     c: float = Field(1.0, gt=0, description="Cost of a margin violation.")

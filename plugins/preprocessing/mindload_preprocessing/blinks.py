@@ -11,6 +11,7 @@ from pydantic import Field
 
 from mindload import Array, Epochs, Notes, Preprocessor
 from mindload.lazy import np, scipy
+from mindload.signals import Skipped
 
 # The rows of a cap that can show a blink, nearest to the eyes first, and how much of its size reaches them.
 ROWS = ((r"Fp[12z]", 1.0), (r"AFp?(\d+h?|z)", 1.0), (r"A?FF?(\d+h?|z)", 0.6))
@@ -28,6 +29,10 @@ class Blinks(Preprocessor):
     """
 
     name = "blinks"
+    phrase = (
+        "within each epoch, regression of the forehead's slow signal out of every channel around peaks above {height}"
+        " µV, and of the temples' difference around peaks above {glance} µV"
+    )
     takes = "epochs"
     gives = "epochs"
 
@@ -37,7 +42,7 @@ class Blinks(Preprocessor):
     def push(self, chunk: Epochs, state: dict[Any, Any], notes: Notes) -> Epochs:
         forehead, temples = _forehead(chunk.channels), _temples(chunk.channels)
         if forehead is None:
-            notes["blinks_skipped"] = "no frontal channel, or no other"
+            notes["blinks_skipped"] = Skipped("no frontal channel, or no other")
         for note, weights, height in (("blink_epochs", forehead, self.height), ("glance_epochs", temples, self.glance)):
             if weights is not None and len(chunk):
                 chunk, found = _without_peaks(chunk, weights, height * 1e-6)

@@ -6,6 +6,7 @@ A sample that cannot be trusted travels through them as NaN, until `repair` rebu
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Self
@@ -28,6 +29,7 @@ class Flatline(Preprocessor):
     """Blank out constant raw signal, as from padding, saturation or a lost electrode, and channels marked bad."""
 
     name = "flatline"
+    phrase = "blanking of a channel that was constant for {seconds} s, or of all that were for {frozen} s"
 
     seconds: float = Field(0.25, gt=0, description="One channel is blanked once it has been constant for this long.")
     frozen: float = Field(0.03, gt=0, description="All are blanked once all have been constant for this many seconds.")
@@ -71,6 +73,7 @@ class CausalResample(Preprocessor):
     """Bring any sampling rate to one, from past samples alone. The delay is eight output samples at every rate."""
 
     name = "causal-resample"
+    phrase = "causal resampling to {rate} Hz"
 
     rate: float = Field(128.0, ge=16, description="In Hz.")
 
@@ -118,12 +121,17 @@ class CausalFilter(Preprocessor):
     """Butterworth band-pass and mains notches that run forward only. Offsets and gaps leave no transient."""
 
     name = "causal-filter"
+    phrase = "a causal Butterworth band-pass of {low}–{high} Hz{notches}"
 
     low: float = Field(1.0, ge=0.01, description="Lower edge in Hz, of order 2.")
     high: float = Field(45.0, gt=0, description="Upper edge in Hz, of order 8.")
     notches: tuple[float, ...] = Field(
         (50.0, 60.0), description="In Hz. With both mains frequencies, a decoder is the same wherever it runs."
     )
+
+    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
+        notches = " and ".join(f"{notch:g}" for notch in self.notches)
+        return {"notches": f", with notches at {notches} Hz" if notches else ""}
 
     @model_validator(mode="after")
     def _rising(self) -> Self:

@@ -9,9 +9,10 @@ from typing import Any
 
 from pydantic import Field
 
-from mindload import Array, ExcludedError, MindloadError, Notes, Preprocessor, Signal
-from mindload.acquisition import Electrodes
+from mindload import Array, MindloadError, Notes, Preprocessor, Signal
+from mindload.errors import ExcludedError
 from mindload.lazy import mne, np
+from mindload.signals import Electrodes, Repaired, Skipped
 
 from .electrodes import measure
 from .montage import FEW, known_sites, parse_channel, positioned_info, scalp_sites
@@ -25,6 +26,7 @@ class Channels(Preprocessor):
     """Keep the scalp channels with a known position, under their 10-05 names and in one fixed order."""
 
     name = "channels"
+    phrase = "selection of the scalp channels with a 10-05 position"
 
     rename: dict[str, str] = Field({}, description="Sites for channels whose names do not say, as in {Ch1 = 'Fp1'}.")
     keep: tuple[str, ...] = Field((), description="Use these sites only, and refuse a recording without them.")
@@ -89,6 +91,10 @@ class BadChannels(Preprocessor):
     """Mark channels that are flat, or whose range is an outlier among the channels."""
 
     name = "bad-channels"
+    phrase = (
+        "marking of channels that spanned at most {flat} µV, or whose log peak-to-peak amplitude had a robust z above"
+        " {z}"
+    )
 
     z: float = Field(3.5, gt=0, description="Highest robust z-score of log peak-to-peak amplitude.")
     flat: float = Field(1.0, ge=0, description="Lowest peak-to-peak amplitude in µV.")
@@ -101,7 +107,7 @@ class BadChannels(Preprocessor):
         if bad.all():
             raise ExcludedError("every channel is flat or marked bad")
         if len(data.channels) < FEW:
-            notes["bad_channels_skipped"] = f"no outlier test under {FEW} channels"
+            notes["bad_channels_skipped"] = Skipped(f"no outlier test under {FEW} channels")
         else:
             deviation = np.log(spread[~bad]) - np.median(np.log(spread[~bad]))
             # The floor keeps a cap of nearly equal channels from losing those that differ by a few percent.
@@ -110,7 +116,8 @@ class BadChannels(Preprocessor):
                 # An outlier may owe its range to one artefact. One that is rough throughout has lost its electrode.
                 roughness = np.array([np.median(np.abs(np.diff(channel[good]))) for channel in data.data])
                 dead |= bad & (roughness > ROUGH * np.median(roughness))
-        notes["bad_channels"] = " ".join(compress(data.channels, bad))
+        notes["bad_channels"] = Repaired(" ".join(compress(data.channels, bad)))
+        notes["bad_channels_count"] = int(bad.sum())
         return replace(
             data, bad_channels=tuple(compress(data.channels, bad)), dead_channels=tuple(compress(data.channels, dead))
         )
@@ -125,13 +132,14 @@ class Interpolate(Preprocessor):
     """Rebuild the bad channels from the others by spherical splines."""
 
     name = "interpolate"
+    phrase = "spherical-spline interpolation of the marked channels"
     citation = "Perrin et al. 1989, Spherical splines for scalp potential and current density mapping"
 
     def apply(self, data: Signal, notes: Notes) -> Signal:
         if not data.bad_channels:
             return data
         if len(data.channels) < FEW:
-            notes["interpolation_skipped"] = f"under {FEW} channels"
+            notes["interpolation_skipped"] = Skipped(f"under {FEW} channels")
             return data
         if 2 * len(data.bad_channels) > len(data.channels):
             raise ExcludedError(f"{len(data.bad_channels)} of {len(data.channels)} channels are bad")
@@ -151,6 +159,7 @@ class Reference(Preprocessor):
     """Subtract the mean of the good channels."""
 
     name = "reference"
+    phrase = "the average reference"
 
     def push(self, chunk: Signal, state: dict[Any, Any], notes: Notes) -> Signal:
         good = [name for name in chunk.channels if name not in chunk.bad_channels]

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from mindload import Array, ExcludedError, Notes, Preprocessor, Signal
+from mindload import Array, Notes, Preprocessor, Signal
+from mindload.errors import ExcludedError
 from mindload.lazy import np
 
 DEAD_SHARE = 0.2  # a channel that is out for longer is a bad channel, and costs the others no epochs
@@ -20,6 +21,7 @@ class Dropouts(Preprocessor):
     """
 
     name = "dropouts"
+    phrase = "marking of signal that was missing, or constant for {seconds} s"
 
     seconds: float = Field(0.25, gt=0, description="The shortest constant stretch that counts.")
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from mindload import Array, Signal
-from mindload.acquisition import Electrodes, sampled_spans
+from mindload.engine import sampled_spans
 from mindload.lazy import np, scipy
+from mindload.signals import Electrodes
 
 from .montage import FEW
 from .splines import residuals

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any, Literal
 
 from pydantic import Field, PositiveFloat
 
-from mindload import Array, Epochs, ExcludedError, MindloadError, Notes, Preprocessor, Signal
+from mindload import Array, Epochs, MindloadError, Notes, Preprocessor, Signal
+from mindload.constants import EMOTIV
+from mindload.errors import ExcludedError
 from mindload.lazy import np
 
 from .filters import resampled
-from .montage import DENSE, FEW, known_sites
+from .montage import DENSE, FEW, by_cap, cap_size, known_sites
 
-EMOTIV = ("AF3", "F7", "F3", "FC5", "T7", "P7", "O1", "O2", "P8", "T8", "FC6", "F4", "F8", "AF4")
+AUTOMATIC_LIMITS = (800.0, 200.0, 150.0)  # µV, by `cap_size`
 MOST_VALUES = 500_000_000  # in one recording's epochs: 4 GB, or four hours of 128 channels at 250 Hz
 
 
@@ -23,12 +26,17 @@ class Cut(Preprocessor):
     """Cut each labelled span into epochs. One that touches a bad stretch or a gap is rejected."""
 
     name = "epochs"
+    phrase = "cutting into epochs of {length} s, one every {step}"
     gives = "epochs"
 
     length: float = Field(2.0, ge=0.1, description="In seconds.")
     step: Literal["auto"] | PositiveFloat = Field(
         "auto", description=f"Seconds between onsets; auto is half the length, or the whole from {DENSE} channels on."
     )
+
+    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
+        steps = (self.length / 2, self.length / 2, self.length) if self.step == "auto" else (self.step,) * 3
+        return {"step": by_cap(caps, *(f"{step:g} s" for step in steps))}
 
     def push(self, chunk: Signal, state: dict[Any, Any], notes: Notes) -> Epochs:
         size = round(self.length * chunk.rate)
@@ -71,6 +79,7 @@ class Reject(Preprocessor):
     """Reject epochs that are flat, or in which a channel spans too much."""
 
     name = "reject"
+    phrase = "rejection of epochs with a peak-to-peak amplitude above {limit}, or nowhere above {flat} µV"
     takes = "epochs"
     gives = "epochs"
 
@@ -81,9 +90,13 @@ class Reject(Preprocessor):
     )
     flat: float = Field(0.1, ge=0, description="An epoch is flat if no channel spans more µV than this.")
 
+    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
+        limits = AUTOMATIC_LIMITS if self.limit == "auto" else (self.limit,) * 3
+        return {"limit": by_cap(caps, *(f"{limit:g} µV" for limit in limits))}
+
     def push(self, chunk: Epochs, state: dict[Any, Any], notes: Notes) -> Epochs:
         # People blink more in some conditions than in others, so a limit that blinks exceed can cost a whole class.
-        automatic = 150.0 if len(chunk.channels) >= DENSE else 200.0 if len(chunk.channels) >= FEW else 800.0
+        automatic = AUTOMATIC_LIMITS[cap_size(len(chunk.channels))]
         limit = automatic if self.limit == "auto" else self.limit
         spread = np.ptp(chunk.data, axis=2).max(axis=1) * 1e6
         chunk = chunk.reject(~np.isfinite(spread), "missing samples").reject(spread <= self.flat, "flat")
@@ -94,10 +107,14 @@ class Gate(Preprocessor):
     """Exclude a recording that keeps too few of its epochs."""
 
     name = "gate"
+    phrase = "exclusion of recordings that kept under {retention} of their epochs"
     takes = "epochs"
     gives = "epochs"
 
     retention: float = Field(0.3, ge=0, le=1, description="The lowest share of epochs kept.")
+
+    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
+        return {"retention": f"{100 * self.retention:g}%"}
 
     def apply(self, data: Epochs, notes: Notes) -> Epochs:
         if not len(data):
@@ -111,6 +128,7 @@ class Harmonise(Preprocessor):
     """Bring epochs to one rate, and to a common montage if the recording has all of it."""
 
     name = "harmonise"
+    phrase = "resampling to {rate} Hz{channels}"
     takes = "epochs"
     gives = "epochs"
 
@@ -118,6 +136,10 @@ class Harmonise(Preprocessor):
     channels: Literal["all"] | tuple[str, ...] = Field(
         EMOTIV, min_length=2, description="The montage. A recording that lacks any of it keeps its own channels."
     )
+
+    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
+        clause = f", on the channels {' '.join(self.channels)} where a recording had them all"
+        return {"channels": "" if self.channels == "all" else clause}
 
     def apply(self, data: Epochs, notes: Notes) -> Epochs:
         montage = data.channels if self.channels == "all" else known_sites(self.channels, "harmonise.channels")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -12,8 +13,9 @@ from pydantic import Field, model_validator
 
 from mindload import Array, MindloadError, Notes, Preprocessor, Signal
 from mindload.lazy import mne, np, scipy
+from mindload.signals import Skipped
 
-from .montage import DENSE
+from .montage import DENSE, by_cap
 
 
 def check_band(low: float, high: float | None) -> None:
@@ -44,6 +46,7 @@ class Notch(Preprocessor):
     """Remove the mains frequency."""
 
     name = "notch"
+    phrase = "a zero-phase mains notch"
 
     frequency: float | None = Field(None, gt=0, description="In Hz. Unset, it is the dataset's `mains`.")
 
@@ -51,7 +54,7 @@ class Notch(Preprocessor):
         centre = self.frequency or data.mains
         half_width = centre / 400 + 0.5
         if centre + half_width >= data.rate / 2:
-            notes["notch_skipped"] = f"{centre:g} Hz is above what {data.rate:g} Hz can hold"
+            notes["notch_skipped"] = Skipped(f"{centre:g} Hz is above what {data.rate:g} Hz can hold")
             return data
         return replace(data, data=band_passed(data.data, data.rate, centre + half_width, centre - half_width))
 
@@ -60,6 +63,7 @@ class Bandpass(Preprocessor):
     """Keep a band of frequencies."""
 
     name = "bandpass"
+    phrase = "a zero-phase FIR band-pass of {low}–{high} Hz"
 
     low: float = Field(0.5, ge=0.01, description="Lower edge in Hz.")
     high: float = Field(45.0, gt=0, description="Upper edge in Hz.")
@@ -83,9 +87,14 @@ class Downsample(Preprocessor):
     """Lower the sampling rate, so that the later steps have less to do."""
 
     name = "downsample"
+    phrase = "downsampling to at most {rate}"
 
     rate: float = Field(128.0, ge=16, description=f"In Hz, under {DENSE} channels. A slower recording stays as it is.")
     dense_rate: float = Field(250.0, ge=16, description=f"In Hz, from {DENSE} channels on.")
+
+    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
+        rates = (self.rate, self.rate, self.dense_rate)
+        return {"rate": by_cap(caps, *(f"{rate:g} Hz" for rate in rates)), "dense_rate": ""}
 
     def apply(self, data: Signal, notes: Notes) -> Signal:
         target = self.dense_rate if len(data.channels) >= DENSE else self.rate

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal
 
@@ -10,11 +11,12 @@ from pydantic import Field
 
 from mindload import Array, Notes, Preprocessor, Signal
 from mindload.lazy import np
+from mindload.signals import Skipped, Unconverged
 
 from .filters import band_passed
 from .iclabel import CLASSES, class_probabilities
 from .infomax import extended_infomax
-from .montage import DENSE, FEW
+from .montage import DENSE, FEW, by_cap
 
 FRONTAL_SETS = (("AF3", "AF4", "F7", "F8"), ("Fp1", "Fp2", "F7", "F8"))
 SAMPLES_PER_WEIGHT = 100  # per entry of the unmixing matrix; only longer recordings are thinned out for the fit
@@ -25,6 +27,7 @@ class Ica(Preprocessor):
     """Remove artefact components: those that ICLabel names on dense caps, else those that follow the forehead."""
 
     name = "ica"
+    phrase = "extended infomax ICA, removing {rule}"
     citation = (
         "Ablin et al. 2018, Faster ICA by preconditioning with Hessian approximations; "
         "Pion-Tonachini et al. 2019, ICLabel"
@@ -43,9 +46,20 @@ class Ica(Preprocessor):
     )
     tolerance: float | None = Field(
         None,
+        repr=False,
         gt=0,
         description="Largest gradient at which the fit stops. Unset: 0.001, or a large fit's sampling noise.",
     )
+
+    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
+        rules = {
+            "frontal": f"components that correlated at least {self.correlation:g} with the frontal mean",
+            "iclabel": f"components, of those for {self.variance:.0%} of the variance, that ICLabel took for "
+            f"{' or '.join(self.artefacts)} artefacts with probability {self.probability:g} or more",
+        }
+        chosen = ("frontal", "frontal", "iclabel") if self.rule == "auto" else (self.rule,) * 3
+        within_rule = dict.fromkeys(("correlation", "variance", "artefacts", "probability"), "")
+        return within_rule | {"rule": by_cap(caps, *(rules[rule] for rule in chosen))}
 
     def apply(self, data: Signal, notes: Notes) -> Signal:
         by_iclabel = self.rule == "iclabel" or (self.rule == "auto" and len(data.channels) >= DENSE)
@@ -58,19 +72,19 @@ class Ica(Preprocessor):
             "no frontal channel": not (frontal or by_iclabel),
         }
         if any(obstacles.values()):
-            notes["ica_skipped"] = ", ".join(reason for reason, holds in obstacles.items() if holds)
+            notes["ica_skipped"] = Skipped(", ".join(reason for reason, holds in obstacles.items() if holds))
             return data
         fitted_on = band_passed(data.pick(channels).data, data.rate, 1.0, None, keep=good)
         means = fitted_on.mean(axis=1)
         covariance = fitted_on @ fitted_on.T / fitted_on.shape[1] - np.outer(means, means)  # np.cov would copy
         count = _component_count(covariance, self.variance if by_iclabel else 1.0)
         if not count:
-            notes["ica_skipped"] = "no signal"
+            notes["ica_skipped"] = Skipped("no signal")
             return data
         stride = max(1, fitted_on.shape[1] // (SAMPLES_PER_WEIGHT * count**2))
         unmixing, converged = extended_infomax(fitted_on[:, ::stride], count, self.tolerance)
         if not converged:
-            notes["ica_unconverged"] = "it stopped above its tolerance"
+            notes["ica_unconverged"] = Unconverged("it stopped above its tolerance")
         if by_iclabel:
             removed = self._labelled(class_probabilities(unmixing, fitted_on, data.rate, channels), notes)
         else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from functools import cache
 
 from mindload import Array, MindloadError
@@ -58,3 +59,17 @@ def positioned_info(channels: tuple[str, ...], rate: float) -> mne.Info:
     if unknown := set(channels) - set(scalp_sites().values()):
         raise MindloadError(f"The channel '{min(unknown)}' has no position. Put the step 'channels' first.")
     return mne.create_info(list(channels), rate, "eeg").set_montage(standard_montage(), verbose="error")
+
+
+def cap_size(channels: int) -> int:
+    """0 under FEW channels, 1 under DENSE, and 2 from there on."""
+    return (channels >= FEW) + (channels >= DENSE)
+
+
+def by_cap(caps: Collection[int], *texts: str) -> str:
+    """For a methods section: what applied to these caps, given what applies at each `cap_size`."""
+    sizes = (f"under {FEW}", f"{FEW} to {DENSE - 1}", f"{DENSE} or more")
+    used = sorted(set(map(cap_size, caps))) or [0, 1, 2]
+    if len({texts[size] for size in used}) == 1:
+        return texts[used[0]]
+    return " or ".join(f"{texts[size]} ({sizes[size]} channels)" for size in used)

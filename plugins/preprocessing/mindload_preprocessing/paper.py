@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from pydantic import Field, field_validator
 
-from mindload import Preprocessor, Sequential, by_name, suggestion
+from mindload import Preprocessor, by_name
+from mindload.errors import suggestion
 
 from .epoching import Harmonise
 from .filters import Bandpass, Downsample
+from .sequence import Sequential
 
 HEADROOM = 2.8  # sampling rate per Hz of the band's upper edge, which leaves room for both filters' slopes
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from pydantic import Field
 
 from mindload import Array, Epochs, Notes, Preprocessor
 from mindload.lazy import np
+from mindload.signals import Skipped
 
 from .channels import faint
 from .montage import FEW
@@ -23,6 +25,11 @@ class Repair(Preprocessor):
     """Rebuild each epoch's dead or noisy channels, then take the average reference. Too many reject the epoch."""
 
     name = "repair"
+    phrase = (
+        "within each epoch, interpolation of up to {share} of the channels (those that were dead, {noise} times as "
+        "noisy as the median, or over {limit} µV from it), rejection if the median spanned over {common} µV, and the "
+        "average reference"
+    )
     takes = "epochs"
     gives = "epochs"
     citation = "Perrin et al. 1989, Spherical splines for scalp potential and current density mapping"
@@ -38,6 +45,9 @@ class Repair(Preprocessor):
         0.25, ge=0, le=0.5, description=f"The largest share of channels to rebuild. Under {FEW} channels, none is."
     )
 
+    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
+        return {"share": f"{100 * self.share:g}%"}
+
     def push(self, chunk: Epochs, state: dict[Any, Any], notes: Notes) -> Epochs:
         if not len(chunk):
             return chunk
@@ -48,7 +58,7 @@ class Repair(Preprocessor):
             data[start : start + BATCH] = batch.data
             reasons.append(batch.rejected)
         if len(chunk.channels) < FEW:
-            notes["interpolation_skipped"] = f"under {FEW} channels"
+            notes["interpolation_skipped"] = Skipped(f"under {FEW} channels")
         notes["interpolated"] = "; ".join(f"{name} in {count} epochs" for name, count in sorted(counts.items()))
         return replace(chunk, data=data, rejected=np.concatenate(reasons), cap=chunk.channels, dead=dead)
 

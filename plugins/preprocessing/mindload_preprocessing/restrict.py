@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -23,12 +24,16 @@ class Restrict(Preprocessor):
     """
 
     name = "restrict"
+    phrase = "restriction of each epoch to {region} channels, from {low} Hz{high}"
     takes = "epochs"
     gives = "epochs"
 
     region: Literal["all", "frontal", "not-frontal"] = Field("all", description="Frontal are the Fp, AF and F rows.")
     low: float = Field(0.0, ge=0, description="Lowest frequency kept, in Hz.")
     high: float | None = Field(None, gt=0, description="Frequencies from here on are removed, in Hz.")
+
+    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
+        return {"high": " up" if self.high is None else f" to {self.high:g} Hz"}
 
     @model_validator(mode="after")
     def _rising(self) -> Self:

@@ -5,11 +5,10 @@ from __future__ import annotations
 from functools import lru_cache
 
 from mindload import Array, MindloadError
+from mindload.constants import HEAD_CENTRE
 from mindload.lazy import np
 
 from .montage import standard_montage
-
-HEAD_CENTRE = (0.0, -0.017, 0.0)  # metres, in the montage's own frame
 
 
 def interpolator(channels: tuple[str, ...], bad: Array) -> Array:

@@ -1,17 +1,23 @@
-"""Commands beyond `run`. Each public module or subpackage here gives its own as `COMMANDS`."""
-
-import pkgutil
-from importlib import import_module
+"""The report, decoders, and the commands beyond `run`."""
 
 import click
 
-from mindload import Results, hookimpl, log
+from mindload import Results, hookimpl
+from mindload.errors import log
+
+from .check import check as check_command
+from .decoders.commands import card, predict, train
+from .fetch import fetch as fetch_command
+from .live.command import live as live_command
+from .new_plugin import new_plugin as new_plugin_command
+from .report import report as report_command
+from .study import study as study_command
 
 
 @hookimpl
 def mindload_commands() -> list[click.Command]:
-    modules = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
-    return [command for name in modules for command in getattr(import_module(f"{__name__}.{name}"), "COMMANDS", ())]
+    decoders = [train, card, predict, live_command]
+    return [check_command, fetch_command, study_command, report_command, new_plugin_command, *decoders]
 
 
 @hookimpl

@@ -1,6 +1,7 @@
 """Aligners: maps between datasets and between people."""
 
-from mindload import Aligner, find_components, hookimpl
+from mindload import Aligner, hookimpl
+from mindload.component import find_components
 
 
 @hookimpl

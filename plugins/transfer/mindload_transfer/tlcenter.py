@@ -35,7 +35,9 @@ class TlCenter(Aligner):
         "brain-computer interfaces"
     )
 
-    tolerance: float = Field(1e-4, gt=0, description="How far a centre may lie from the exact mean, in log units.")
+    tolerance: float = Field(
+        1e-4, repr=False, gt=0, description="How far a centre may lie from the exact mean, in log units."
+    )
 
     def fit(self, x: Array, cohort: Cohort, reserved: Array | None) -> tuple[Alignment, Array]:
         target_rows(self, cohort)

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from mindload import Aligner, Arm, Component, Experiment, Outcome, Skip, Specialist, Summary, by_name
+from mindload import Aligner, Arm, Experiment, Specialist, Summary, by_name
+from mindload.component import Component
+from mindload.jobs import Outcome, Skip
 from mindload.lazy import pd
 
 from ..transfer import Tested

@@ -10,22 +10,12 @@ from typing import Any
 
 from pydantic import Field
 
-from mindload import (
-    Component,
-    Dataset,
-    Experiment,
-    Figure,
-    Job,
-    MindloadError,
-    NotPossibleError,
-    Outcome,
-    Skip,
-    Summary,
-    finished,
-    suggestion,
-)
+from mindload import Dataset, Experiment, Figure, MindloadError, NotPossibleError, Summary
+from mindload.component import Component
+from mindload.constants import PAPER
+from mindload.errors import suggestion
+from mindload.jobs import Job, Outcome, Skip, finished
 from mindload.lazy import pd
-from mindload_models.paired import PAPER
 
 from ..comparison import Comparison
 from .published import add_published, beside_published

@@ -8,20 +8,10 @@ from typing import Any
 
 from pydantic import Field
 
-from mindload import (
-    Arm,
-    Component,
-    Dataset,
-    Experiment,
-    Job,
-    MindloadError,
-    Outcome,
-    Skip,
-    Specialist,
-    Summary,
-    by_name,
-    suggestion,
-)
+from mindload import Arm, Dataset, Experiment, MindloadError, Specialist, Summary, by_name
+from mindload.component import Component
+from mindload.errors import suggestion
+from mindload.jobs import Job, Outcome, Skip
 from mindload.lazy import pd, scipy
 
 from ..statistics import difference_tests

@@ -7,7 +7,9 @@ from itertools import product
 
 from pydantic import Field
 
-from mindload import Arm, Component, Experiment, Outcome, Skip, Specialist, Summary, by_name
+from mindload import Arm, Experiment, Specialist, Summary, by_name
+from mindload.component import Component
+from mindload.jobs import Outcome, Skip
 
 from .scored import Case, Contrast, Scored, called, held_out
 

@@ -6,11 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pydantic import Field
 
-from mindload import Arm, Array, Component, Experiment, Job, Outcome, Request, Skip, Specialist, Summary, View, by_name
+from mindload import Arm, Array, Experiment, Specialist, Summary, View, by_name
+from mindload.component import Component
+from mindload.constants import EMOTIV
+from mindload.jobs import Job, Outcome, Request, Skip
 from mindload.lazy import np
 from mindload_features.common_montage import CommonMontage
 from mindload_features.psd import Psd
-from mindload_preprocessing.epoching import EMOTIV, Harmonise
+from mindload_preprocessing.epoching import Harmonise
 
 from .scored import Case, Contrast, Scored, called, full_name, held_out
 

@@ -8,7 +8,9 @@ from itertools import pairwise, permutations
 
 from pydantic import Field
 
-from mindload import Aligner, Arm, Component, Experiment, Outcome, Skip, Specialist, Summary, by_name
+from mindload import Aligner, Arm, Experiment, Specialist, Summary, by_name
+from mindload.component import Component
+from mindload.jobs import Outcome, Skip
 
 from ..statistics import difference_tests
 from ..transfer import Tested

@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import Field
 
-from mindload import Experiment, Job, Outcome, Request, Skip, Summary, finished
+from mindload import Experiment, Summary
+from mindload.jobs import Job, Outcome, Request, Skip, finished
 
 from .analysis import Analysis, case_of, scheme_for
 

@@ -8,7 +8,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
-from mindload import Aligner, Arm, Experiment, Job, Outcome, Skip, Specialist, Summary, mean_interval
+from mindload import Aligner, Arm, Experiment, Specialist, Summary
+from mindload.engine import mean_interval
+from mindload.jobs import Job, Outcome, Skip
 from mindload.lazy import np, pd
 
 from ..intervals import above_chance

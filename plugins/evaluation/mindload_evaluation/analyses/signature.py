@@ -8,7 +8,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from mindload import Array, Experiment, Job, Outcome, Request, Skip, Summary, finished, mean_interval
+from mindload import Array, Experiment, Summary
+from mindload.engine import mean_interval
+from mindload.jobs import Job, Outcome, Request, Skip, finished
 from mindload.lazy import np, pd
 from mindload_features.psd import Band, Psd
 from mindload_preprocessing.montage import standard_montage

@@ -7,7 +7,9 @@ from itertools import combinations
 
 from pydantic import Field, field_validator
 
-from mindload import Arm, Component, Experiment, Outcome, Skip, Specialist, Summary, by_name
+from mindload import Arm, Experiment, Specialist, Summary, by_name
+from mindload.component import Component
+from mindload.jobs import Outcome, Skip
 from mindload.lazy import pd
 from mindload_models.combinations import Combination, Vote
 

@@ -8,23 +8,12 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from mindload import (
-    Arm,
-    Component,
-    Data,
-    Evaluator,
-    Experiment,
-    Job,
-    MindloadError,
-    Outcome,
-    Skip,
-    Summary,
-    by_name,
-    finished,
-    suggestion,
-)
+from mindload import Arm, Evaluator, Experiment, MindloadError, Summary, by_name
+from mindload.component import Component
+from mindload.constants import PAPER
+from mindload.errors import suggestion
+from mindload.jobs import Data, Job, Outcome, Skip, finished
 from mindload.lazy import pd
-from mindload_models.paired import PAPER
 
 from .analysis import Analysis, refuse_if_empty, unused_options
 from .published import add_published

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import click
 
-from mindload import MindloadError, Workers, check_writable, drafted, write_csv
-from mindload.options import experiment_from
+from mindload import MindloadError, check_writable, drafted
+from mindload.cli import experiment_from
+from mindload.engine import Workers, write_csv
 
 from .audit import Audit, audit
 from .summary import summary
 
-__all__ = ["COMMANDS", "Audit", "audit", "summary"]
+__all__ = ["Audit", "audit", "summary"]
 
 
 @click.command()
@@ -47,6 +48,3 @@ def check(
             raise MindloadError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from None
     if found.errors:
         raise click.exceptions.Exit(1)
-
-
-COMMANDS = [check]

@@ -6,25 +6,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from mindload import (
-    Array,
-    Dataset,
+from mindload import Array, Dataset, MindloadError, Recording, Scheme, Span
+from mindload.datasets import labels_of
+from mindload.engine import (
+    KEPT,
+    Acquisition,
+    Block,
+    Filed,
     Fingerprint,
-    MindloadError,
-    Recording,
-    Scheme,
-    Span,
     Workers,
+    acquisition_traits,
+    check_people,
     copies,
+    faulty_sites,
+    find_confounds,
     fingerprint,
-    labels_of,
+    is_duplicate,
     load_signal,
+    person,
 )
-from mindload.acquisition import Acquisition, Electrodes, faulty_sites
-from mindload.confounds import KEPT, Block, acquisition_traits, confounds
-from mindload.duplicates import Filed, is_duplicate
 from mindload.lazy import np, pd
-from mindload.people import check_people, person
+from mindload.signals import Electrodes
 from mindload_datasets.own import OwnRecordings, Problem
 from mindload_datasets.units import amplitude
 from mindload_preprocessing import electrodes
@@ -98,7 +100,7 @@ class Audited:
             for place, span in enumerate(found.spans)
             if span.condition in labels
         ]
-        return confounds(blocks, list(self.scheme))
+        return find_confounds(blocks, list(self.scheme))
 
 
 @dataclass(frozen=True)

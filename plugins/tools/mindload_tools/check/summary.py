@@ -7,8 +7,8 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from mindload import some
-from mindload.confounds import confounded
+from mindload.engine import confounded
+from mindload.errors import some
 from mindload_datasets.units import BAND, PLAUSIBLE
 
 from .audit import Audit, Audited, Measured

@@ -7,9 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from mindload import Component
-
-COMMANDS = ()
+from mindload.component import Component
 
 
 class ConformanceError(AssertionError):

@@ -16,7 +16,7 @@ import numpy as np
 from mindload import (
     Aligner,
     Array,
-    Component,
+    Classifier,
     Context,
     Dataset,
     Epochs,
@@ -24,16 +24,13 @@ from mindload import (
     Experiment,
     Preprocessor,
     Results,
-    Runner,
     Signal,
-    Skip,
     Specialist,
     View,
-    load_signal,
-    load_state,
-    save_state,
 )
-from mindload_models.classifiers import Classifier
+from mindload.component import Component
+from mindload.engine import Runner, load_signal, load_state, save_state
+from mindload.jobs import Skip
 from mindload_models.paired import Paired
 
 from . import ConformanceError
@@ -148,7 +145,7 @@ def check_specialist(model: Specialist, blamed: Component | None = None) -> None
 
     def answer(predictor: Any, rows: slice = slice(None)) -> Array:
         if model.access() != "none":
-            predictor = predictor.adapt(*person.disclosed(model.access()))
+            predictor = predictor.adapt(*person.visible(model.access()))
         return _calling(owner, predictor.predict, {view: values[rows] for view, values in person.features.items()})
 
     predictor = _calling(owner, model.fit, cohort, Context())
@@ -176,7 +173,7 @@ def check_aligner(aligner: Aligner) -> None:
             _expect(_close(aligned, aligner.fit(x, relabelled, reserved)[1]), aligner, "declare `supervised`")
         maps = [alignment, _reloaded(aligner, alignment)]
         if aligner.access != "none":
-            known, labels = person.disclosed(aligner.access)
+            known, labels = person.visible(aligner.access)
             maps = [own.adapt(view.of(known), labels) for own in maps]
         mapped = _calling(aligner, maps[0], new)
         _expect(_close(mapped[3:4], maps[0](new[3:4])), aligner, "map an epoch alone as in a batch")
@@ -184,12 +181,8 @@ def check_aligner(aligner: Aligner) -> None:
 
 
 def check_classifier(classifier: Classifier) -> None:
-    cls = type(classifier)
-    _expect(cls.fit is not Classifier.fit or cls.trainer is not Classifier.trainer, classifier, "define `fit`")
-    calibrates = classifier.gives_probabilities or cls.calibrate is not Classifier.calibrate
-    _expect(calibrates, classifier, "define `calibrate`, since it gives no probabilities")
-    # The rest shows once it is paired with a view.
-    check_specialist(Paired.named({"view": "psd", "classifier": classifier}), blamed=classifier)
+    view = {"vector": "psd", "covariance": "covariance", "signal": "waveform"}[classifier.takes[-1]]
+    check_specialist(Paired.named({"view": view, "classifier": classifier}), blamed=classifier)
 
 
 def check_evaluator(evaluator: Evaluator, **changes: Any) -> None:

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mindload import Array, Cohort, Dataset, Epochs, Signal, View, load_signal
+from mindload import Array, Cohort, Dataset, Epochs, Signal, View
+from mindload.engine import load_signal
 
 RATE = 128.0
 CHANNELS = ("Fp1", "Fp2", "F7", "F8", "C3", "C4", "O1", "O2")

@@ -1,8 +1,8 @@
 """Decoders: train one on a whole dataset, keep it in a file, and apply it to new recordings or to a stream."""
 
-from .commands import COMMANDS
 from .decoder import Decoder
-from .streaming import Row, Stream
+from .streaming import Stream
 from .training import train
+from .windows import Row
 
-__all__ = ["COMMANDS", "Decoder", "Row", "Stream", "train"]
+__all__ = ["Decoder", "Row", "Stream", "train"]

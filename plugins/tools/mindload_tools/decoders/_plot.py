@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from mindload import MindloadError, drafted
 
 from . import cards
-from .decoder import OK, Decoder
+from .decoder import Decoder
+from .windows import OK
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9")  # told apart with every common colour blindness
 HIGHEST = "#D55E00"

@@ -7,28 +7,29 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
-from mindload import Array, Cohort, Epochs, Features, MindloadError, Signal, copies, fingerprint, suggestion
+from mindload import Array, Cohort, Epochs, Features, MindloadError, Signal
+from mindload.constants import UNLABELLED_EPOCHS
+from mindload.engine import copies, fingerprint
+from mindload.errors import suggestion
 from mindload.lazy import np
-from mindload_evaluation.splits import UNLABELLED_EPOCHS
 
 from .signs import SIGNS
 from .streaming import windows_of
+from .windows import WindowDecoder
 from .world import OUTSIDE, Watch
 
-if TYPE_CHECKING:
-    from .decoder import Decoder
-
+D = TypeVar("D", bound=WindowDecoder)
 FEWEST_WINDOWS = 5  # per class; a mean of fewer is mostly noise
 
 
-def wanted(decoder: Decoder) -> tuple[str, ...]:
+def wanted(decoder: WindowDecoder) -> tuple[str, ...]:
     """The classes that the person must be recorded in."""
     return {"none": (), "baseline": decoder.classes[:1]}.get(decoder.access, decoder.classes)
 
 
-def request(decoder: Decoder) -> str:
+def request(decoder: WindowDecoder) -> str:
     options = " ".join(f"--adapt {shlex.quote(f'{name}=RECORDING')}" for name in wanted(decoder))
     what = "a baseline recording" if decoder.access == "baseline" else "a recording of every condition"
     return (
@@ -37,7 +38,7 @@ def request(decoder: Decoder) -> str:
     )
 
 
-def class_named(decoder: Decoder, word: str) -> str:
+def class_named(decoder: WindowDecoder, word: str) -> str:
     """The class that a user means by its name, or by one of its conditions."""
     known = {own.lower(): name for name, owns in zip(decoder.classes, decoder.conditions, strict=True) for own in owns}
     known |= {name.lower(): name for name in decoder.classes}
@@ -46,7 +47,7 @@ def class_named(decoder: Decoder, word: str) -> str:
     return word if word in decoder.classes else known[word.lower()]
 
 
-def check_cover(decoder: Decoder, classes: Iterable[str]) -> None:
+def check_cover(decoder: WindowDecoder, classes: Iterable[str]) -> None:
     given = set(classes)
     if missing := [name for name in wanted(decoder) if name not in given]:
         raise MindloadError(f"No adaptation recording is of class '{missing[0]}'. {request(decoder)}")
@@ -54,7 +55,7 @@ def check_cover(decoder: Decoder, classes: Iterable[str]) -> None:
         raise MindloadError(f"A recording of class '{min(spare)}' is no baseline. {request(decoder)}")
 
 
-def adapted(decoder: Decoder, recordings: Mapping[str, Any]) -> Decoder:
+def adapted(decoder: D, recordings: Mapping[str, Any]) -> D:
     """The person's own decoder, whose world is centred on their recordings."""
     given = [
         (class_named(decoder, word), recording)
@@ -64,7 +65,9 @@ def adapted(decoder: Decoder, recordings: Mapping[str, Any]) -> Decoder:
     check_cover(decoder, (name for name, _ in given))
     signals = [(name, decoder.signal_of(recording)) for name, recording in given]
     prints = tuple(fingerprint(signal) for _, signal in signals)
-    for first, second, _ in copies(prints):
+    same = copies(prints)
+    if same:
+        first, second, _ = same[0]
         raise MindloadError(
             f"The adaptation recordings of '{given[first][0]}' and '{given[second][0]}' hold the same signal. "
             "Record each condition on its own."
@@ -72,7 +75,7 @@ def adapted(decoder: Decoder, recordings: Mapping[str, Any]) -> Decoder:
     person, signs = _person(decoder, signals)
     if decoder.access == "unlabelled":
         person = person[_mixed(person.labels, np.array(decoder.shares))]
-    predictor = decoder.predictor.adapt(*person.disclosed(decoder.access))
+    predictor = decoder.predictor.adapt(*person.visible(decoder.access))
     if not decoder.world:
         return replace(decoder, predictor=predictor, adapted_on=prints)
     foreign = Watch(decoder.world).push(signs).count(OUTSIDE) > len(signs) / 2
@@ -80,7 +83,7 @@ def adapted(decoder: Decoder, recordings: Mapping[str, Any]) -> Decoder:
     return replace(decoder, card=card, predictor=predictor, adapted_on=prints, world=decoder.world.around(signs))
 
 
-def usable_windows(decoder: Decoder, signal: Signal) -> Iterator[Epochs]:
+def usable_windows(decoder: WindowDecoder, signal: Signal) -> Iterator[Epochs]:
     """The windows of an adaptation recording, in batches. They may be from any device, but must be EEG."""
     watch = decoder.watch()
     for epochs in windows_of(decoder, signal, {}):
@@ -91,7 +94,7 @@ def usable_windows(decoder: Decoder, signal: Signal) -> Iterator[Epochs]:
         yield epochs
 
 
-def _person(decoder: Decoder, signals: list[tuple[str, Signal]]) -> tuple[Cohort, Array]:
+def _person(decoder: WindowDecoder, signals: list[tuple[str, Signal]]) -> tuple[Cohort, Array]:
     """The windows that are adapted on, and their signs."""
     parts: list[Features] = []
     signs: list[Array] = []

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
 
-from mindload import METRICS, Corpus, Dataset, Experiment, NotPossibleError, Runner, mean_interval
-from mindload.confounds import confounded
+from mindload import Dataset, Experiment, NotPossibleError
+from mindload.constants import FEWEST_SUBJECTS, METRICS
+from mindload.engine import Corpus, Runner, confounded, mean_interval
 from mindload.lazy import pd
-from mindload_evaluation.statistics import FEWEST_SUBJECTS
 
 SCORED_ON = {"auc": "AUC", "macro_f1": "macro-F1", "balanced_accuracy": "balanced accuracy", "sham_auc": "sham AUC"}
 UNSTEADY = 0.1  # share of windows that an artefact may move into or out of the highest class

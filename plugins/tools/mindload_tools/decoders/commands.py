@@ -10,14 +10,16 @@ from typing import Any
 
 import click
 
-from mindload import MindloadError, check_writable, log, write_csv
+from mindload import MindloadError, check_writable
+from mindload.cli import experiment_from, experiment_options, runner_from
+from mindload.engine import write_csv
+from mindload.errors import log
 from mindload.lazy import pd
-from mindload.options import experiment_from, experiment_options, runner_from
 
 from . import cards, storage, training
-from .decoder import OK
 from .headsets import HEADSETS
 from .options import PATH, advise, decoder_from, decoder_options, naming, read, reading_from
+from .windows import OK
 from .world import OUTSIDE
 
 PICTURES = (".png", ".svg", ".pdf")
@@ -88,6 +90,3 @@ def predict(file: Path, recordings: tuple[Path, ...], plot: Path | None, overwri
         from ._plot import draw
 
         draw(table, decoder, plot)
-
-
-COMMANDS = [train, card, predict]

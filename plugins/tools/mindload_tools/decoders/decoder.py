@@ -2,91 +2,76 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from mindload import (
-    Access,
-    Array,
-    Epochs,
-    Features,
-    Fingerprint,
-    MindloadError,
-    Notes,
-    Predictor,
-    Preprocessor,
-    Registry,
-    Signal,
-    View,
-    copies,
-    fingerprint,
-    load_state,
-)
+from mindload import Array, Epochs, MindloadError, Notes, Registry, Signal
+from mindload.engine import Fingerprint, copies, fingerprint, load_state
 from mindload.lazy import mne, np, pd
-from mindload_models.own_network import load_code
-from mindload_models.smoothing import Smoother
+from mindload_models.own_network import loaded_module
 
-from . import adapting, headsets, storage
-from .signs import Signs
-from .streaming import Row, Stream, smoother_over, windows_of
-from .world import Watch, World
-
-OK = "ok"
-_SIGNS = Signs.model_construct()
-MOST_WINDOW_VALUES = 10_000_000  # channels × samples
+from . import adapting, functions, storage
+from .streaming import Stream, smoother_over, windows_of
+from .windows import WindowDecoder
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Decoder:
-    """Get one from `train` or `Decoder.load`. The names of these fields are part of the file format."""
+class Decoder(WindowDecoder):
+    """Turns one person's raw EEG into class probabilities. Get one from `train` or `Decoder.load`.
 
-    card: dict[str, Any]  # what it was trained on, and how it scored
-    extras: dict[str, list[str]]  # modules that it needs, by optional extra
-    classes: tuple[str, ...]  # lowest load first
-    conditions: tuple[tuple[str, ...], ...]  # of each class, in training
-    shares: tuple[float, ...]  # of each class among the training epochs
-    channels: tuple[str, ...]  # that a recording must have
-    sites: tuple[str, ...]  # that go into preprocessing, if the recording has them
-    mains: float
-    preprocess: Preprocessor
-    seconds: float  # the length of a window
-    rate: float  # of the epochs
-    montage: tuple[str, ...]  # the channels of the epochs
-    rereference: bool  # whether training moved its recordings onto `montage` and referenced them again
-    views: tuple[View, ...]
-    inputs: tuple[tuple[str, ...], ...]  # hashes of the files that the preprocessing, then each view, reads
-    predictor: Predictor
-    access: Access
-    adapt_seconds: float | None  # how much of an adaptation recording is used, if not all
-    adapted_on: tuple[tuple[str, Array], ...] = ()  # fingerprints of the person's adaptation recordings
-    world: World | None = None  # a decoder of format 1 has none, and answers whatever its preprocessing lets through
+    Attributes
+    ----------
+    classes : tuple of str
+        From the lowest load to the highest.
+    channels : tuple of str
+        The sites that a recording must have.
+    seconds : float
+        The length of a window.
+    card : dict
+        What it was trained on, and how it scored.
+    """
 
     def __repr__(self) -> str:
         return f"<Decoder {self.card['model']}: {' / '.join(self.classes)} from {len(self.channels)} channels>"
 
     @staticmethod
-    def load(path: str | Path, code: Iterable[str | Path] = (), registry: Registry | None = None) -> Decoder:
-        """Open a decoder file. No code runs but `code`: the source files of your own networks in it."""
-        for file in code:
-            load_code(file)
+    def load(
+        path: str | Path,
+        code: Iterable[str | Path | Callable[[Epochs], Array]] = (),
+        registry: Registry | None = None,
+        trust: Collection[str] = (),
+    ) -> Decoder:
+        """Open a decoder file. No code runs but what you name here.
+
+        Parameters
+        ----------
+        path : path
+        code : list of paths or functions, optional
+            The source files of your own networks in it, and the functions that it has as views.
+        registry : Registry, optional
+            In place of the installed plugins.
+        trust : list of str, optional
+            Full names of the types that its estimators may hold, beside scikit-learn's and pyRiemann's.
+        """
+        code = list(code)
+        modules = [loaded_module(given) for given in code if not callable(given)]
         with storage.opened(Path(path)) as (manifest, archive):
             storage.check_extras(manifest["extras"])
-            state = storage.migrated(load_state(archive, registry, manifest["format"]), manifest["format"])
+            state = storage.migrated(load_state(archive, registry, manifest["format"], trust), manifest["format"])
             decoder = Decoder(manifest["card"], manifest["extras"], **state)
             storage.check_inputs((decoder.preprocess, *decoder.views), decoder.inputs)
+            if code:
+                decoder = replace(decoder, views=functions.bound(decoder, list(filter(callable, code)), modules))
             decoder._try_out()
             return decoder
 
     def _try_out(self) -> None:
         """Decode one window of noise, so that arrays which do not fit together show on loading."""
-        size = round(self.seconds * self.rate)
-        if not 0 < size * len(self.montage) <= MOST_WINDOW_VALUES or len(self.shares) != len(self.classes):
-            raise ValueError("its windows or classes make no sense")
-        noise, none = 1e-5 * np.random.default_rng(0).standard_normal((1, len(self.montage), size)), np.zeros(1, int)
-        window = Epochs(noise, self.rate, self.montage, none, none, np.full(1, ""))
+        window = self.noise()
+        if len(self.shares) != len(self.classes):
+            raise ValueError("its classes make no sense")
         if self.world:
             self.world.check(len(self.montage))
         try:
@@ -97,13 +82,25 @@ class Decoder:
             raise ValueError("it does not give a probability for each class")
 
     def save(self, path: str | Path) -> None:
+        """Write it to one file, whole or not at all."""
         state = {field.name: getattr(self, field.name) for field in fields(self)}
         storage.write(Path(path), {key: state.pop(key) for key in ("card", "extras")}, state)
 
     def predict(self, recording: mne.io.BaseRaw | Signal, smooth: float = 0.0) -> pd.DataFrame:
-        """A row per window: `onset`, `p_<class>` and `quality`, which is "ok" or the reason for abstaining.
+        """Decode a whole recording.
 
-        The table's `attrs["notes"]` say what the preprocessing changed, as qc.csv does.
+        Parameters
+        ----------
+        recording : mne.io.Raw
+            In volts, at any rate, with at least the decoder's `channels`.
+        smooth : float, default 0
+            Seconds of earlier windows that are averaged into each.
+
+        Returns
+        -------
+        table : DataFrame
+            A row per window: `onset` in seconds, `p_<class>`, and `quality`, which is "ok" or the reason for
+            abstaining. Its `attrs["notes"]` say what the preprocessing changed, as qc.csv does.
         """
         signal = self.signal_of(recording)
         self.check_ready(signal)
@@ -111,15 +108,34 @@ class Decoder:
         rows = [row for epochs in windows_of(self, signal, notes) for row in self.rows(epochs, smoother, watch)]
         if not rows:
             raise MindloadError(f"At {signal.data.shape[1] / signal.rate:g} s it is shorter than one window.")
-        (table := pd.DataFrame(rows)).attrs["notes"] = notes
+        table = pd.DataFrame(rows)
+        table.attrs["notes"] = notes
         return table
 
     def stream(self, channels: Sequence[str], rate: float, smooth: float = 0.0) -> Stream:
-        """An object to push chunks of a signal with these channels to. It gives the rows that `predict` would."""
+        """Start decoding a signal that arrives in chunks. The rows are those that `predict` would give.
+
+        Parameters
+        ----------
+        channels : list of str
+            The names of the chunks' rows.
+        rate : float
+            In Hz.
+        smooth : float, default 0
+            As for `predict`.
+        """
+        self.check_causal()
+        self.check_ready()
         return Stream(self, Signal(np.empty((len(channels), 0)), float(rate), tuple(channels)), smooth)
 
     def adapt(self, recordings: Mapping[str, Any]) -> Decoder:
-        """A decoder for one person, from their recordings (a Raw or a list of them) by class or condition."""
+        """Give a decoder for one person.
+
+        Parameters
+        ----------
+        recordings : dict of str to mne.io.Raw or list of them
+            That person's, by class or condition. They are never predicted afterwards.
+        """
         self.check_adaptable()
         return adapting.adapted(self, recordings)
 
@@ -147,59 +163,3 @@ class Decoder:
                     "It holds the same signal as an adaptation recording, and a recording is never adapted on itself. "
                     "Adapt on other recordings of this person."
                 )
-
-    def pick(self, names: Sequence[str]) -> list[int]:
-        """The places, among a recording's channels, of those that go into preprocessing."""
-        sites = headsets.sites_of(names, self.preprocess)
-        if missing := [site for site in self.channels if site not in sites]:
-            present = [site for site in sites if site]
-            raise MindloadError(
-                f"It lacks the channels {' '.join(missing)}, which the decoder needs. "
-                f"It has {' '.join(present) or ', '.join(names)}. {headsets.remedy(present, self.channels)}"
-            )
-        return [place for place, site in enumerate(sites) if site in self.sites]
-
-    def signal_of(self, recording: mne.io.BaseRaw | Signal) -> Signal:
-        signal = recording if isinstance(recording, Signal) else Signal.from_raw(recording)
-        return signal.pick([signal.channels[place] for place in self.pick(signal.channels)])
-
-    def features(self, epochs: Epochs) -> Features:
-        """The features of kept epochs, exactly as in evaluation."""
-        epochs = self._for_views(epochs)
-        return {name: view.extract(epochs) for name, view in self._views_by_id.items()}
-
-    def signs(self, epochs: Epochs) -> Array:
-        """What the world is told by, for kept epochs."""
-        return _SIGNS.extract(self._for_views(epochs))
-
-    def _for_views(self, epochs: Epochs) -> Epochs:
-        return epochs.pick(self.montage).for_views(self.montage if self.rereference else None)
-
-    @cached_property
-    def _views_by_id(self) -> dict[str, View]:
-        return {view.id: view for view in self.views}
-
-    def watch(self) -> Watch | None:
-        """For one unbroken signal."""
-        return Watch(self.world) if self.world else None
-
-    def probabilities(self, epochs: Epochs, watch: Watch | None) -> tuple[Array, Array]:
-        """Of shape (windows, classes), with NaN for an abstention; and the reasons, which are empty otherwise."""
-        probabilities, reasons = np.full((len(epochs), len(self.classes)), np.nan), epochs.rejected.astype(object)
-        if watch and epochs.kept.any():
-            reasons[epochs.kept] = watch.push(self.signs(epochs[epochs.kept]))
-        answered = reasons == ""
-        if answered.any():
-            probabilities[answered] = self.predictor.predict(self.features(epochs[answered]))
-            reasons[answered & ~np.isfinite(probabilities).all(axis=1)] = "no finite prediction"
-        return probabilities, reasons
-
-    def rows(self, epochs: Epochs, smoother: Smoother, watch: Watch | None) -> list[Row]:
-        probabilities, reasons = self.probabilities(epochs, watch)
-        probabilities = smoother.push(epochs.onsets, probabilities)
-        return [self.row(*row) for row in zip(epochs.onsets.tolist(), reasons, probabilities.tolist(), strict=True)]
-
-    def row(self, onset: float, reason: str, probabilities: Sequence[float] = ()) -> Row:
-        values = [np.nan] * len(self.classes) if reason else probabilities
-        named = {f"p_{name}": value for name, value in zip(self.classes, values, strict=True)}
-        return {"onset": onset, **named, "quality": str(reason) or OK}

@@ -6,10 +6,14 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from mindload import Component, Dataset, MindloadError, Pipeline, Preprocessor, Registry, load_signal, suggestion
+from mindload import Dataset, MindloadError, Preprocessor, Registry
+from mindload.component import Component
+from mindload.constants import EMOTIV
+from mindload.engine import load_signal
+from mindload.errors import suggestion
 from mindload_preprocessing.channels import Channels
-from mindload_preprocessing.epoching import EMOTIV
 from mindload_preprocessing.montage import parse_channel
+from mindload_preprocessing.sequence import Pipeline
 
 _CYTON = tuple("Fp1 Fp2 C3 C4 P7 P8 O1 O2".split())
 HEADSETS = {

@@ -11,7 +11,9 @@ from typing import Any, TypeVar
 
 import click
 
-from mindload import MindloadError, Recording, Signal, Span, load_signal, log
+from mindload import MindloadError, Recording, Signal, Span
+from mindload.engine import load_signal
+from mindload.errors import log
 from mindload_datasets.reading import Reading, read_raw
 
 from . import adapting, cards
@@ -42,7 +44,13 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--rate": {"type": POSITIVE, "metavar": "HZ", "help": "The sampling rate, if the signal does not give it."},
     "--units": {"default": "auto", "metavar": "auto|V|mV|uV|nV", "help": "Of the samples.  [default: auto]"},
     "--mains": {"type": POSITIVE, "metavar": "HZ", "help": "Mains frequency.  [default: as in training]"},
-    "--code": {"type": PATH, "metavar": "FILE", "multiple": True, "help": "Run this source of a network of your own."},
+    "--code": {
+        "type": PATH,
+        "metavar": "FILE",
+        "multiple": True,
+        "help": "Run this source of your own network or view.",
+    },
+    "--trust": {"metavar": "TYPE", "multiple": True, "help": "Let its estimator hold this type, by its full name."},
 }
 
 
@@ -58,7 +66,7 @@ def reading_from(options: dict[str, Any]) -> Reading:
 
 def decoder_from(file: Path, options: dict[str, Any]) -> Decoder:
     """The decoder in a file, adapted on the recordings that the options name."""
-    decoder = Decoder.load(file, options["code"])
+    decoder = Decoder.load(file, options["code"], trust=options["trust"])
     decoder = replace(decoder, mains=options["mains"] or decoder.mains)
     if options["adapt"]:
         decoder = _adapted(decoder, options)

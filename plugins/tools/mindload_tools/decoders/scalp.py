@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from mindload import Array, State
+from mindload.constants import HEAD_CENTRE
 from mindload.lazy import np
 from mindload_preprocessing.montage import positions
-from mindload_preprocessing.splines import HEAD_CENTRE
 
 from .distances import RUNS, held_out_distances, running_means, whitener
 

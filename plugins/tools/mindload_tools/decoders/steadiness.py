@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from mindload import Array, Dataset, MindloadError, Signal, load_signal
+from mindload import Array, Dataset, MindloadError, Signal
+from mindload.engine import load_signal
 from mindload.lazy import np, pd
 from mindload_features import artefacts
 

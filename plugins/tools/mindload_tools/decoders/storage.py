@@ -9,7 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from mindload import Component, MindloadError, drafted, file_digest, require, save_state
+from mindload import MindloadError, drafted
+from mindload.component import Component
+from mindload.engine import file_digest, save_state
+from mindload.errors import require
 from mindload.lazy import np
 
 FORMAT = 2  # raise it with any change that this release could not read, and keep reading the earlier ones

@@ -5,18 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
-from mindload import Array, Epochs, ExcludedError, MindloadError, Notes, Pipeline, Preprocessor, Signal
+from mindload import Array, Epochs, MindloadError, Notes, Preprocessor, Signal
+from mindload.errors import ExcludedError
 from mindload.lazy import np
 from mindload_models.smoothing import Smoother
+from mindload_preprocessing.sequence import Pipeline
 
 from .screening import screened
+from .windows import Row, WindowDecoder
 
-if TYPE_CHECKING:
-    from .decoder import Decoder
-
-Row: TypeAlias = dict[str, Any]
 BLOCK_SECONDS = 60  # of a recording at a time, so that its windows never stand in memory together
 BLOCK_WINDOWS = 256
 EARLY_SAMPLES = 2.5  # steps between windows are rounded to samples, at the input's rate and at the epochs'
@@ -25,7 +24,7 @@ EARLY_SAMPLES = 2.5  # steps between windows are rounded to samples, at the inpu
 class Windower:
     """Runs a decoder's causal preprocessing on one unbroken signal, whose channels, rate and marks are `layout`'s."""
 
-    def __init__(self, decoder: Decoder, layout: Signal, notes: Notes) -> None:
+    def __init__(self, decoder: WindowDecoder, layout: Signal, notes: Notes) -> None:
         if not 0 < layout.rate < math.inf:
             raise MindloadError(f"Its sampling rate is {layout.rate:g} Hz. A decoder needs a regular rate.")
         self.decoder, self.width, self.places = decoder, len(layout.channels), np.array(decoder.pick(layout.channels))
@@ -72,9 +71,7 @@ class Windower:
 class Stream:
     """A decoder at work on one unbroken signal. Get one from `Decoder.stream`."""
 
-    def __init__(self, decoder: Decoder, layout: Signal, smooth: float = 0.0) -> None:
-        decoder.check_causal()
-        decoder.check_ready()
+    def __init__(self, decoder: WindowDecoder, layout: Signal, smooth: float = 0.0) -> None:
         self.decoder, self.windower, self.smoother = decoder, Windower(decoder, layout, {}), smoother_over(smooth)
         self.watch = decoder.watch()
 
@@ -93,7 +90,7 @@ def smoother_over(seconds: float) -> Smoother:
     return Smoother(seconds)
 
 
-def windows_of(decoder: Decoder, signal: Signal, notes: Notes) -> Iterator[Epochs]:
+def windows_of(decoder: WindowDecoder, signal: Signal, notes: Notes) -> Iterator[Epochs]:
     """The windows of a whole recording, in batches."""
     if decoder.preprocess.causal:
         windower, size = Windower(decoder, signal, notes), math.ceil(BLOCK_SECONDS * signal.rate)
@@ -118,6 +115,6 @@ def _at_once(preprocess: Preprocessor, signal: Signal, notes: Notes) -> Epochs:
         return error.epochs.reject(error.epochs.kept, f"recording excluded: {error}")
 
 
-def _with_resampling(decoder: Decoder) -> Preprocessor:
+def _with_resampling(decoder: WindowDecoder) -> Preprocessor:
     """For a pipeline that sets no rate of its own, and a signal at another rate than it was trained on."""
     return Pipeline.model_validate({"steps": [{"use": "causal-resample", "rate": decoder.rate}, decoder.preprocess]})

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from mindload import Corpus, Evaluator, Experiment, MindloadError, Runner, fit_fold
+from mindload import Evaluator, Experiment, MindloadError, View
+from mindload.engine import Corpus, Runner, fit_fold
 from mindload.lazy import np, pd
 from mindload_evaluation.splits import everyone
 
-from . import cards, headsets, storage
+from . import cards, functions, headsets, storage
 from .decoder import Decoder
 from .signs import Signs
 from .steadiness import artefact_shifts
@@ -27,10 +28,24 @@ def train(
     score: bool = True,
     runner: Runner | None = None,
 ) -> Decoder:
-    """Fit the experiment's model, with its aligner and sources. To run live, its `preprocess` must be causal.
+    """Fit an experiment's one model on all of its subjects, with its aligner and sources.
 
-    `headset` is a name or a list of channels. `seed` draws the epochs, as that seed of `run` does. `score` first
-    evaluates the same recipe on held-out subjects, for the model card.
+    Parameters
+    ----------
+    experiment : Experiment
+        To run live, its `preprocess` must be causal.
+    headset : str or list of str, optional
+        A headset's name, or the channels to train on.
+    seed : int, default 0
+        Draws the epochs, as that seed of `run` does.
+    score : bool, default True
+        Whether to evaluate the same recipe on held-out subjects first, for the model card.
+    runner : mindload.engine.Runner, optional
+        For another cache or number of workers.
+
+    Returns
+    -------
+    decoder : Decoder
     """
     runner, experiment = runner or Runner(), _recipe(experiment, headset)
     # Refuses what cannot work before any signal is read. A cohort too large for leave-one-out can still be fitted.
@@ -46,7 +61,7 @@ def train(
     fold = everyone(experiment, aligner, corpus.index, seed)
     predictor = fit_fold(corpus, model, aligner, fold, seed)
     scores = cards.held_out_score(experiment, runner) if score else {"skipped": "it was not asked for"}
-    channels, sites = _inputs(corpus, data.dataset.label)
+    channels, sites = _inputs(corpus)
     labels = fold.train.loc[fold.train["source"] == 0, "label"]
     views = tuple({view.source.id: view.source for view in model.views() if not view.training_only}.values())
     decoder = Decoder(
@@ -70,7 +85,8 @@ def train(
         adapt_seconds=getattr(aligner, "seconds", None),
         world=_world(corpus, target),
     )
-    return replace(decoder, card=decoder.card | {"artefacts": artefact_shifts(decoder, data.dataset, target)})
+    card = decoder.card | {"artefacts": artefact_shifts(decoder, data.dataset, target)}
+    return replace(decoder, card=card, probes=functions.probes(decoder))
 
 
 def _world(corpus: Corpus, target: pd.DataFrame) -> World:
@@ -88,6 +104,9 @@ def _recipe(experiment: Experiment, headset: str | Sequence[str] | None) -> Expe
                 f"A decoder holds one {parts[0].kind}, and there are {len(parts)}: "
                 f"{', '.join(part.label for part in parts)}. Choose one with {option}."
             )
+    for part in experiment.models[0].walk():
+        if isinstance(part, View) and part.needs_ecg:
+            raise MindloadError(f"The view '{part.label}' reads an ECG, and a decoder reads EEG alone. Leave it out.")
     changes: dict[str, Any] = {"evaluators": (Evaluator.named("loso"),), "reference": ""}
     if headset is not None:
         sites, [preprocess] = headsets.headset_sites(headset), experiment.preprocess
@@ -97,10 +116,9 @@ def _recipe(experiment: Experiment, headset: str | Sequence[str] | None) -> Expe
     return experiment.model_copy(update=changes)
 
 
-def _inputs(corpus: Corpus, target: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _inputs(corpus: Corpus) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The sites that a recording must have, and all that went into the target's preprocessing."""
-    kept = corpus.qc[(corpus.qc["status"] == "kept") & (corpus.qc["dataset"] == target)]
-    caps = [text.split() for text in kept["sites"].unique()] if "sites" in kept else [corpus.channels]
+    caps = corpus.caps(source=0)
     seen = tuple(dict.fromkeys(site for cap in caps for site in cap))
     # Channels that only enter the reference are needed too, unless the epochs are referenced again without them.
     return corpus.montage or tuple(site for site in seen if all(site in cap for cap in caps)), seen

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import click
 
-from mindload import MindloadError, suggestion
+from mindload import MindloadError
+from mindload.errors import suggestion
 
 from .downloads import Client, Download, size_text
 from .sources import COG_BCI_RECORDS, SOURCES, STEW_INSTRUCTIONS
@@ -69,6 +70,3 @@ def _numbers(text: str | None) -> set[int] | None:
     if len(spans) < len(parts) or not all(spans):
         raise MindloadError(f"--subjects {text} is no list of subject numbers. Write it as in 1-3,7.")
     return {number for span in spans for number in span}
-
-
-COMMANDS = [fetch]

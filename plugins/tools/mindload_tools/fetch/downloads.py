@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mindload import MindloadError, free_bytes, log
+from mindload import MindloadError, free_bytes
+from mindload.errors import log
 
 if TYPE_CHECKING:
     import requests

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from xml.etree import ElementTree
 
-from mindload import MindloadError, log
+from mindload import MindloadError
+from mindload.errors import log
 
 from .downloads import Client, Remote
 

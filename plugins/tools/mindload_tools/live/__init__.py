@@ -1,5 +1,1 @@
 """A decoder on a live signal: from an LSL stream or a replay, to a gauge, JSON lines and an LSL stream."""
-
-from .command import live
-
-COMMANDS = [live]

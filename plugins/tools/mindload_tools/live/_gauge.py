@@ -17,7 +17,7 @@ from rich.text import Text
 from mindload import Signal
 
 from ..decoders import Decoder, Row, cards
-from ..decoders.decoder import OK
+from ..decoders.windows import OK
 
 HISTORY = 60  # windows
 LEVELS = "▁▂▃▄▅▆▇█"

@@ -13,7 +13,8 @@ from typing import Any
 
 import click
 
-from mindload import MindloadError, log
+from mindload import MindloadError
+from mindload.errors import log
 
 from ..decoders import Row
 from ..decoders.options import PATH, POSITIVE, advise, decoder_from, decoder_options, naming, read, reading_from

@@ -7,7 +7,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from mindload import Array, MindloadError, Signal, log, require
+from mindload import Array, MindloadError, Signal
+from mindload.errors import log, require
 from mindload.lazy import np
 from mindload_datasets.reading import Reading
 from mindload_datasets.units import volts_per_unit

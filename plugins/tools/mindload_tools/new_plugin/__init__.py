@@ -60,6 +60,3 @@ def new_plugin(kind: str, name: str, out: Path) -> None:
     """
     folder = shlex.quote(str(write_plugin(kind, name, out)))
     click.echo(f"Wrote {folder}. Next:\n  cd {folder}\n  pip install -e '.[test]'\n  pytest")
-
-
-COMMANDS = [new_plugin]

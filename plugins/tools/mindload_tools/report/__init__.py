@@ -31,6 +31,3 @@ def write_report(folder: str | Path, out: str | Path | None = None, overwrite: b
 def report(folder: Path, out: Path | None, overwrite: bool) -> None:
     """Rebuild the report, figures and tables of the results in DIR, without refitting."""
     click.echo(f"The report is {write_report(folder.parent if folder.is_file() else folder, out, overwrite)}")
-
-
-COMMANDS = [report]

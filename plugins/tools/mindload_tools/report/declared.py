@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from typing import Any
 
-from mindload import MindloadError, Results, log, suggestion
+from mindload import MindloadError, Results
+from mindload.errors import log, suggestion
 from mindload.lazy import pd
 
 from .exhibits import NUMBER_ROLES, TEXT_ROLES, Chart, Exhibit, Table, drawn

@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from mindload import MindloadError, suggestion
+from mindload import MindloadError
+from mindload.errors import suggestion
 from mindload.lazy import np, pd
 
 from . import charts, layout

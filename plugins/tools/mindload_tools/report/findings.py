@@ -6,8 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from mindload import ALPHA
-from mindload_evaluation.statistics import FEWEST_SUBJECTS
+from mindload.constants import ALPHA, FEWEST_SUBJECTS
 
 from .stored import Contrast, Scored, Stored, by_data
 from .wording import counted, in_text, listed, number, p_value

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from mindload import shares_training
+from mindload.engine import shares_training
 from mindload.lazy import pd
 
 from . import latex
-from .phrases import PHRASES, phrase
+from .phrases import phrase
 from .quality import classes_of, recordings
 from .stored import Described, Stored, walk
 from .wording import capitalised, counted, listed
@@ -74,9 +74,8 @@ class Methods:
         self.references += [work for work in works if work not in self.references]
         return f"\0{','.join(str(self.references.index(work) + 1) for work in works)}\0" if works else ""
 
-    def _phrase(self, component: Described, qc: pd.DataFrame | None = None) -> str:
-        caps = qc["channels"].dropna().unique() if qc is not None and "channels" in qc else ()
-        return phrase(component, self._cite, [int(cap) for cap in caps], self._told)
+    def _phrase(self, component: Described) -> str:
+        return phrase(component, self._cite, self._told)
 
     def _data(self) -> Iterator[str]:
         qc = self._stored.results.qc
@@ -89,7 +88,7 @@ class Methods:
             if excluded := (own["status"] == "excluded").sum():
                 text += f"; {counted(excluded, 'recording')} {'was' if excluded == 1 else 'were'} excluded"
             yield f"{text}."
-            if dataset["name"] == "simulated":
+            if dataset["caveat"] == "simulated":
                 yield f"The signals of {dataset['label']} were generated, and are not real EEG."
             schemes: dict[str, list[str]] = {}
             for labels, rows in qc[qc["dataset"] == dataset["label"]].groupby("labels", sort=False):
@@ -101,7 +100,7 @@ class Methods:
         recipes, earlier = _distinct(self._stored.of_kind("preprocessor")), dict[str, list[str]]()
         for recipe in recipes:
             own = self._qc[self._qc["preprocess"] == recipe["label"]]
-            steps = [self._phrase(step, own) for step in walk([recipe]) if not step["parts"]]
+            steps = [self._phrase(step) for step in walk([recipe]) if not step["parts"]]
             name = f"{recipe['label']}{self._cite(recipe['citation'])}"
             # A variant of an earlier recipe is told by what differs.
             like = next((key for key, known in earlier.items() if len(set(known) ^ set(steps)) <= 4), None)
@@ -131,7 +130,7 @@ class Methods:
             inner = [part for part in top["parts"] if part["kind"] == "evaluator"]
             for evaluator in [part for part in inner if part["label"] in ran] if inner else [top]:
                 text = self._phrase(evaluator)
-                phrased = ("evaluator", evaluator["name"]) in PHRASES
+                phrased = evaluator["phrase"]
                 yield f"{capitalised(text)}." if phrased else f"The analysis {evaluator['label']} had this aim: {text}."
         if not stored.arms:
             return
@@ -202,7 +201,7 @@ class Methods:
 
 
 def _distinct(components: Iterable[Described]) -> list[Described]:
-    return list({repr(component): component for component in components}.values())
+    return list({repr(component | {"setting": ""}): component for component in components}.values())
 
 
 def _span(counts: pd.Series) -> str:

@@ -11,7 +11,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from mindload import MindloadError, Results, write_csv
+from mindload import MindloadError, Results
+from mindload.engine import write_csv
 
 from . import findings, latex, scores
 from .declared import declared_exhibits, is_findings

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -46,8 +45,9 @@ def quality_exhibits(qc: pd.DataFrame) -> Iterator[Exhibit]:
         yield Chart("data-retention", "Epochs kept, by class", caption, False, drawing)
     rejected: Counter[tuple[str, ...]] = Counter()
     for row in once.to_dict("records"):
-        for count, reason in re.findall(r"(?:^|; )(\d+) ([^;]+)", str(row.get("rejected"))):
-            rejected[row["dataset"], row["preprocess"], reason] += int(count)
+        for column, count in row.items():
+            if column.startswith("rejected_") and count > 0:
+                rejected[row["dataset"], row["preprocess"], column.removeprefix("rejected_")] += int(count)
     if rejected:
         table = pd.DataFrame([(*key, count) for key, count in rejected.items()], columns=[*_DATA, "reason", "epochs"])
         yield Table("data-rejected", "Rejected epochs", "Each is counted under its first reason.", True, table)
@@ -57,8 +57,7 @@ def quality_exhibits(qc: pd.DataFrame) -> Iterator[Exhibit]:
 
 
 def _totals(own: pd.DataFrame) -> dict[str, Any]:
-    numbers = own.reindex(columns=["epochs", "epochs_kept", "ica_removed"]).astype(float)
-    bad = own["bad_channels"].fillna("").astype(str).str.split().map(len).mean() if "bad_channels" in own else np.nan
+    numbers = own.reindex(columns=["epochs", "epochs_kept", "ica_removed", "bad_channels_count"]).astype(float)
     return {
         "subjects": own["subject"].nunique(),
         "recordings": len(own),
@@ -66,7 +65,7 @@ def _totals(own: pd.DataFrame) -> dict[str, Any]:
         "epochs": int(numbers["epochs"].sum()),
         "epochs_used": int(numbers["epochs_kept"][own["status"] == "kept"].sum()),
         "Kept (%)": 100 * (numbers["epochs_kept"] / numbers["epochs"]).median(),
-        "bad_channels": bad,
+        "bad_channels": numbers["bad_channels_count"].mean(),
         "components_removed": numbers["ica_removed"].mean(),
     }
 

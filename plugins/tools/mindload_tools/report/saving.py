@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from mindload import MindloadError, drafted, log, some
+from mindload import MindloadError, drafted
+from mindload.errors import log, some
 
 
 def save(texts: Mapping[str, str], out: Path, others: Literal["refuse", "keep", "replace"]) -> None:

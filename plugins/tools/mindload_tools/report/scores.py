@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mindload import ALPHA, METRICS
+from mindload.constants import ALPHA, METRICS
 from mindload.lazy import np, pd
 
 from .exhibits import Chart, Exhibit, Table, drawn

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from mindload import ALPHA, METRICS, MindloadError, Results, standard_error
+from mindload import MindloadError, Results
+from mindload.constants import ALPHA, METRICS
+from mindload.engine import standard_error
 from mindload.lazy import pd, scipy
 
 from .wording import listed
@@ -122,7 +124,7 @@ class Stored:
 
     @property
     def simulated(self) -> list[str]:
-        return list(dict.fromkeys(part["label"] for part in self.of_kind("dataset") if part["name"] == "simulated"))
+        return list(dict.fromkeys(part["label"] for part in self.of_kind("dataset") if part["caveat"] == "simulated"))
 
     def caveat(self, evaluator: str | None = None) -> str:
         """What each figure and table must say of itself: of one evaluator, or else of the whole run."""
@@ -193,7 +195,7 @@ def by_data(arms: Iterable[Scored]) -> dict[str, list[Scored]]:
 
 
 def _is_random(component: Described) -> bool:
-    return component["name"].endswith("-random")
+    return component["caveat"] == "random weights"
 
 
 def _texts(table: pd.DataFrame, column: str) -> Any:

@@ -8,8 +8,7 @@ from typing import Any
 import click
 
 from mindload import Results
-from mindload.display import summary
-from mindload.options import experiment_from, experiment_options, results_folder, runner_from
+from mindload.cli import experiment_from, experiment_options, results_folder, runner_from, summary
 
 from .plan import describe_plan
 
@@ -45,6 +44,3 @@ def _outcome(results: Results) -> str:
     findings = [text for name, table in results.tables.items() if name.endswith("-findings") for text in table["text"]]
     main_tests = results.comparisons.dropna(subset="p_bh")
     return "\n".join(["", *findings, "", summary(replace(results, comparisons=main_tests))])
-
-
-COMMANDS = [study]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from mindload import Arm, Experiment, Job, Runner, Skip
-from mindload.display import columns
+from mindload import Arm, Experiment
+from mindload.cli import columns
+from mindload.engine import Runner
+from mindload.jobs import Job, Skip
 from mindload_evaluation.analyses.analysis import datasets_of
 from mindload_evaluation.analyses.study import SEPARATOR, job_is_deep
 

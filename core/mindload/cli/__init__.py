@@ -1,0 +1,12 @@
+"""The command line: options to an experiment, and results to text. Plugins' commands take their helpers from here."""
+
+from .commands import main
+from .display import columns, settings_of, summary
+from .options import dataset_spec, experiment_from, experiment_options, results_folder, runner_from
+
+# fmt: off
+__all__ = [
+    "columns", "dataset_spec", "experiment_from", "experiment_options", "main", "results_folder", "runner_from",
+    "settings_of", "summary",
+]
+# fmt: on

@@ -1,0 +1,123 @@
+"""What the command line prints: listings, descriptions and the summary of a run. Users' text is never markup."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import math
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ..component import Component
+from ..constants import METRICS
+from ..engine.results import Results
+from ..engine.scoring import mean_interval, shares_training
+from ..lazy import pd
+
+
+def about(component: type[Component]) -> dict[str, Any]:
+    package = component.__module__.partition(".")[0]
+    return {
+        "kind": component.kind,
+        "name": component.name,
+        "package": package,
+        "summary": component.summary(),
+        "extra": component.extra,
+    }
+
+
+def settings_of(component: type[Component]) -> list[tuple[str, str, str]]:
+    """Each setting's name, default and description."""
+    rows = []
+    for name, field in component.model_fields.items():
+        bounds = [
+            f"{sign} {getattr(rule, key):g}"
+            for rule in field.metadata
+            for key, sign in (("gt", ">"), ("ge", ">="), ("lt", "<"), ("le", "<="))
+            if getattr(rule, key, None) is not None
+        ]
+        default = (
+            "required" if field.is_required() else json.dumps(field.get_default(call_default_factory=True), default=str)
+        )
+        limits = f" ({', '.join(bounds)})" if bounds else ""
+        rows.append((name, default.replace("null", "unset"), f"{field.description or ''}{limits}"))
+    return [row for row in rows if row[0] != "alias"]
+
+
+def description(component: type[Component]) -> str:
+    lines = [
+        f"{component.kind} {component.name} (from {about(component)['package']})",
+        "",
+        inspect.getdoc(component) or "",
+    ]
+    if settings := settings_of(component):
+        lines += ["", "Settings:"]
+    for name, default, text in settings:
+        lines += [f"  {name} = {default}", *textwrap.wrap(text, 100, initial_indent=" " * 6, subsequent_indent=" " * 6)]
+    facts = {
+        "Needs the extra": component.extra,
+        "Licence": getattr(component, "licence", ""),
+        "Cite": component.citation,
+    }
+    return "\n".join([*lines, "", *(f"{name}: {value}" for name, value in facts.items() if value)]).rstrip()
+
+
+def columns(rows: Iterable[Sequence[Any]]) -> str:
+    """Rows as aligned text."""
+    cells = [[_cell(value) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return "-" if math.isnan(value) else f"{value:.3f}"
+    return str(value)
+
+
+def summary(results: Results) -> str:
+    """Mean scores per arm, the tests on AUC, and what was left out."""
+    parts = [_means(name, scores) for name, scores in results.scores.groupby("evaluator", sort=False)]
+    if len(tests := results.comparisons[results.comparisons["metric"] == "auc"]):
+        parts.append(_tests(tests))
+    skipped = defaultdict(list)
+    for skip in results.provenance["skipped"]:
+        skipped[skip["reason"]].append(skip["name"])
+    notes = [*results.provenance["notes"], *(f"Skipped {', '.join(names)}: {why}" for why, names in skipped.items())]
+    if "status" in results.qc:
+        excluded = results.qc[results.qc["status"] == "excluded"].drop_duplicates(["dataset", "recording"])
+        notes += [f"Recordings excluded: {len(excluded)}; qc.csv says why."] if len(excluded) else []
+    if results.folder:
+        report = results.folder / "report.html"
+        notes.append(f"Results are in {results.folder}" + (f"; open {report}" if report.exists() else ""))
+    return "\n\n".join([*results.confounds().values(), *parts, "\n".join(notes)])
+
+
+def _means(evaluator: str, scores: pd.DataFrame) -> str:
+    has_sham = "sham" in scores and scores["sham"].fillna("").any()
+    metrics = [*METRICS, "sham_auc"] if has_sham else list(METRICS)
+    rows = [["arm", "access", "subjects scored", *metrics, "95% interval of auc", "sham" if has_sham else ""]]
+    for (arm, access), own in scores.groupby(["arm", "access"], sort=False):
+        means = own.groupby("subject")[metrics].mean()
+        spread = [f"{m:.3f} ± {_cell(sd)}" if m >= 0 else "-" for m, sd in zip(means.mean(), means.std(), strict=True)]
+        verdict = own["sham"].fillna("").iloc[0] if has_sham else ""
+        _, low, high = mean_interval(means["auc"].dropna().to_numpy(), shares_training(own), (0, 1))
+        interval = f"{_cell(low)} to {_cell(high)}"
+        rows.append([arm, access, f"{means['auc'].count()} of {len(means)}", *spread, interval, verdict])
+    datasets, seeds = ", ".join(scores["dataset"].unique()), scores["seed"].nunique()
+    return f"{evaluator} on {datasets}: mean ± SD over subjects; seeds: {seeds}\n{columns(rows)}"
+
+
+def _tests(tests: pd.DataFrame) -> str:
+    warnings = {"failed": "fails the sham: no gain", "not testable": "sham not testable"}
+    rows = [["evaluator", "arm", "against", "n", "difference", "95% interval", "dz", "p", "p (BH)", "p (Holm)", ""]]
+    for test in tests.itertuples():
+        interval = f"{_cell(test.ci_low)} to {_cell(test.ci_high)}"
+        p_values = ["<0.001" if p < 0.001 else p for p in (test.p, test.p_bh, test.p_holm)]
+        numbers = [test.n, test.difference, interval, test.dz, *p_values]
+        warning = "confounded" if getattr(test, "confounded", False) else warnings.get(getattr(test, "sham", ""), "")
+        rows.append([test.evaluator, test.arm, test.reference, *numbers, warning])
+    first = 0 if tests["evaluator"].nunique() > 1 else 1
+    return f"Two-sided tests on AUC\n{columns(row[first:] for row in rows)}"

@@ -1,0 +1,103 @@
+"""The command-line options that are shorthand for an experiment file, for `run` and for plugins' commands."""
+
+from __future__ import annotations
+
+import itertools
+import tomllib
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from ..engine.runner import Runner
+from ..errors import MindloadError
+from ..experiment import Experiment
+
+F = TypeVar("F", bound=Callable[..., Any])
+_PATH = click.Path(path_type=Path)
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "--dataset": {"metavar": "NAME[=PATH]", "multiple": True, "help": "The target.  [default: simulated]"},
+    "--source": {"metavar": "NAME[=PATH]", "multiple": True, "help": "Another dataset to learn from; repeatable."},
+    "--labels": {"metavar": "SCHEME", "help": "Label scheme.  [default: the dataset's first]"},
+    "--preprocess": {"metavar": "NAME", "multiple": True, "help": "stream, paper, or single steps in order."},
+    "--model": {"metavar": "NAME", "multiple": True, "help": "A specialist; repeatable.  [default: multiband]"},
+    "--align": {"metavar": "NAME", "multiple": True, "help": "An aligner; repeatable."},
+    "--evaluator": {
+        "metavar": "NAME",
+        "multiple": True,
+        "help": "Repeatable.  [default: transfer with a source, else loso]",
+    },
+    "--reference": {"metavar": "ARM", "help": "The arm that the others are tested against."},
+    "--set": {"metavar": "NAME.KEY=VALUE", "multiple": True, "help": "A component's setting; repeatable."},
+    "--seeds": {"type": int, "metavar": "N", "help": "Repetitions, each with its own draw of epochs.  [default: 3]"},
+    "--epochs-per-subject": {"metavar": "N|all", "help": "Epoch budget, stratified by class.  [default: 100]"},
+    "--device": {
+        "metavar": "DEVICE",
+        "help": "For deep models, such as cpu or cuda.  [default: the GPU if there is one]",
+    },
+    "--jobs": {"type": click.IntRange(1), "metavar": "N", "help": "Workers.  [default: all cores, as memory allows]"},
+    "--cluster": {"metavar": "ADDRESS", "help": "Run on the Dask scheduler at this address."},
+    "--cache": {"type": _PATH, "metavar": "DIR", "help": "[default: $MINDLOAD_CACHE, or your cache folder]"},
+    "--out": {"type": _PATH, "metavar": "DIR", "help": "Results folder.  [default: a new one under results/]"},
+}
+_KEYS = {"source": "sources", "model": "models", "align": "aligners", "evaluator": "evaluators"}
+
+
+def experiment_options(*without: str) -> Callable[[F], F]:
+    """Give a command the optional EXPERIMENT argument and the options of `run`, less those named."""
+
+    def decorate(command: F) -> F:
+        for name, settings in reversed(_OPTIONS.items()):
+            if name not in without:
+                command = click.option(name, **settings)(command)
+        return click.argument("experiment", type=_PATH, required=False)(command)
+
+    return decorate
+
+
+def runner_from(options: dict[str, Any]) -> Runner:
+    """A runner from the options on how to run, which are taken out of `options`."""
+    return Runner(
+        cache=options.pop("cache"), jobs=options.pop("jobs"), cluster=options.pop("cluster", None), progress=True
+    )
+
+
+def experiment_from(options: dict[str, Any]) -> Experiment:
+    """The experiment that the remaining options describe. They override the file."""
+    given = {_KEYS.get(key, key): value for key, value in options.items() if value not in (None, ())}
+    given = {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}
+    for key in given.keys() & {"dataset", "sources"}:
+        given[key] = [dataset_spec(text) for text in given[key]]
+    given["set"] = dict(map(_setting, given.get("set", ())))
+    if file := given.pop("experiment", None):
+        return Experiment.from_file(file, **given)
+    return Experiment(**given)
+
+
+def results_folder(options: dict[str, Any]) -> Path:
+    """`--out`, which is taken out of `options`, or else a new folder under results/."""
+    stamp = datetime.now().astimezone().strftime("%Y-%m-%d-%H%M%S")
+    folders = (Path("results", f"{stamp}-{count}" if count else stamp) for count in itertools.count())
+    return options.pop("out") or next(folder for folder in folders if not folder.exists())
+
+
+def dataset_spec(text: str) -> str | dict[str, Any]:
+    """`NAME` or `NAME=PATH` as the name or table of an experiment file."""
+    name, _, path = text.partition("=")
+    return {"use": name, "path": Path(path).expanduser().absolute()} if path else name
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    path, equals, value = text.partition("=")
+    if not equals:
+        raise MindloadError(f"--set {text} has no value. Write NAME.KEY=VALUE, as in bandpass.high=30.")
+    try:
+        return path.strip(), tomllib.loads(f"value = {value}")["value"]
+    except RecursionError:
+        raise MindloadError(f"The value of --set {path} is nested too deeply. Write it more simply.") from None
+    except tomllib.TOMLDecodeError:  # shells strip quotes, so bare words are text
+        if value.startswith("[") and value.endswith("]"):
+            return path.strip(), [word.strip() for word in value[1:-1].split(",")]
+        return path.strip(), value

@@ -1,0 +1,173 @@
+"""The recordings of a corpus once they are preprocessed, and what must be settled among them before any fit."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..datasets import Dataset
+from ..errors import some
+from ..hashing import digest
+from ..lazy import np
+from ..signals import Array, Epochs
+from .acquisition import faulty_sites
+from .cache import Cache
+from .confounds import CAP, DEAD, KEPT, REPAIRED, SKIPPED, Block, acquisition_traits
+from .duplicates import Copy, Filed, copies, is_duplicate
+from .people import Person, person
+from .preparing import Entry, Prepared, prepare_all
+from .workers import Workers
+
+UNEQUAL_SHARE = 0.15  # a channel is dead by class if its shares of dead epochs differ by more between two classes
+
+
+@dataclass(eq=False)
+class Item:
+    dataset: Dataset
+    source: int
+    labels: dict[str, int]  # by condition
+    entry: Entry
+    prepared: Prepared
+    excluded: str
+
+    @property
+    def subject(self) -> tuple[int, str]:
+        return self.source, self.entry.recording.subject
+
+    @property
+    def person(self) -> Person:
+        return person(self.dataset, self.entry.recording.subject)
+
+    @property
+    def filed(self) -> Filed:
+        return Filed(*self.subject, self.person, self.entry.recording.spans)
+
+    @property
+    def identity(self) -> list[Any]:
+        recording = self.entry.recording
+        return [self.entry.key, self.subject, recording.session, recording.spans, self.labels]
+
+    @property
+    def epochs(self) -> Epochs:
+        assert self.prepared.epochs is not None
+        return self.prepared.epochs
+
+    @property
+    def span_labels(self) -> Array:
+        """The class of each span, or -1 for one outside the label scheme."""
+        return np.array([self.labels.get(span.condition, -1) for span in self.entry.recording.spans])
+
+    def __str__(self) -> str:
+        return f"{self.entry.recording.name} ({self.dataset.label}, subject {self.entry.recording.subject})"
+
+
+def drop_copies(items: Sequence[Item], cache: Cache) -> Iterator[str]:
+    """Exclude the copies, with a note on each.
+
+    Of two people who share a signal, the later goes whole: their other sessions may be the same person's.
+    """
+    key = digest("copies", [item.entry.key for item in items])
+    pairs = cache.remember(key, lambda: copies([item.prepared.fingerprint for item in items]))
+    for found in itertools.starmap(Copy, pairs):
+        original, copy = items[found.original], items[found.copy]
+        if copy.excluded or not is_duplicate(found, original.filed, copy.filed, copy.prepared.fingerprint):
+            continue
+        if copy.subject == original.subject:
+            dropped, name = [copy], "The copy"
+        else:
+            dropped, name = [item for item in items if item.subject == copy.subject], f"Subject {copy.subject[1]}"
+        for item in dropped:
+            item.excluded = f"duplicate: {copy} is the same signal as {original}"
+        yield f"{copy} is the same signal as {original}. {name} is left out as a duplicate."
+
+
+def equalise(items: Sequence[Item], workers: Workers) -> Iterator[str]:
+    """Preprocess a subject again if their classes differ in the cap or in a dead channel, and say so.
+
+    A rebuilt channel is a sum of the others, which any model can see. So it is rebuilt in all of their recordings.
+    """
+    by_subject, changed = defaultdict[tuple[int, str], list[Item]](list), []
+    narrowed: list[str] = []
+    blanked: list[str] = []
+    for item in items:
+        by_subject[item.subject].append(item)
+    measured = {
+        key: [(item.prepared.electrodes, item.span_labels) for item in own if item.prepared.electrodes]
+        for key, own in by_subject.items()
+    }
+    faulty = faulty_sites({key: own for key, own in measured.items() if own})
+    for (source, subject), own in by_subject.items():
+        sites, dead = _shared_cap(own), tuple(dict.fromkeys([*_dead_by_class(own), *faulty.get((source, subject), ())]))
+        preprocess = own[0].entry.preprocess
+        alike = preprocess.treating_alike(sites, dead) if sites or dead else preprocess
+        if alike.id == preprocess.id:
+            continue
+        for item in own:
+            item.entry = item.entry.under(alike)
+        changed += own
+        if sites:
+            narrowed.append(f"{subject} ({len(sites)} channels)")
+        if dead:
+            blanked.append(f"{subject} ({' '.join(dead)})")
+    if narrowed:
+        yield f"Where a subject's classes have different caps, all use the shared channels: {some(narrowed)}."
+    if blanked:
+        yield f"A channel that is dead or faulty in one class is blanked in all of that subject's: {some(blanked)}."
+    prepared = prepare_all([item.entry for item in changed], workers, "Treating classes alike")
+    for item, made in zip(changed, prepared, strict=True):
+        item.prepared, item.excluded = made, made.excluded
+
+
+def _shared_sites(items: Sequence[Item]) -> tuple[str, ...]:
+    return tuple(site for site in items[0].epochs.cap if all(site in item.epochs.cap for item in items))
+
+
+def _shared_cap(items: Sequence[Item]) -> tuple[str, ...]:
+    """The sites that all of one subject's recordings have, if their classes were recorded with different caps."""
+    caps = defaultdict[int, set[frozenset[str]]](set)
+    for item in items:
+        for label in set(item.span_labels.tolist()) - {-1}:
+            caps[label].add(frozenset(item.epochs.cap))
+    if len(set(map(frozenset, caps.values()))) < 2:
+        return ()
+    shared = _shared_sites(items)
+    return shared if len(shared) > 1 else ()
+
+
+def _dead_by_class(items: Sequence[Item]) -> tuple[str, ...]:
+    sites = _shared_sites(items)
+    labels, dead = [], []
+    for item in items:
+        kept = item.epochs[item.epochs.kept]
+        if kept.dead is None:
+            return ()
+        labels.append(item.span_labels[kept.spans])
+        dead.append(kept.dead[:, [kept.cap.index(site) for site in sites]])
+    classes, marks = np.concatenate(labels), np.concatenate(dead)
+    shares = [marks[classes == label].mean(axis=0) for label in np.unique(classes[classes >= 0])]
+    if len(shares) < 2:
+        return ()
+    return tuple(site for site, gap in zip(sites, np.ptp(shares, axis=0), strict=True) if gap > UNEQUAL_SHARE)
+
+
+def blocks_of(item: Item) -> Iterator[Block]:
+    """Its labelled spans, with all that should not follow the class."""
+    epochs = item.epochs
+    whole = {
+        CAP: len(epochs.cap),
+        REPAIRED: 100 * item.prepared.repaired,
+        SKIPPED: item.prepared.skipped,
+    }
+    kept = epochs.kept
+    for span, label in enumerate(item.span_labels.tolist()):
+        own = epochs.spans == span
+        if label < 0 or not own.any():
+            continue
+        traits = acquisition_traits(item.prepared.acquisition, item.prepared.electrodes, span) | whole
+        traits[KEPT] = 100 * kept[own].mean()
+        if epochs.dead is not None and (own & kept).any():
+            traits[DEAD] = epochs.dead[own & kept].sum(axis=1).mean()
+        yield Block(item.entry.recording.subject, label, int(own.sum()), traits)

@@ -1,0 +1,55 @@
+"""Reading a recording, with errors that name its file."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..datasets import Recording
+from ..errors import MindloadError
+from ..lazy import mne
+from ..signals import Signal
+
+
+def load_signal(recording: Recording, mains: float) -> Signal:
+    """A recording's raw EEG in volts, with its spans but not their conditions. `mains` is in Hz."""
+    spans = tuple((span.start, span.end) for span in recording.spans)
+    with _reading(recording):
+        signal = Signal.from_raw(recording.load(), mains=mains, spans=spans)
+    if not signal.channels:
+        raise MindloadError(
+            f"{_where(recording)} holds no EEG channel. Check its channel names and types, or leave it out."
+        )
+    return signal
+
+
+def load_ecg(recording: Recording) -> Signal | None:
+    """A recording's raw ECG, if it has one. Most formats keep no types, so a channel's name counts too."""
+    with _reading(recording):
+        raw = recording.load()
+        kinds = dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
+        names = [name for name, kind in kinds.items() if kind == "ecg" or re.match("E[CK]G", name, re.IGNORECASE)]
+        return Signal(raw.get_data(names), float(raw.info["sfreq"]), tuple(names)) if names else None
+
+
+@contextmanager
+def _reading(recording: Recording) -> Iterator[None]:
+    try:
+        with mne.use_log_level("warning"), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            # MNE only warns of an EDF file that was cut short.
+            warnings.filterwarnings("error", "Number of records from the header does not match")
+            yield
+    except (MindloadError, MemoryError):
+        raise
+    except Exception as error:  # readers fail in many ways, and users need to know on which file
+        cause = "it is shorter or longer than its header says" if isinstance(error, Warning) else str(error).rstrip(".")
+        raise MindloadError(
+            f"Cannot read {_where(recording)}: {cause}. Replace it with an intact copy, or leave it out."
+        ) from error
+
+
+def _where(recording: Recording) -> str:
+    return str(recording.files[0]) if recording.files else recording.name

@@ -1,0 +1,47 @@
+"""Results of earlier formats, brought to the present one as they are read."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any, get_args
+
+from ..component import Component
+from ..errors import MindloadError
+from ..lazy import pd
+from ..registry import Registry
+from .provenance import own_words
+
+
+def from_format_1(provenance: dict[str, Any], qc: pd.DataFrame) -> tuple[dict[str, Any], pd.DataFrame]:
+    """Format 1 kept no component's own words, and counted rejected epochs and bad channels in text alone."""
+    components = [_with_words(component, qc) for component in provenance["components"]]
+    if "rejected" in qc:
+        found = (
+            qc["rejected"].astype(str).str.extractall(r"(?:^|; )(?P<count>\d+) (?P<reason>[^;]+)").droplevel("match")
+        )
+        counts = found.pivot(columns="reason", values="count").astype(float)
+        qc = qc.join(counts[found["reason"].unique()].add_prefix("rejected_"))
+    if "bad_channels" in qc:
+        qc = qc.assign(bad_channels_count=qc["bad_channels"].fillna("").astype(str).str.split().map(len))
+    return provenance | {"components": components}, qc
+
+
+def _with_words(component: dict[str, Any], qc: pd.DataFrame, recipe: str = "") -> dict[str, Any]:
+    recipe = recipe or component["label"]
+    words: dict[str, Any] = {"phrase": "", "phrase_values": {}, "caveat": ""}
+    roles: dict[str, str] = {}
+    with suppress(MindloadError):  # its plugin is gone, so its summary must do
+        installed = Registry.installed().get(component["kind"], component["name"])
+        caps = qc.loc[qc["preprocess"] == recipe, "channels"].dropna() if "channels" in qc else ()
+        words = own_words(installed.model_construct(**component["settings"]), set(map(int, caps)))
+        roles = _settings_by_kind(installed)
+    parts = [_with_words(part, qc, recipe) | {"setting": roles.get(part["kind"], "")} for part in component["parts"]]
+    return component | words | {"parts": parts}
+
+
+def _settings_by_kind(component: type[Component]) -> dict[str, str]:
+    """For each kind, the setting that holds components of it."""
+    types: dict[str, Any] = {
+        name: (field.annotation, *get_args(field.annotation)) for name, field in component.model_fields.items()
+    }
+    return {held.kind: name for name, own in types.items() for held in own if hasattr(held, "kind")}

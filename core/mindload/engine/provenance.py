@@ -1,0 +1,35 @@
+"""What results keep of a component: enough to write the methods from, also when its plugin is no longer installed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+from ..component import Component
+from ..preprocessors import Preprocessor
+
+
+def described(component: Component, caps: Collection[int]) -> dict[str, Any]:
+    """A component and its parts. `caps` are the channel counts of the recordings that it ran on."""
+    nested = component.nested()
+    steps = component.parts() if isinstance(component, Preprocessor) else ()
+    parts = [(role, part) for role, own in ({"": steps} if steps else nested).items() for part in own]
+    return {
+        "kind": component.kind,
+        "name": component.name,
+        "label": component.label,
+        "summary": component.summary(),
+        "citation": component.citation,
+        **own_words(component, caps),
+        "settings": {
+            key: value for key, value in component.model_dump().items() if key not in ("use", "alias", *nested)
+        },
+        "parts": [described(part, caps) | {"setting": role} for role, part in parts],
+    }
+
+
+def own_words(component: Component, caps: Collection[int]) -> dict[str, Any]:
+    """What the component says of itself. A setting whose words are empty goes unsaid."""
+    unsaid = {name: "" for name, field in type(component).model_fields.items() if not field.repr}
+    values = unsaid | component.phrase_values(caps)
+    return {"phrase": component.phrase, "phrase_values": values, "caveat": component.caveat}
