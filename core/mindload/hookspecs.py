@@ -75,3 +75,13 @@ def mindload_commands() -> Iterable[click.Command]:
 @hookspec
 def mindload_results_written(results: Any) -> None:
     """Add files, such as a report, to the `folder` of these `mindload.Results` before it takes its final name."""
+
+
+@hookspec(firstresult=True)
+def mindload_results_html(results: Any) -> str:
+    """What a notebook shows for these `mindload.Results`."""
+
+
+@hookspec
+def mindload_results_figures(results: Any) -> Mapping[str, Any]:
+    """Matplotlib figures of these `mindload.Results` by name, for `results.plot()`."""
