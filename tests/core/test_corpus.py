@@ -41,6 +41,7 @@ def test_a_subject_who_shares_a_signal_with_an_earlier_one_is_left_out_whole(eva
     results = evaluate()
     assert list(results.scores["subject"]) == ["a", "b", "c"]
     assert list(results.qc.query("status == 'excluded'")["recording"]) == ["d_rest", "d_task"]
+    assert list(results.qc.query("duplicate")["recording"]) == ["d_rest", "d_task"]
     assert "d_task (folder, subject d) is the same signal as b_rest" in results.provenance["notes"][0]
 
 

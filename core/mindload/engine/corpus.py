@@ -235,6 +235,7 @@ def _quality(item: Item, classes: tuple[str, ...], data: Data) -> dict[str, Any]
         "conditions": " ".join(dict.fromkeys(span.condition for span in recording.spans)),
         "status": "excluded" if item.excluded else "kept",
         "reason": item.excluded,
+        "duplicate": item.duplicate,
         **item.prepared.notes,
     }
     if item.prepared.epochs is not None:

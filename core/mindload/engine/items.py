@@ -32,6 +32,7 @@ class Item:
     entry: Entry
     prepared: Prepared
     excluded: str
+    duplicate: bool = False  # whether that is why it is excluded
 
     @property
     def subject(self) -> tuple[int, str]:
@@ -81,6 +82,7 @@ def drop_copies(items: Sequence[Item], cache: Cache) -> Iterator[str]:
             dropped, name = [item for item in items if item.subject == copy.subject], f"Subject {copy.subject[1]}"
         for item in dropped:
             item.excluded = f"duplicate: {copy} is the same signal as {original}"
+            item.duplicate = True
         yield f"{copy} is the same signal as {original}. {name} is left out as a duplicate."
 
 
