@@ -12,10 +12,10 @@ from mindload import Array, MindloadError
 from mindload.lazy import np
 
 from .columns import UNIX_SECONDS, levels, numbers, read_columns, times
+from .sites import bank_socket, has_lettered_banks, parse_channel
 from .stored import CUT_SHORT, Reading, Stored, agreed_rate, gridded_raw, level_changes, marker_text
 from .tables import HEAD_LINES, as_number, cells_of, separator_of
 from .timing import places_by_counter, places_by_time
-from .units import is_site
 
 # Columns by their names in lower case, without punctuation and Emotiv's prefix; of several, the first here counts.
 _TIME = ("timestamp", "timestamps", "time", "times", "timesec", "seconds", "timems", "timestampms", "unixtime")
@@ -104,6 +104,9 @@ def _layout(head: list[tuple[int, list[str]]], reading: Reading) -> _Layout:
         if (as_number(first[-1]) or 0) > 1e12:
             names += [*[""] * (len(first) - count - 2), "Timestamp"]
         return _Layout(first_line, names, _signals(names), preamble, False)
+    if len(reading.channels) == 1:  # a cap
+        names = [f"EEG {place + 1}" for place in range(len(first))]
+        return _Layout(first_line, names, _signals(names), preamble, True)
     if len(reading.channels) != len(first):
         raise MindloadError(
             f"no header names its channels. Add one, or list all its {len(first)} columns in `channels`, with '-' for "
@@ -116,7 +119,8 @@ def _layout(head: list[tuple[int, list[str]]], reading: Reading) -> _Layout:
 def _signals(names: list[str]) -> dict[int, tuple[str, str]]:
     """The columns named as scalp sites or, without any, the numbered ones. `CQ_AF3` and `Alpha_TP9` are neither."""
     parsed = {column: (m[1], m[2] or "") for column, name in enumerate(names) if (m := _CHANNEL.fullmatch(name))}
-    for is_channel in (is_site, _NUMBERED.fullmatch):
+    lettered = has_lettered_banks([name for name, _ in parsed.values()])
+    for is_channel in (bank_socket if lettered else lambda name: parse_channel(name)[0], _NUMBERED.fullmatch):
         if len(found := {column: parts for column, parts in parsed.items() if is_channel(parts[0])}) >= 2:
             return found
     return {}

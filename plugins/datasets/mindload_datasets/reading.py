@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,13 +12,25 @@ from mindload import MindloadError
 from mindload.lazy import mne, np
 
 from .amplifiers import brainvision_files, fif_files, read_brainvision, read_edf, read_fif
+from .arrays import read_arrays
+from .caps import named_channels
 from .eeglab import eeglab_files, read_eeglab
 from .exports import read_export
 from .stored import REPLACE, Reading, Stored, annotated, declared_scales
-from .units import VOLTS, is_site, raw_amplitude, refuse_implausible, scalp_picks
+from .units import VOLTS, raw_amplitude, refuse_implausible, scalp_picks
 from .xdf import read_xdf
 
-__all__ = ["READERS", "SPLICE", "Reading", "in_volts", "naming", "open_stored", "read_raw", "source_files"]
+__all__ = [
+    "READERS",
+    "SPLICE",
+    "Reading",
+    "in_volts",
+    "is_recording",
+    "naming",
+    "open_stored",
+    "read_raw",
+    "source_files",
+]
 
 READERS: dict[str, Callable[[Path, Reading], Stored]] = {
     ".edf": read_edf,
@@ -31,6 +43,9 @@ READERS: dict[str, Callable[[Path, Reading], Stored]] = {
     ".csv": read_export,
     ".tsv": read_export,
     ".txt": read_export,
+    ".mat": read_arrays,
+    ".npy": read_arrays,
+    ".npz": read_arrays,
 }
 _COMPANIONS = {".vhdr": brainvision_files, ".set": eeglab_files, ".fif": fif_files, ".fif.gz": fif_files}
 _HEADERS = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
@@ -45,6 +60,16 @@ def read_raw(file: str | Path, reading: Reading = Reading()) -> mne.io.BaseRaw: 
     stored = open_stored(file := Path(file), reading)
     with naming(file):
         return in_volts(stored, reading)
+
+
+def is_recording(path: str | Path) -> bool:
+    """Whether a path names a recording in a format that `read_raw` reads.
+
+    Parts that belong to another file (.vmrk, .fdt, the later parts of a split FIF file) and hidden files are none. A
+    recording may be a folder, as MFF is. The content is not checked, so a table of ratings passes for a text export.
+    """
+    path = Path(path)
+    return not path.name.startswith(".") and _suffix(path) in READERS and not path.is_dir()
 
 
 def open_stored(file: Path, reading: Reading) -> Stored:
@@ -87,16 +112,10 @@ def _suffix(file: Path) -> str:
     return ".fif.gz" if file.name.lower().endswith(".fif.gz") else file.suffix.lower()
 
 
-def _name_channels(raw: mne.io.BaseRaw, names: list[str], sites: tuple[str, ...]) -> None:
-    """A file that names its sites keeps them, so that one setting suits a table of mixed devices."""
-    if not sites or sum(map(is_site, names)) >= 2:
-        return
-    if len(sites) != len(names):
-        raise MindloadError(
-            f"`channels` lists {len(sites)} sites for its {len(names)} channels ({', '.join(names)}). List one for "
-            "each, with '-' for an unused one"
-        )
-    raw.rename_channels({name: site for name, site in zip(names, sites, strict=True) if site not in ("", "-")})
+def _name_channels(raw: mne.io.BaseRaw, names: list[str], channels: Sequence[str]) -> None:
+    used = [site for site in channels if site not in ("", "-")]
+    if names != used:  # a text file without a header was read by this very list
+        raw.rename_channels(dict(zip(names, named_channels(names, channels), strict=True)))
 
 
 @contextmanager

@@ -21,15 +21,32 @@ REPLACE = "Replace it with an intact copy, or leave it out"
 
 @dataclass(frozen=True)
 class Reading:
-    """What a file does not say about itself, or says wrongly."""
+    """What a file does not say about itself, or says wrongly.
 
-    units: str = "auto"  # what the stored numbers are in; auto trusts the file, and takes µV where it is silent
-    rate: float | None = None  # in Hz, for text files and XDF
-    channels: tuple[str, ...] = ()  # sites in file order, for files that name none; "-" leaves a channel out
-    stream: str = ""  # the name of an XDF file's EEG stream
+    Parameters
+    ----------
+    units : str
+        What the stored numbers are in: "V", "mV", "uV" or "nV". "auto" trusts the file, or else takes µV.
+    rate : float, optional
+        The sampling rate in Hz of text files, arrays and XDF streams.
+    channels : str or sequence of str
+        The name of a cap, such as "biosemi128", or the sites in file order, with "-" for an unused input.
+    stream : str
+        The name of an XDF file's EEG stream.
+    variable : str
+        The array in a .mat or .npz file that holds several. A struct's field is written "session.eeg".
+    """
+
+    units: str = "auto"
+    rate: float | None = None
+    channels: Sequence[str] = ()
+    stream: str = ""
+    variable: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "units", checked_units(self.units))
+        channels = [self.channels] if isinstance(self.channels, str) and self.channels else self.channels
+        object.__setattr__(self, "channels", tuple(channels))
 
 
 class Stored(NamedTuple):

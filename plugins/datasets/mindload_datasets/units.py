@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from mindload import Array, MindloadError
 from mindload.lazy import mne, np
 
+from .sites import sites_of
+
 VOLTS = {"V": 1.0, "mV": 1e-3, "uV": 1e-6, "nV": 1e-9}
 PLAUSIBLE = (0.2e-6, 1500e-6)  # EEG has 2 to 100 µV in the band, so a unit that is 1,000 times off lands outside
 BAND = (1.0, 40.0)  # clear of offsets, drift and mains, each of which can be 1,000 times the EEG
@@ -15,9 +17,6 @@ WINDOW_SECONDS = 2
 WINDOWS = 16
 _PREFIXES = {"": "V", "m": "mV", "milli": "mV", "n": "nV", "nano": "nV", "u": "uV", "μ": "uV", "micro": "uV"}
 _POWERS = {"0": "V", "-3": "mV", "-6": "uV", "-9": "nV"}  # as mne-lsl writes them
-_SITE = re.compile(
-    r"(eeg[\s._:-]*)?(fp|af[fp]?|f[fct]{0,2}|t[tp]{0,2}|c[cp]{0,2}|p[po]{0,2}|oi?|i)(z|\d\d?h?)(\W.*)?", re.I
-)
 
 
 def unit_named(word: str) -> str | None:
@@ -35,14 +34,9 @@ def checked_units(word: str) -> str:
     return unit
 
 
-def is_site(name: str) -> bool:
-    """Whether a channel's name has the form of a scalp site, as `Fp1` and `EEG T3-Ref` have."""
-    return bool(_SITE.fullmatch(name.strip()))
-
-
 def scalp_rows(channels: Sequence[str]) -> list[int]:
     """The channels named as scalp sites, or all if none is. Files also call counters and gyroscopes EEG."""
-    return [row for row, name in enumerate(channels) if is_site(name)] or list(range(len(channels)))
+    return [row for row, site in enumerate(sites_of(channels)) if site] or list(range(len(channels)))
 
 
 def amplitude(window: Callable[[int, int], Array], samples: int, rate: float) -> float:

@@ -2,35 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from functools import cache
 
 from mindload import Array, MindloadError
 from mindload.lazy import mne, np
+from mindload_datasets.sites import parse_channel as parse_channel
+from mindload_datasets.sites import scalp_sites as scalp_sites
+from mindload_datasets.sites import standard_montage as standard_montage
 
 FEW = 8  # under this many channels, robust statistics, interpolation and ICA have too little to go on
 DENSE = 32
-MONTAGE = "colin27_1005"
-_OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
-_EARS = ("A1", "A2", "M1", "M2")
-
-
-@cache
-def standard_montage() -> mne.channels.DigMontage:
-    return mne.channels.make_standard_montage(MONTAGE)
-
-
-@cache
-def scalp_sites() -> dict[str, str]:
-    """The 10-05 name of each scalp site, by its lower-case and its old name, in the montage's order."""
-    return {name.lower(): _OLD_NAMES.get(name, name) for name in standard_montage().ch_names if name not in _EARS}
-
-
-def parse_channel(name: str) -> tuple[str | None, str | None]:
-    """The scalp sites, if any, of a channel such as `EEG F3-CPz` or `Fc5.` and of its reference."""
-    site, _, reference = re.sub(r"^eeg[\s._:-]*", "", name.strip().lower()).partition("-")
-    return scalp_sites().get(site.strip(". ")), scalp_sites().get(reference.strip(". "))
 
 
 @cache
