@@ -28,6 +28,8 @@ def overridden(
     parts: dict[str, list[Any]], overrides: Mapping[str, Any], device: str | None, context: Mapping[str, Any]
 ) -> dict[str, list[Any]]:
     """Apply each `[KIND:]NAME.KEY` to every component with that name, wherever it is nested."""
+    datasets, count = _told_apart(parts["dataset"] + parts["sources"]), len(parts["dataset"])
+    parts = parts | {"dataset": datasets[:count], "sources": datasets[count:]}
 
     def change(targets: set[tuple[str, str]], key: str, value: Any) -> dict[str, list[Any]]:
         def update(part: Component) -> Component:
@@ -61,6 +63,17 @@ def overridden(
     if device:
         parts = change({(p.kind, p.label) for p in used() if "device" in type(p).model_fields}, "device", device)
     return parts
+
+
+def _told_apart(datasets: list[Component]) -> list[Component]:
+    """Different datasets that would go by one name are numbered from the second on, as in NAME and NAME-2."""
+    named = []
+    for place, dataset in enumerate(datasets):
+        namesakes = [earlier for earlier in datasets[:place] if earlier.label == dataset.label]
+        if namesakes and not dataset.alias and dataset not in namesakes:
+            dataset = dataset.model_copy(update={"alias": f"{dataset.label}-{len(namesakes) + 1}"})
+        named.append(dataset)
+    return named
 
 
 def implied_by(overrides: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, str]:

@@ -251,7 +251,7 @@ def test_a_corrected_label_changes_the_result(run, tmp_path):
 
 
 def test_work_done_before_a_truncated_file_is_kept(run, tmp_path, monkeypatch):
-    from mindload_datasets import files as module
+    from mindload_datasets import origins as module
 
     settings, last = study(tmp_path), tmp_path / "p3.edf"
     (tmp_path / "recordings.csv").write_text((tmp_path / "recordings.csv").read_text() + "low")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
@@ -23,6 +24,7 @@ from .workers import Workers
 
 CHECKED_EPOCHS = 20_000  # from here on, one recording's features tell whether all will fit
 COPIES_OF_FEATURES = 4  # the pool, a fold's cohort and a fit's scratch
+SHORT_SPAN = 10  # seconds; where no epoch comes of a longer one, its length is an unlikely cause
 FEWEST_EPOCHS = 8  # of a class, for a subject's score
 
 
@@ -53,8 +55,7 @@ class Corpus:
         self._items = [item for item in items if not item.excluded]
         for source, dataset in enumerate(data.datasets):
             if not any(item.source == source for item in self._items):
-                reason = Counter(item.excluded for item in items if item.source == source).most_common(1)[0][0]
-                raise NotPossibleError(f"Every recording of '{dataset.label}' was excluded, for instance: {reason}.")
+                raise NotPossibleError(_all_excluded(dataset, [item for item in items if item.source == source]))
         self._agree_on_montage(bool(data.sources))
         self.confounds = self._find_confounds(data.datasets)
         self.index = self._index(schemes)
@@ -197,6 +198,18 @@ class Corpus:
     def _say(self, note: str) -> None:
         log.warning(note)
         self.notes.append(note)
+
+
+def _all_excluded(dataset: Dataset, items: list[Item]) -> str:
+    [(reason, _)] = Counter(item.excluded for item in items).most_common(1)
+    message = f"Every recording of '{dataset.label}' was excluded, for instance: {reason}."
+    longest = max(item.longest_span for item in items)
+    if longest > SHORT_SPAN or any(item.prepared.notes.get("epochs") for item in items):
+        return message
+    return (
+        f"{message} Its longest labelled stretch lasts {longest:.3g} s, and an epoch must fit into one. Give longer "
+        f"stretches, or set epochs.length={math.floor(10 * longest + 1e-6) / 10:g}."
+    )
 
 
 def _no_baselines(dataset: Dataset, scheme: Scheme) -> set[str]:

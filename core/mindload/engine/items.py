@@ -61,6 +61,12 @@ class Item:
         """The class of each span, or -1 for one outside the label scheme."""
         return np.array([self.labels.get(span.condition, -1) for span in self.entry.recording.spans])
 
+    @property
+    def longest_span(self) -> float:
+        """In seconds."""
+        seconds = float(self.prepared.notes["seconds"])
+        return max(min(span.end, seconds) - span.start for span in self.entry.recording.spans)
+
     def __str__(self) -> str:
         return f"{self.entry.recording.name} ({self.dataset.label}, subject {self.entry.recording.subject})"
 

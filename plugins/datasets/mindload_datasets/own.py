@@ -7,7 +7,6 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field, field_validator
@@ -85,6 +84,11 @@ class OwnRecordings(Dataset):
         return self.hardware
 
     @property
+    def where(self) -> object:
+        """What lists the recordings, for messages."""
+        return self.location
+
+    @property
     def reading(self) -> Reading:
         return Reading(self.units, self.rate, self.channels, self.stream)
 
@@ -102,7 +106,7 @@ class OwnRecordings(Dataset):
 
     def schemes(self) -> Mapping[str, Scheme]:
         conditions = map(self.labelling.condition, dict.fromkeys(self.labels()))
-        return self.labelling.schemes(filter(None, conditions), self.location)
+        return self.labelling.schemes(filter(None, conditions), self.where)
 
     def recordings(self) -> list[Recording]:
         return [found for found in self.listing() if isinstance(found, Recording)]
@@ -123,12 +127,12 @@ class OwnRecordings(Dataset):
         if problems:
             lines = [problem.message for problem in problems[:SHOWN_PROBLEMS]]
             usable = sum(isinstance(found, Recording) for found in listing)
-            count = f"Found {usable} usable recordings of the {len(listing)} in {self.location}."
+            count = f"Found {usable} usable recordings of the {len(listing)} in {self.where}."
             raise MindloadError("\n".join([count, *lines, *["..."] * (len(problems) > len(lines))]))
         conditions = {span.condition for found in listing if isinstance(found, Recording) for span in found.spans}
         for pattern, label in self.events.items():
             if self.subjects == "all" and self.labelling.condition(label) not in {*conditions, None, ""}:
-                raise MindloadError(f"No marker in {self.location} matches '{pattern}' of {self.label}.events.")
+                raise MindloadError(f"No marker in {self.where} matches '{pattern}' of {self.label}.events.")
         return self._lowest_load_first(chosen)
 
     def _lowest_load_first(self, recordings: list[Recording]) -> list[Recording]:
@@ -148,7 +152,7 @@ class OwnRecordings(Dataset):
         patterns = sorted(self.events, key=lambda pattern: "*" in pattern or "?" in pattern)
         return next((self.events[pattern] for pattern in patterns if matches(marker, pattern)), None)
 
-    def marked_spans(self, markers: Sequence[Marker], where: Path) -> list[Span]:
+    def marked_spans(self, markers: Sequence[Marker], where: Any) -> list[Span]:
         """The spans that markers start, still under their labels."""
         label_of = cache(lambda names, label: self.label_of(Marker(0, 0, names, label)))
         return Marking(self.label, self.event_seconds, self.ends).spans(markers, lambda m: label_of(*m[2:]), where)
@@ -158,7 +162,7 @@ class OwnRecordings(Dataset):
         return joined((span._replace(condition=name) for name, span in conditions if name), where)
 
 
-def long_enough(load: Callable[[], Any], file: Path, starts: float, ends: float) -> mne.io.BaseRaw:
+def long_enough(load: Callable[[], Any], file: object, starts: float, ends: float) -> mne.io.BaseRaw:
     """The recording, if it reaches the last span's start and, within a little, the stated end."""
     raw = load()
     seconds = raw.n_times / raw.info["sfreq"]

@@ -72,8 +72,12 @@ class Row:
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
 
+    @property
+    def place(self) -> str:
+        return f"line {self.line}"
+
     def __str__(self) -> str:
-        return f"{self.file}, line {self.line}"
+        return f"{self.file}, {self.place}"
 
     def text(self, column: str) -> str:
         """The cell, with `n/a` and the like as empty."""
@@ -98,16 +102,10 @@ def read_table(file: Path, required: Collection[str] = (), synonyms: Mapping[str
     rows = [(line, [cell.strip() for cell in cells]) for line, cells in cells_of(file, separator)]
     if not rows:
         raise MindloadError(f"{file} is empty. Restore it, or leave it out.")
-    headers = [_column_names(cells, synonyms) for _, cells in rows[:HEAD_LINES]]
+    headers = [column_names(cells, synonyms) for _, cells in rows[:HEAD_LINES]]
     place = max(range(len(headers)), key=lambda place: (len(set(required) & set(headers[place])), -place))
     names, body = headers[place], rows[place + 1 :]
-    if lacking := [name for name in required if name not in names]:
-        raise MindloadError(
-            f"{file} has no column '{lacking[0]}'. Its header must name {', '.join(required)}, but line "
-            f"{rows[place][0]} reads: {', '.join(rows[place][1])[:200]}"
-        )
-    if twice := [name for name in (*required, *synonyms.values()) if names.count(name) > 1]:
-        raise MindloadError(f"{file} has the column '{twice[0]}' twice. Keep one.")
+    check_header(file, names, required, synonyms, f"line {rows[place][0]} reads: {', '.join(rows[place][1])[:200]}")
     decimal_commas = any(re.fullmatch(r"-?\d+,\d+", cell) for _, cells in body for cell in cells)
     thousands = "," if separator == "," else "." * decimal_commas
     table = []
@@ -122,7 +120,21 @@ def read_table(file: Path, required: Collection[str] = (), synonyms: Mapping[str
     return table
 
 
-def _column_names(cells: list[str], synonyms: Mapping[str, str]) -> list[str]:
+def check_header(
+    table: object, names: list[str], required: Collection[str], synonyms: Mapping[str, str], found: str
+) -> None:
+    """Refuse a header that lacks a required column or repeats a known one. `found` says what it has instead."""
+    lacking = [name for name in required if name not in names]
+    if lacking:
+        raise MindloadError(
+            f"{table} has no column '{lacking[0]}'. Its header must name {', '.join(required)}, but {found}"
+        )
+    twice = [name for name in (*required, *synonyms.values()) if names.count(name) > 1]
+    if twice:
+        raise MindloadError(f"{table} has the column '{twice[0]}' twice. Keep one.")
+
+
+def column_names(cells: list[str], synonyms: Mapping[str, str]) -> list[str]:
     """In lower case, and without a note that the unit is the second."""
     names = [re.sub(r"[\s_]*(\((s|secs?|seconds)\)|\[s\]|_s)$", "", cell.lower().lstrip("# ")) for cell in cells]
     names = [re.sub(r"[\s-]+", "_", name) for name in names]
