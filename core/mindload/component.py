@@ -150,9 +150,14 @@ class Component(Settings):
                 own[field] = value
         return self.model_validate(dict(component) | own, context=context)
 
-    def _with_part(self, label: str, settings: Mapping[str, Any], context: Mapping[str, Any] | None = None) -> Self:
-        """A copy in which every component with that label, at any depth, has these settings."""
-        return self.rewritten(lambda part: part.updated(settings, context) if part.label == label else part)
+    def _with_part(self, label: str, settings: Mapping[str, Any], context: Mapping[str, Any] | None) -> Self:
+        """A copy in which the parts with that label have these settings. If kinds share it, the settings choose one."""
+        named = [part for part in self.walk() if part.label == label]
+        having = [part for part in named if any(key.partition(".")[0] in type(part).model_fields for key in settings)]
+        meant = ((having or named)[0].kind, label)
+        return self.rewritten(
+            lambda part: part.updated(settings, context) if (part.kind, part.label) == meant else part
+        )
 
     @model_validator(mode="wrap")
     @classmethod

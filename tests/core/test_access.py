@@ -124,7 +124,7 @@ class RecordingScaled(View):
     ("model", "culprit"),
     [
         (Centring(), "specialist 'centring'"),
-        ({"vote": {"members": [Centring(), "csp"]}}, "specialist 'centring'"),
+        ({"vote": {"members": [Centring(), "csp"]}}, r"one of its members \(centring, csp\),"),
         ({"mine": {"view": RecordingScaled(), "classifier": "lda"}}, "view 'recording-scaled'"),
     ],
 )

@@ -83,12 +83,15 @@ def test_changed_plugin_code_gives_what_an_empty_cache_gives(predict, tmp_path, 
     assert not after.equals(before)
 
 
-def test_only_an_added_model_is_fitted(predict, fits):
+def test_only_added_models_are_fitted_and_they_share_their_members(predict, fits):
     predict(models=["stack"])
     assert sorted(fits) == sorted(["spectral", "riemann", "csp"] * 5)
     fits.clear()
-    predict(models=["stack", "vote", "psd-linear", {"use": "stack", "alias": "two", "members": ["csp", "riemann"]}])
+    predict(models=["stack", "psd-linear"])
     assert fits == ["psd-linear"] * 5
+    fits.clear()
+    predict(models=["stack", "vote", "psd-linear", {"use": "stack", "alias": "two", "members": ["csp", "riemann"]}])
+    assert sorted(fits) == sorted(["spectral", "riemann", "csp"] * 5)
 
 
 def test_damaged_and_missing_entries_are_rebuilt(predict, tmp_path):
@@ -144,8 +147,7 @@ def test_epochs_that_cannot_fit_on_the_disk_are_refused_at_the_first_recording(p
 
 def test_a_fresh_worker_finds_the_same_keys_although_it_has_imported_fewer_plugins():
     model = Specialist.named("psd-linear")
-    script = (
-        "import pickle, sys; from mindload.identity import identity; print(identity(pickle.load(sys.stdin.buffer)))"
-    )
+    script = "import pickle, sys; from mindload.engine.identity import identity;"
+    script += "print(identity(pickle.load(sys.stdin.buffer)))"
     worker = subprocess.run([sys.executable, "-c", script], input=pickle.dumps(model), capture_output=True, check=True)
     assert worker.stdout.decode().strip() == identity(model)

@@ -13,7 +13,7 @@ import pytest
 import mindload
 from doubles import SITES
 from mindload import Dataset, MindloadError, Preprocessor, Recording, Span, View
-from mindload.engine.identity import identity
+from mindload.engine import identity
 
 STATE = {}
 

@@ -74,4 +74,4 @@ def test_where_the_guess_would_idle_cores_the_largest_is_measured(machine, size,
     prepared = prepare_all(entries, workers, "")
     assert [call[:2] for call in workers.calls] == calls
     assert workers.calls[-1][2] > peak_of(entries[2])
-    assert [made.signal_hash for made in prepared] == [entry.prepare().signal_hash for entry in entries]
+    assert [made.signal_hash for made in prepared] == [entry.prepare()[entry.key].signal_hash for entry in entries]

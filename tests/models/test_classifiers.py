@@ -7,7 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
-from mindload_models.classifiers import Classifier
+from mindload import Classifier
+from mindload_models.classifiers import Refitting, Solver
 from mindload_models.monotone import platt
 
 
@@ -19,7 +20,7 @@ def overlapping(count, features, classes=2, seed=0):
 
 
 def fitted(spec, x, labels):
-    return Classifier.named(spec).trainer(x).fit(np.arange(len(x)), labels)
+    return Classifier.named(spec).fit(x, labels, np.zeros(len(x), int))
 
 
 @given(st.sampled_from([1, 5, 90]), st.integers(2, 4), st.sampled_from([0.01, 1, 10]), st.booleans())
@@ -70,7 +71,8 @@ def test_a_splits_scores_owe_nothing_to_its_held_out_labels(name):
     train, test = splits[0]
     flipped = labels.copy()
     flipped[test] = 1 - labels[test]
-    trainer = Classifier.named(name).trainer(x)
+    classifier = Classifier.named(name)
+    trainer = classifier.trainer(x) if isinstance(classifier, Solver) else Refitting(x, classifier, np.arange(1500) % 3)
     scores = trainer.held_out(splits, labels)[0]
     np.testing.assert_array_equal(scores, trainer.held_out(splits, flipped)[0])
     np.testing.assert_allclose(scores, trainer.fit(train, labels[train])(x[test]), atol=5e-3)

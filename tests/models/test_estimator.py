@@ -4,9 +4,12 @@ import mne
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import check_array
+from sklearn.utils.estimator_checks import check_estimator
 
 from mindload import MindloadError
 from mindload_models.estimator import SpecialistClassifier
@@ -113,3 +116,70 @@ def test_channels_that_are_no_sites_are_not_mirrored(channels):
         louder[np.arange(120), first + y] *= 2
         classifier = SpecialistClassifier("multiband", rate=128, channels=channels).fit(louder[:80], y[:80])
         assert classifier.score(louder[80:], y[80:]) > 0.95
+
+
+def test_mne_epochs_go_through_cross_validation_as_their_array_does(planted):
+    x, y, subjects = planted
+    epochs = mne.EpochsArray(x, mne.create_info(CHANNELS, 128, "eeg"), verbose="error")
+    options = {"groups": subjects, "cv": GroupKFold(2), "scoring": "neg_log_loss", "error_score": "raise"}
+    expected = cross_val_score(SpecialistClassifier("multiband", rate=128, channels=CHANNELS), x, y, **options)
+    np.testing.assert_allclose(cross_val_score(SpecialistClassifier("multiband"), epochs, y, **options), expected)
+
+
+@pytest.mark.parametrize(
+    ("model", "key", "useless", "useful"),
+    [
+        ("psd-linear", "model__classifier__c", 1e-9, 1.0),
+        ("psd-linear", "model__view__bands", [[20, 30], [30, 40]], [[8, 13], [20, 30]]),
+        ({"use": "vote", "members": ["riemann"]}, "model__riemann__classifier__c", 1e-9, 1.0),
+        ({"view": "psd", "classifier": LogisticRegression()}, "model__classifier__C", 1e-9, 1.0),
+    ],
+)
+def test_a_search_reaches_nested_settings(planted, model, key, useless, useful):
+    x, y, _ = planted
+    grid = {key: [useless, useful]}
+    search = GridSearchCV(SpecialistClassifier(model, rate=128), grid, scoring="neg_log_loss", cv=2).fit(x, y)
+    assert search.best_params_ == {key: useful}
+    assert np.diff(search.cv_results_["mean_test_score"]) > 0.2
+
+
+def test_nested_settings_are_listed_and_a_misspelt_one_is_named():
+    classifier = SpecialistClassifier(aligner="subject").set_params(model__csp__view__filters=4, aligner__emphasis=1)
+    params = clone(classifier).get_params()
+    assert (params["model__csp__view__filters"], params["aligner__emphasis"]) == (4, 1)
+    with pytest.raises(ValueError, match="Did you mean 'inner_folds'"):
+        classifier.set_params(model__inner_fold=3)
+
+
+class OnRows(SpecialistClassifier):
+    """scikit-learn's checks give tables. Here each value is a channel of an epoch, and the view takes it back out."""
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = True, False
+        return tags
+
+    def _learn_layout(self, given):
+        super()._learn_layout(self._as_epochs(given))
+
+    def _features(self, given, views):
+        return super()._features(self._as_epochs(given), views)
+
+    def _as_epochs(self, given):
+        return check_array(given, dtype=float)[:, :, None] + [0, 1]
+
+
+def first_samples(epochs):
+    return epochs.data[:, :, 0]
+
+
+ABOUT_COLUMNS = {"check_n_features_in_after_fitting": "it expects a message that counts columns"}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_it_passes_scikit_learns_checks():
+    check_estimator(SpecialistClassifier())
+    on_rows = OnRows({"view": first_samples, "classifier": "logistic"}, rate=1, units="V")
+    outcomes = check_estimator(on_rows, expected_failed_checks=ABOUT_COLUMNS, on_fail=None)
+    assert {row["check_name"]: row["exception"] for row in outcomes if row["status"] == "failed"} == {}
+    assert sum(row["status"] == "passed" for row in outcomes) > 45

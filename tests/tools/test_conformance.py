@@ -2,15 +2,34 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 
 from cohorts import Mislabelled, cohort
-from mindload import Aligner, Alignment, NotPossibleError, Predictor, Preprocessor, Registry, Specialist, View, by_name
-from mindload_models.classifiers import Classifier
+from mindload import (
+    Aligner,
+    Alignment,
+    Classifier,
+    NotPossibleError,
+    Predictor,
+    Preprocessor,
+    Registry,
+    Specialist,
+    Transform,
+    View,
+    by_name,
+)
 from mindload_tools.conformance import ConformanceError, check
 
 # Datasets need files, and are checked beside their fixtures.
 BUILT_IN = [cls for cls in Registry.installed().classes() if cls.kind != "dataset" or cls.name == "simulated"]
-REQUIRED = {"pipeline": {"steps": ["channels", "reference", "epochs"]}, "custom": {"view": "tangent"}}
+REQUIRED = {
+    "pipeline": {"steps": ["channels", "reference", "epochs"]},
+    "custom": {"view": "tangent"},
+    "joined": {"views": ["psd", "csp"]},
+    "function": {"title": "spread", "function": lambda epochs: epochs.data.std(axis=2)},
+    "sklearn": {"estimator": "sklearn.ensemble.ExtraTreesClassifier", "options": {"n_estimators": 5}},
+}
 NETWORK = """
 from torch import nn
 
@@ -123,13 +142,55 @@ class Rescale(Aligner):
         return Alignment(), x
 
 
-class Unfinished(Classifier):
-    """Has no `fit`."""
-
-    name = "unfinished"
-
-
-def test_an_aligner_on_signals_passes_and_a_classifier_without_fit_does_not():
+def test_an_aligner_on_signals_passes():
     check(Rescale())
-    with pytest.raises(ConformanceError, match="must define `fit`"):
-        check(Unfinished())
+
+
+class Scores(Classifier):
+    """Gives its features back, and calls them probabilities."""
+
+    name = "scores"
+
+    def fit(self, x, labels, groups):
+        return Transform()
+
+
+class Unseeded(Classifier):
+    """Draws from the global generator."""
+
+    name = "unseeded"
+
+    def fit(self, x, labels, groups):
+        return RandomForestClassifier(3).fit(x, labels)
+
+
+class Reversed(Classifier):
+    """Has its columns the wrong way round."""
+
+    name = "reversed"
+
+    def fit(self, x, labels, groups):
+        return LogisticRegression().fit(x, -labels)
+
+
+class OnlyTwo(Classifier):
+    """Knows two classes."""
+
+    name = "only-two"
+
+    def fit(self, x, labels, groups):
+        return LogisticRegression().fit(x, labels > 0)
+
+
+@pytest.mark.parametrize(
+    ("cls", "rule"),
+    [
+        (Scores, "a probability per epoch and class"),
+        (Unseeded, "fit the same"),
+        (Reversed, "lowest load first"),
+        (OnlyTwo, "also for three"),
+    ],
+)
+def test_a_classifiers_broken_contract_is_named(cls, rule):
+    with pytest.raises(ConformanceError, match=f"The classifier '{cls.name}' must .*{rule}"):
+        check(cls())

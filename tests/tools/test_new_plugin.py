@@ -1,32 +1,26 @@
-import os
-import subprocess
-import sys
-import tomllib
+from pathlib import Path
 
 import pytest
 
-KINDS = ["dataset", "preprocessor", "view", "specialist", "aligner", "evaluator"]
+from installed import with_plugins
+
+KINDS = ["dataset", "preprocessor", "view", "classifier", "specialist", "aligner", "evaluator"]
+RELEASED = Path(__file__).parent / "data/templates-0.1.0"
 
 
-def test_a_fresh_package_of_each_kind_is_found_and_passes_its_own_test(cli, tmp_path):
-    for kind in KINDS:
+@pytest.mark.parametrize("templates", ["today's", "released"])
+def test_a_fresh_package_of_each_kind_is_found_and_passes_its_own_test(cli, tmp_path, monkeypatch, templates):
+    kinds = KINDS
+    if templates == "released":
+        monkeypatch.setattr("mindload_tools.new_plugin._TEMPLATES", RELEASED)
+        kinds = [kind for kind in KINDS if kind != "classifier"]
+    for kind in kinds:
         assert cli("new-plugin", kind, f"my-{kind}").exit_code == 0
-        # What an editable install leaves: the package on the path, and its entry point.
-        folder = tmp_path / f"mindload-my-{kind}"
-        project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
-        (info := folder / f"mindload_my_{kind}-0.1.0.dist-info").mkdir()
-        (info / "METADATA").write_text(f"Name: {project['name']}\nVersion: 0.1.0\n")
-        [(name, module)] = project["entry-points"]["mindload"].items()
-        (info / "entry_points.txt").write_text(f"[mindload]\n{name} = {module}\n")
-    paths = [*map(str, tmp_path.glob("mindload-*")), os.environ.get("PYTHONPATH", "")]
-
-    def python(*words):
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
-        return subprocess.run([sys.executable, "-m", *words], env=environment, capture_output=True, text=True)
-
-    assert "6 passed" in (tests := python("pytest", "-q").stdout), tests
-    listing = python("mindload", "list").stdout
-    assert all(f"mindload_my_{kind}" in listing for kind in KINDS)
+    python = with_plugins(*tmp_path.glob("mindload-*"))
+    tests = python("-m", "pytest", "-q").stdout
+    assert f"{len(kinds)} passed" in tests, tests
+    listing = python("-m", "mindload", "list").stdout
+    assert all(f"mindload_my_{kind}" in listing for kind in kinds)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from ..component import Component
 from ..errors import MindloadError
 from ..lazy import np
 from ..signals import Array
+from ..specialists import Specialist
 
 TOLERANCE = 1e-3  # of the largest value; sums in single precision depend a little on the batch
 
@@ -21,8 +22,10 @@ def in_batch(component: Component, compute: Callable[[slice], Array], count: int
         return together  # a graver fault, which the caller names
     for rows, values in zip(probes, apart, strict=True):
         if values.shape != together[rows].shape or not all(map(_close, _fields(values), _fields(together[rows]))):
+            members = [part.label for part in component.parts()] if isinstance(component, Specialist) else []
+            suspects = f"'{component.label}'" + (f", or one of its members ({', '.join(members)})," if members else "")
             raise MindloadError(
-                f"The {component.kind} '{component.label}' gives an epoch other values alone than among the person's "
+                f"The {component.kind} {suspects} gives an epoch other values alone than among the person's "
                 "other epochs. So it learns from them, which no score would show. Treat each epoch on its own, or "
                 "adapt to the person through an aligner that declares its access."
             )

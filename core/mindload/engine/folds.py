@@ -131,7 +131,8 @@ class FoldTask:
         cohort = pool.take(self.train, self.reserved)
         shared: dict[Any, Any] = {}
         answers: dict[str, Answer | NotPossibleError] = {}
-        for key, (model, aligner, cache) in self.models.items():
+        # Members first, so that a fault is put down to the member and not to its combination.
+        for key, (model, aligner, cache) in sorted(self.models.items(), key=lambda item: bool(item[1][0].parts())):
             try:
                 predictor = Context(self.seed, aligner, shared).fit(model, cohort)
                 answers[key] = self._answer(predictor, model, model.access(aligner), pool)

@@ -64,7 +64,7 @@ class Sklearn(Classifier):
         """The estimator's own arguments count as settings, as in `classifier.max_depth`."""
         fields = type(self).model_fields
         own = {key: value for key, value in settings.items() if key.partition(".")[0] in fields}
-        options = {f"options.{key}": value for key, value in settings.items() if key not in own}
+        options = {f"options.{key.replace('.', '__')}": value for key, value in settings.items() if key not in own}
         return super().updated(own | options, context)
 
     def phrase_values(self, caps: Collection[int]) -> dict[str, str]:

@@ -15,9 +15,14 @@ class ConformanceError(AssertionError):
 
 
 def check(component: Component, **experiment: Any) -> None:
-    """Try the component on small made-up data, and raise ConformanceError with the first rule that it breaks.
+    """Try a component on small made-up data, and raise ConformanceError with the first rule that it breaks.
 
-    For an evaluator that needs other data or models than the usual ones, keywords replace keys of its experiment.
+    Parameters
+    ----------
+    component : Component
+        Of any kind, with the settings to try.
+    **experiment
+        For an evaluator that needs other data or models than the usual ones: these replace keys of its experiment.
     """
     from ._checks import CHECKS, check_definition
 

@@ -31,6 +31,7 @@ from mindload import (
 from mindload.component import Component
 from mindload.engine import Runner, load_signal, load_state, save_state
 from mindload.jobs import Skip
+from mindload_models.chains import as_transform
 from mindload_models.paired import Paired
 
 from . import ConformanceError
@@ -104,6 +105,9 @@ def check_preprocessor(step: Preprocessor) -> None:
     _expect(whole.data.shape[-2] == len(whole.channels), step, "give a name for each channel")
     _expect(np.isfinite(whole.data).all(), step, "give finite samples")
     _expect(np.array_equal(whole.data, step.apply(data, {}).data), step, "give the same result each time")
+    if step.needs_session:
+        session = _calling(step, step.apply_session, [data, data], [{}, {}])
+        _expect(len(session) == 2, step, "give a result for each recording of a session")
     if not step.causal:
         return
     state: dict[Any, Any] = {}
@@ -122,12 +126,13 @@ def check_view(view: View) -> None:
     labels = np.arange(24) % 2
     epochs = sample_epochs(labels)
     x = frozen(np.array(_calling(view, view.source.extract, epochs)))
-    _expect(
-        _close(x[3:4], view.source.extract(epochs[3:4])), view, "give an epoch the same features alone as in a batch"
-    )
+    alone = view.source.extract(epochs[3:4])
+    _expect(x.dtype.names or _close(x[3:4], alone), view, "give an epoch the same features alone as in a batch")
     transform, mapped = _calling(view, view.fit, x, labels)
     for stage, values in ((view.stages[0], x), (view.stages[-1], mapped)):
         square = values.ndim >= 3 and values.shape[-1] == values.shape[-2]
+        if stage == "record":  # its fields are other views' own
+            continue
         shaped = {"vector": values.ndim == 2, "signal": values.ndim == 3, "covariance": square}[stage]
         _expect(shaped and len(values) == len(epochs), view, f"give one {stage} per epoch, not shape {values.shape}")
         _expect(np.isfinite(values).all(), view, "give finite features")
@@ -141,6 +146,7 @@ def check_view(view: View) -> None:
 def check_specialist(model: Specialist, blamed: Component | None = None) -> None:
     owner = blamed or model
     _expect(model.views(), owner, "name the views that it reads")
+    model.check_installed()
     cohort, person = sample_cohort(model.views()), sample_cohort(model.views(), people=1, seed=5)
 
     def answer(predictor: Any, rows: slice = slice(None)) -> Array:
@@ -183,6 +189,18 @@ def check_aligner(aligner: Aligner) -> None:
 def check_classifier(classifier: Classifier) -> None:
     view = {"vector": "psd", "covariance": "covariance", "signal": "waveform"}[classifier.takes[-1]]
     check_specialist(Paired.named({"view": view, "classifier": classifier}), blamed=classifier)
+    # Classes that nothing could confuse, in an order that no classifier could guess.
+    labels, groups = np.tile([2, 0, 1], 24), np.repeat(np.arange(6), 12)
+    extract = View.named({"use": "psd", "relative": False} if view == "psd" else view).extract
+    x = frozen(extract(sample_epochs(4 * labels)).astype(float))
+    for classes in (2, 3):
+        rows = labels < classes
+        fitted = as_transform(_calling(classifier, classifier.fit, frozen(x[rows]), labels[rows], groups[rows]))
+        if classifier.gives_probabilities:
+            probabilities = fitted(x[rows])
+            _expect(probabilities.shape[1] == classes, classifier, "give a probability per class, also for three")
+            right = np.mean(probabilities.argmax(axis=1) == labels[rows])
+            _expect(right > 0.75, classifier, "learn plain classes, and give them lowest load first")
 
 
 def check_evaluator(evaluator: Evaluator, **changes: Any) -> None:

@@ -30,7 +30,10 @@ def sample_epochs(labels: Array, seed: int = 0) -> Epochs:
     data = np.random.default_rng(seed).standard_normal((len(labels), len(CHANNELS), 256)) * 1e-5
     data[:, -2:] /= 1 + labels[:, None, None]
     count = len(labels)
-    return Epochs(frozen(data), RATE, CHANNELS, 2.0 * np.arange(count), np.zeros(count, int), np.full(count, ""))
+    beats = 1e-3 * (np.arange(256 * count) % 110 == 0)  # 70 a minute
+    ecg = Signal(frozen(beats[None]), RATE, ("ECG",))
+    onsets = 2.0 * np.arange(count)
+    return Epochs(frozen(data), RATE, CHANNELS, onsets, np.zeros(count, int), np.full(count, ""), ecg=ecg)
 
 
 def sample_cohort(views: Iterable[View], people: int = 5, seed: int = 0, reserve: bool = True) -> Cohort:

@@ -11,6 +11,7 @@ from string import Template
 import click
 
 from mindload import MindloadError, Registry, drafted
+from mindload.experiment import KINDS
 
 _TEMPLATES = files(__name__) / "templates"
 
@@ -20,7 +21,7 @@ def write_plugin(kind: str, name: str, parent: Path = Path()) -> Path:
     registry = Registry.installed()
     kind = registry.kind_named(kind)
     if not (_TEMPLATES / f"{kind}.txt").is_file():
-        raise MindloadError(f"There is no template for a {kind}. Choose from: {', '.join(registry.kinds()[:6])}.")
+        raise MindloadError(f"There is no template for a {kind}. Choose from: {', '.join(KINDS)}.")
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name):
         raise MindloadError(f"'{name}' cannot name a component. Use lower-case words and hyphens, as in my-{kind}.")
     package = f"mindload_{name.replace('-', '_')}"
@@ -56,7 +57,7 @@ def write_plugin(kind: str, name: str, parent: Path = Path()) -> Path:
 def new_plugin(kind: str, name: str, out: Path) -> None:
     """Write an installable plugin package with a passing test.
 
-    KIND is dataset, preprocessor, view, specialist, aligner or evaluator.
+    KIND is dataset, preprocessor, view, classifier, specialist, aligner or evaluator.
     """
     folder = shlex.quote(str(write_plugin(kind, name, out)))
     click.echo(f"Wrote {folder}. Next:\n  cd {folder}\n  pip install -e '.[test]'\n  pytest")
