@@ -1,4 +1,4 @@
-"""Any BIDS EEG dataset. Signals go through the same readers as `files`, and the sidecars are read directly."""
+"""Any BIDS EEG dataset. Signals go through the same readers as `files`, and mne-bids finds the sidecars."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from mindload.datasets import natural_order
 from mindload.errors import log, suggestion
 from mindload.lazy import mne
 
+from .bids_layout import entities, sidecar
 from .markers import Marker, listed, markers_beside, markers_within
 from .own import OwnRecordings, Problem, Word, long_enough
 from .reading import in_volts, naming, open_stored, source_files
@@ -80,7 +81,7 @@ class Bids(OwnRecordings):
             markers = (marker for file in self._files() for marker in self._markers(file)[0])
             yield from (marker.label for marker in markers if marker.label)
         else:
-            tasks = list(dict.fromkeys(_entities(file).get("task", "") for file in self._files()))
+            tasks = list(dict.fromkeys(entities(file).get("task", "") for file in self._files()))
             if len(tasks) < 2:
                 raise MindloadError(
                     f"{self.location} has one task, so its labels must come from events. Map them with "
@@ -90,12 +91,12 @@ class Bids(OwnRecordings):
 
     def listing(self) -> Iterator[Recording | Problem]:
         files = self._files()
-        present = {_entities(file).get("task", "").lower() for file in files}
+        present = {entities(file).get("task", "").lower() for file in files}
         for task in (task for task in self.tasks if not any(fnmatchcase(name, task.lower()) for name in present)):
             raise MindloadError(f"{self.label}.tasks names '{task}', which no file has. {suggestion(task, present)}")
         seen: list[Marker] = []
         for file in files:
-            subject = f"sub-{_entities(file)['sub']}"
+            subject = f"sub-{entities(file)['subject']}"
             try:
                 if spans := self.under_conditions(self._spans(file, seen), file):
                     yield from self._recording(file, subject, spans)
@@ -105,13 +106,15 @@ class Bids(OwnRecordings):
             raise MindloadError(f"{self.label}.events matches no event of {self.location}. It has {listed(seen)}.")
 
     def _files(self) -> list[Path]:
+        from mne_bids.config import ALLOWED_PATH_ENTITIES_SHORT
+
         if not (files := list(_signals(self.location))):
             raise MindloadError(
                 f"{self.location} has no sub-*/eeg/*_eeg file. Give the folder that holds the sub-* folders."
             )
         for key, value in self.entities.items():
-            key = {"session": "ses", "acquisition": "acq"}.get(key.lower(), key.lower())
-            values = {file: _entities(file).get(key, "") for file in files}
+            full_name = ALLOWED_PATH_ENTITIES_SHORT.get(key.lower(), key.lower())
+            values = {file: entities(file).get(full_name, "") for file in files}
             if not (files := [file for file in files if fnmatchcase(values[file].lower(), value.lower())]):
                 hint = suggestion(value, filter(None, values.values()))
                 raise MindloadError(f"{self.label}.entities: no file has {key}-{value}. {hint}")
@@ -122,7 +125,7 @@ class Bids(OwnRecordings):
         return bool(task) and (not self.order or self.labelling.knows(task))
 
     def _spans(self, file: Path, seen: list[Marker]) -> list[Span]:
-        task = _entities(file).get("task", "")
+        task = entities(file).get("task", "")
         if label := next((own for name, own in self.tasks.items() if fnmatchcase(task.lower(), name.lower())), None):
             return [Span(label)]
         if self.events or self.event_column:
@@ -132,15 +135,17 @@ class Bids(OwnRecordings):
         return [Span(task)] if not self.tasks and self._is_labelled_task(task) else []
 
     def _markers(self, file: Path) -> tuple[tuple[Marker, ...], Path]:
-        if tables := _sidecars(self.location, file, "events.tsv"):
-            return markers_beside(tables[-1], self.event_column), tables[-1]
+        table = sidecar(self.location, file, "events", ".tsv")
+        if table:
+            return markers_beside(table, self.event_column), table
         return markers_within(file, self.reading) if file.exists() else (), file
 
     def _recording(self, file: Path, subject: str, spans: tuple[Span, ...]) -> Iterator[Recording]:
         if not file.exists():  # a link of DataLad's whose content was not fetched
             log.warning("%s is not downloaded, and is left out.", file)
             return
-        parts, tables = source_files(file), _sidecars(self.location, file, "channels.tsv")[-1:]
+        parts = source_files(file)
+        tables = list(filter(None, [sidecar(self.location, file, "channels", ".tsv")]))
         for part in (part for part in parts if not part.is_file()):
             raise MindloadError(f"{part} is missing. Restore it, or remove {file.name}.")
         # Only BrainVision can lose its end unnoticed, as its header need not state a length.
@@ -148,7 +153,7 @@ class Bids(OwnRecordings):
         end = stated if isinstance(stated, int | float) else math.inf
         load = partial(long_enough, partial(_read, file, self.reading, *tables), file, spans[-1].start, end)
         name = file.name.rpartition("_")[0]
-        yield Recording(name, subject, spans, load, (*parts, *tables), _entities(file).get("ses", ""))
+        yield Recording(name, subject, spans, load, (*parts, *tables), entities(file).get("session", ""))
 
     def _participants(self) -> set[str]:
         table = self.location / "participants.tsv"
@@ -179,29 +184,16 @@ def _read(file: Path, reading: Reading, channels: Path | None = None) -> mne.io.
 
 def _signals(root: Path) -> Iterator[Path]:
     """Not those under derivatives/ or sourcedata/, and of a split FIF file only the first part."""
-    for subject in sorted(root.glob("sub-*")):
-        for folder in sorted([*subject.glob("eeg"), *subject.glob("ses-*/eeg")]):
-            files = (file for file in sorted(folder.iterdir()) if _SIGNAL.fullmatch(file.name))
-            yield from (file for file in files if _entities(file).get("split", "1").lstrip("0") == "1")
-
-
-def _entities(file: Path) -> dict[str, str]:
-    return dict(re.findall(r"([a-z]+)-([^_]+)_", file.name))
-
-
-def _sidecars(root: Path, file: Path, ending: str) -> list[Path]:
-    """Those that apply to a file by the inheritance principle, the most specific last."""
-    entities = _entities(file).items()
-    folders = [folder for folder in reversed(file.parents) if folder.is_relative_to(root)]
-    found = (path for folder in folders for path in sorted(folder.glob(f"*{ending}"), key=lambda path: len(path.name)))
-    return [path for path in found if path.name.rpartition("_")[2] == ending and _entities(path).items() <= entities]
+    for file in sorted([*root.glob("sub-*/eeg/sub-*"), *root.glob("sub-*/ses-*/eeg/sub-*")]):
+        if _SIGNAL.fullmatch(file.name) and entities(file).get("split", "1").lstrip("0") == "1":
+            yield file
 
 
 def _description(root: Path, file: Path) -> dict[str, Any]:
     merged: dict[str, Any] = {}
-    for sidecar in _sidecars(root, file, "eeg.json"):
+    for found in filter(None, (sidecar(root, file, "eeg", ".json", of_study) for of_study in (True, False))):
         try:
-            merged |= json.loads(sidecar.read_text("utf-8-sig", "replace"))
+            merged |= json.loads(found.read_text("utf-8-sig", "replace"))
         except (OSError, ValueError, TypeError) as error:
-            raise MindloadError(f"Cannot read {sidecar}: {error}. Replace it with an intact copy.") from None
+            raise MindloadError(f"Cannot read {found}: {error}. Replace it with an intact copy.") from None
     return merged
