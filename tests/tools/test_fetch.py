@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from mindload import Dataset
-from mindload_tools.fetch import downloads
+from mindload_tools.fetch import transfer
 from public_data import write_cog_bci
 
 EEGMAT = "/files/eegmat/1.0.0"
@@ -84,7 +84,7 @@ def server():
 @pytest.fixture
 def fetch(cli, server, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(downloads, "BACKOFF_SECONDS", 0)
+    monkeypatch.setattr(transfer, "BACKOFF_SECONDS", 0)
     return lambda *words: cli("fetch", *words, "--mirror", f"http://127.0.0.1:{server.server_port}")
 
 
@@ -179,7 +179,7 @@ def test_stew_is_explained_without_a_request(fetch, server):
         (["eegmat", "--subjects", "40"], "The subjects are 0-2."),
         (["eegmat", "--subjects", "3-1"], "as in 1-3,7"),
         (["eegmat", "--subjects", "two"], "as in 1-3,7"),
-        (["eegmat", "--release", "1"], "--release is for cog-bci"),
+        (["eegmat", "--release", "1"], "It has only one: leave out --release"),
         (["cog-bci"], "404"),
         (["cog-bci", "--release", "1"], "not with the dataset's list of files"),
     ],

@@ -8,15 +8,17 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import Field
 
-from mindload import Dataset, MindloadError, Recording, Scheme, Span
+from mindload import MindloadError, Recording, Scheme, Span
 from mindload.lazy import mne
 
+from .downloads import Download, PublicDataset
 from .eeglab import eeglab_files, read_eeglab
 from .tables import as_number, cells_of, separator_of
 
@@ -34,9 +36,11 @@ TASKS = {  # by file name, each with its name in RSME.txt
 _CONDITIONS = {condition.lower(): condition for condition in (*RESTS, *TASKS)}
 _HEADER = re.compile(rf".*sub-(\d+).*/ses-s(\d+)/eeg/({'|'.join(_CONDITIONS)})\.set", re.IGNORECASE)
 _ARCHIVE = re.compile(r"sub-\d+.*\.zip", re.IGNORECASE)
+_RECORDS = "https://zenodo.org/api/records"
+_FIRST = Download((f"{_RECORDS}/6874129",), "zenodo", 31_700_000_000, r"sub-(\d+)\.zip|.*\.(?:txt|pdf|mat)", "1")
 
 
-class CogBci(Dataset):
+class CogBci(PublicDataset):
     """COG-BCI: 29 people in three sessions of rest, N-back, MATB, vigilance and flanker tasks, 62 or 63 channels.
 
     PATH holds sub-01.zip, sub-02.zip, ... of either Zenodo release, or their unpacked sub-01/ses-S1/eeg/PVT.set and so
@@ -48,6 +52,7 @@ class CogBci(Dataset):
     licence = "CC BY 4.0"
     citation = "Hinss et al. 2023, Scientific Data 10:85; doi:10.5281/zenodo.6874128"
     expected = (29, 1044)
+    download = replace(_FIRST, addresses=(f"{_RECORDS}/7413650",), release="4", other_releases=(_FIRST,))
     sites = tuple(  # from sub-10 on there is Cz as well
         """Fp1 Fz F3 F7 FT9 FC5 FC1 C3 T7 CP5 CP1 Pz P3 P7 O1 Oz O2 P4 P8 TP10 CP6 CP2 FCz C4 T8 FT10 FC6 FC2 F4 F8 Fp2
         AF7 AF3 AFz F1 F5 FT7 FC3 C1 C5 TP7 CP3 P1 P5 PO7 PO3 POz PO4 PO8 P6 P2 CPz CP4 TP8 C6 C2 FC4 FT8 F6 AF8 AF4

@@ -15,23 +15,25 @@ from typing import Literal
 
 from pydantic import Field
 
-from mindload import Dataset, MindloadError, Recording, Scheme, Span
+from mindload import MindloadError, Recording, Scheme, Span
 from mindload.errors import log
 from mindload.lazy import mne
 
+from .bids_layout import entities, sidecar
 from .cog_bci import CogBci
+from .downloads import Download, PublicDataset
 from .eeglab import read_eeglab
 from .tables import read_table
 
 DIGIT_SECONDS = 2.0
 RETENTION_SECONDS = 3.0  # spoken recall probably begins after this
 LENGTHS = (5, 9, 13)
-_SIGNAL = re.compile(r"(sub-\d+)_task-(rest|memory)_eeg\.set")
+_SIGNAL = re.compile(r"sub-\d+_task-(rest|memory)_eeg\.set")
 _DIGIT = re.compile(r"50(\d\d)(\d\d)|60(\d\d)(\d\d)[01]")  # listened to, or memorised: its place and the length
 _POINTER_BYTES = 1024  # what git-annex leaves in place of a file that was not fetched is smaller
 
 
-class Ds003838(Dataset):
+class Ds003838(PublicDataset):
     """OpenNeuro ds003838: 65 people at rest, and hearing or memorising 5, 9 or 13 digits, 63 channels.
 
     PATH holds sub-032/eeg/sub-032_task-memory_eeg.set, its _events.tsv, the same for task-rest, and so on. Any part of
@@ -43,6 +45,12 @@ class Ds003838(Dataset):
     licence = "CC0"
     citation = "Pavlov et al. 2022, OpenNeuro ds003838, doi:10.18112/openneuro.ds003838.v1.0.6"
     expected = (65, 130)
+    download = Download(
+        ("https://s3.amazonaws.com/openneuro.org/ds003838",),
+        "s3",
+        size=107_000_000_000,  # the EEG only: the pupil and ECG recordings are more than half of the dataset
+        pattern=r"sub-(\d+)/eeg/sub-[\w-]+\.\w+|README|CHANGES|dataset_description\.json|participants\.\w+",
+    )
     sites = (*(site for site in CogBci.sites if site != "FCz"), "Cz", "TP9")  # the same cap, referenced to FCz
 
     baseline: tuple[str, ...] = Field(("rest",), description="The conditions that serve as a person's baseline.")
@@ -62,20 +70,21 @@ class Ds003838(Dataset):
     def recordings(self) -> Iterator[Recording]:
         for folder, subfolders, names in os.walk(self.location, followlinks=True):
             subfolders[:] = [name for name in subfolders if name not in (".git", "derivatives")]
-            for match in filter(None, map(_SIGNAL.fullmatch, names)):
-                file, name = Path(folder, match[0]), f"{match[1]}_task-{match[2]}"
-                table = file.with_name(f"{name}_events.tsv")
-                if not _fetched(file):
-                    continue
-                if not table.exists():
-                    log.warning("%s is missing, so %s is left out. Download it.", table, file.name)
-                    continue
-                events = _events(table)
-                spans = _rest(events) if match[2] == "rest" else tuple(self._digits(events))
-                if not spans:
-                    raise MindloadError(f"{table} marks no digit. Replace it with the original file.")
-                cuts = [onset for onset, value in events if value == "boundary" and onset > 0]
-                yield Recording(name, match[1], spans, partial(_read, file, cuts), (file, table))
+            files = (Path(folder, name) for name in names if _SIGNAL.fullmatch(name))
+            yield from filter(None, map(self._recording, filter(_fetched, files)))
+
+    def _recording(self, file: Path) -> Recording | None:
+        name = file.name.removesuffix("_eeg.set")
+        table = sidecar(self.location, file, "events", ".tsv")
+        if table is None:
+            log.warning("%s_events.tsv is missing, so %s is left out. Restore it.", name, file)
+            return None
+        events, own = _events(table), entities(file)
+        spans = _rest(events) if own["task"] == "rest" else tuple(self._digits(events))
+        if not spans:
+            raise MindloadError(f"{table} marks no digit. Replace it with the original file.")
+        cuts = [onset for onset, value in events if value == "boundary" and onset > 0]
+        return Recording(name, f"sub-{own['subject']}", spans, partial(_read, file, cuts), (file, table))
 
     def _digits(self, events: list[tuple[float, str]]) -> Iterator[Span]:
         first = math.nan

@@ -8,15 +8,18 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from mindload import Dataset, MindloadError, Recording, Scheme, Span
+from mindload import MindloadError, Recording, Scheme, Span
 from mindload.lazy import mne, np
+
+from .downloads import Download, PublicDataset
 
 CHANNELS = ("AF3", "F7", "F3", "FC5", "T7", "P7", "O1", "O2", "P8", "T8", "FC6", "F4", "F8", "AF4")
 RATE = 128.0
+_PAGE = "https://ieee-dataport.org/open-access/stew-simultaneous-task-eeg-workload-dataset"
 CONDITIONS = {"lo": "rest", "hi": "simkap"}
 
 
-class Stew(Dataset):
+class Stew(PublicDataset):
     """STEW: 48 people at rest and multitasking, 14 channels of a consumer headset.
 
     PATH is `STEW Dataset.zip`, or a folder that holds it or its files sub01_lo.txt, sub01_hi.txt, ... and ratings.txt.
@@ -28,6 +31,7 @@ class Stew(Dataset):
     citation = "Lim et al. 2018, STEW: Simultaneous Task EEG Workload Data Set, doi:10.21227/44r8-ya50"
     sites = CHANNELS
     expected = (48, 96)
+    download = Download((_PAGE,), "by-hand", size=54_811_358, pattern="STEW Dataset.zip")
 
     def schemes(self) -> Mapping[str, Scheme]:
         return dict.fromkeys(("binary", "extreme"), {"low": ("rest",), "high": ("simkap",)})  # noqa: RUF024

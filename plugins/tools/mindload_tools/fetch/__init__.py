@@ -6,29 +6,38 @@ import re
 import shlex
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import click
 
-from mindload import MindloadError
+from mindload import MindloadError, Registry
 from mindload.errors import suggestion
+from mindload_datasets.downloads import Download, PublicDataset
 
-from .downloads import Client, Download, size_text
-from .sources import COG_BCI_RECORDS, SOURCES, STEW_INSTRUCTIONS
+from .listings import chosen_files
+from .transfer import Client, Transfer, size_text
 
 ASK_ABOVE_BYTES = 1e9
+BY_HAND = """\
+{name} needs a login or a browser, so it cannot be downloaded from here.
+
+1. Open {download.addresses[0]}
+2. Download "{download.pattern}" ({size}).
+3. Put it in {folder}.
+4. Run: {use}"""
 
 
 @click.command()
 @click.argument("dataset", metavar="NAME[=PATH]")
 @click.option("--subjects", metavar="LIST", help="Their numbers, as in 1-3,7.  [default: all]")
-@click.option("--release", type=click.Choice(list(COG_BCI_RECORDS)), help="Of cog-bci; the paper used 1.  [default: 4]")
+@click.option("--release", metavar="NAME", help="Of a dataset that has several.  [default: the newest]")
 @click.option("--mirror", metavar="URL", help="A server to use in place of the dataset's own, with the same paths.")
 @click.option("--dry-run", is_flag=True, help="Only say how much there is to download.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before a large download.")
 def fetch(
     dataset: str, subjects: str | None, release: str | None, mirror: str | None, dry_run: bool, yes: bool
 ) -> None:
-    """Download eegmat, cog-bci or ds003838 to PATH (default: data/NAME), or explain how to get stew.
+    """Download a public dataset, such as eegmat, to PATH (default: data/NAME), or explain how to get it.
 
     Every file is checked against its server's checksum. Run the command again to resume.
     """
@@ -36,29 +45,38 @@ def fetch(
     name = name.lower()
     folder = Path(path).expanduser() if path else Path("data", name)
     use = f"mindload run --dataset {shlex.quote(f'{name}={folder}')}"
-    if name == "stew":
-        click.echo(STEW_INSTRUCTIONS.format(folder=folder, use=use))
+    download = _declared(name, release)
+    if download.files == "by-hand":
+        click.echo(BY_HAND.format(name=name, download=download, size=size_text(download.size), folder=folder, use=use))
         return
-    if name not in SOURCES:
-        raise MindloadError(f"There is no download for '{name}'. {suggestion(name, [*SOURCES, 'stew'])}")
-    if release and name != "cog-bci":
-        raise MindloadError(f"--release is for cog-bci; {name} has one release. Leave it out.")
     if folder.is_file():
         raise MindloadError(f"{folder} is a file. Name a folder, as in {name}=data/{name}.")
-    server, listing = SOURCES[name]
-    client = Client((mirror or server).rstrip("/"))
-    download = Download(client, listing(client, _numbers(subjects), *([release] if release else [])), folder)
+    address = download.addresses[0]
+    client = Client(mirror.rstrip("/") + urlsplit(address).path if mirror else address)
+    transfer = Transfer(client, chosen_files(client, download, _numbers(subjects)), folder)
     click.echo(
-        f"{name}: {len(download.files)} files, {size_text(download.size)}; "
-        f"{size_text(download.remaining)} to download into {folder}"
+        f"{name}: {len(transfer.files)} files, {size_text(transfer.size)}; "
+        f"{size_text(transfer.remaining)} to download into {folder}"
     )
     if dry_run:
         return
-    download.check_room()
-    if download.remaining > ASK_ABOVE_BYTES and sys.stdin.isatty() and not yes:
+    transfer.check_room()
+    if transfer.remaining > ASK_ABOVE_BYTES and sys.stdin.isatty() and not yes:
         click.confirm("Go on?", default=True, abort=True)
-    download.run()
+    transfer.run()
     click.echo(f"All files are complete and checked. Next: {use}")
+
+
+def _declared(name: str, release: str | None) -> Download:
+    datasets = Registry.installed().classes("dataset")
+    downloads = {dataset.name: dataset.download for dataset in datasets if issubclass(dataset, PublicDataset)}
+    if name not in downloads:
+        raise MindloadError(f"There is no download for '{name}'. {suggestion(name, downloads)}")
+    releases = {own.release: own for own in (downloads[name], *downloads[name].other_releases)}
+    if release and release not in releases:
+        remedy = suggestion(release, releases) if len(releases) > 1 else "It has only one: leave out --release."
+        raise MindloadError(f"{name} has no release '{release}'. {remedy}")
+    return releases[release] if release else downloads[name]
 
 
 def _numbers(text: str | None) -> set[int] | None:
