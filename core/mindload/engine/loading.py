@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from ..datasets import Recording
 from ..errors import MindloadError
@@ -13,25 +14,45 @@ from ..lazy import mne
 from ..signals import Signal
 
 
-def load_signal(recording: Recording, mains: float) -> Signal:
-    """A recording's raw EEG in volts, with its spans but not their conditions. `mains` is in Hz."""
+class Loaded(NamedTuple):
+    """A recording's raw EEG, and what else its file tells."""
+
+    signal: Signal
+    started: float | None  # the clock at its first sample, in POSIX seconds
+    has_ecg: bool
+
+
+def load(recording: Recording, mains: float) -> Loaded:
+    """Read a recording. `mains` is in Hz."""
     spans = tuple((span.start, span.end) for span in recording.spans)
     with _reading(recording):
-        signal = Signal.from_raw(recording.load(), mains=mains, spans=spans)
+        raw = recording.load()
+        signal = Signal.from_raw(raw, mains=mains, spans=spans)
     if not signal.channels:
         raise MindloadError(
             f"{_where(recording)} holds no EEG channel. Check its channel names and types, or leave it out."
         )
-    return signal
+    date = raw.info["meas_date"]
+    return Loaded(signal, date.timestamp() + raw.first_time if date else None, bool(_ecg_channels(raw)))
+
+
+def load_signal(recording: Recording, mains: float) -> Signal:
+    """A recording's raw EEG in volts, with its spans but not their conditions. `mains` is in Hz."""
+    return load(recording, mains).signal
 
 
 def load_ecg(recording: Recording) -> Signal | None:
-    """A recording's raw ECG, if it has one. Most formats keep no types, so a channel's name counts too."""
+    """A recording's raw ECG, if it has one."""
     with _reading(recording):
         raw = recording.load()
-        kinds = dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
-        names = [name for name, kind in kinds.items() if kind == "ecg" or re.match("E[CK]G", name, re.IGNORECASE)]
+        names = _ecg_channels(raw)
         return Signal(raw.get_data(names), float(raw.info["sfreq"]), tuple(names)) if names else None
+
+
+def _ecg_channels(raw: mne.io.BaseRaw) -> list[str]:
+    """Most formats keep no types, so a channel's name counts too."""
+    kinds = zip(raw.ch_names, raw.get_channel_types(), strict=True)
+    return [name for name, kind in kinds if kind == "ecg" or re.match("E[CK]G", name, re.IGNORECASE)]
 
 
 @contextmanager

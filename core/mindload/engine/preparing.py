@@ -14,7 +14,7 @@ from ..errors import ExcludedError, MindloadError, NotPossibleError
 from ..hashing import digest
 from ..lazy import np
 from ..preprocessors import Preprocessor
-from ..signals import Array, Electrodes, Epochs, Notes, Repaired, Signal, Skipped, Unconverged
+from ..signals import Array, Electrodes, Epochs, Notes, Repaired, Skipped, Unconverged
 from ..state import State
 from ..views import View
 from .access import finite, in_batch
@@ -22,7 +22,7 @@ from .acquisition import Acquisition
 from .cache import Cache
 from .duplicates import Fingerprint, fingerprint
 from .identity import cache_for, identifiable, identity
-from .loading import load_ecg, load_signal
+from .loading import Loaded, load, load_ecg
 from .workers import Workers
 
 BYTES_PER_FILE_BYTE = 40  # at worst: 16-bit samples become doubles, epochs overlap, and a step holds several copies
@@ -41,6 +41,8 @@ class Prepared(State):
     epochs: Epochs | None = None  # with `data` cut down to no samples
     seconds: float = 0.0  # length of an epoch
     electrodes: Electrodes | None = None
+    started: float | None = None  # the clock at its first sample, in POSIX seconds
+    has_ecg: bool = False
     repaired: bool = False  # whether a channel was rebuilt
     skipped: int = 0  # steps that stood aside
     unconverged: tuple[str, ...] = ()  # the notes that say so
@@ -152,10 +154,12 @@ class Entry:
         return epochs
 
     def _preprocessed(self) -> dict[str, tuple[Prepared, Epochs | None]]:
-        # The steps empty this list, so that the input of each can be freed.
-        signals = [load_signal(hashed.recording, self.mains) for hashed in self.session]
+        loaded = [load(hashed.recording, self.mains) for hashed in self.session]
         try:
-            before = [_before_cleaning(signal, self.preprocess) for signal in signals]
+            before = [_before_cleaning(own, self.preprocess) for own in loaded]
+            # The steps empty this list, so that the input of each can be freed.
+            signals = [own.signal for own in loaded]
+            del loaded
             cleaned = self.preprocess.apply_session(signals, [prepared.notes for prepared in before])
         except MindloadError as error:
             names = ", ".join(hashed.recording.name for hashed in self.session)
@@ -191,14 +195,17 @@ def _hashed(dataset: Dataset, recordings: Sequence[Recording], cache: Cache, wor
 
 
 def _signal_digest(recording: Recording, mains: float) -> str:
-    signal, ecg = load_signal(recording, mains), load_ecg(recording)
-    marks = [signal.rate, signal.channels, signal.bad_spans, signal.bad_channels, signal.passband]
+    signal, started, has_ecg = load(recording, mains)
+    ecg = load_ecg(recording) if has_ecg else None
+    marks = [signal.rate, signal.channels, signal.bad_spans, signal.bad_channels, signal.passband, started]
     return digest(signal.data, marks, ecg and ecg.data)
 
 
-def _before_cleaning(signal: Signal, preprocess: Preprocessor) -> Prepared:
+def _before_cleaning(loaded: Loaded, preprocess: Preprocessor) -> Prepared:
+    signal = loaded.signal
     notes: Notes = {"seconds": round(signal.data.shape[1] / signal.rate, 3)}
-    return Prepared(notes, *fingerprint(signal), Acquisition.of(signal), electrodes=preprocess.electrodes(signal))
+    prepared = Prepared(notes, *fingerprint(signal), Acquisition.of(signal), electrodes=preprocess.electrodes(signal))
+    return replace(prepared, started=loaded.started, has_ecg=loaded.has_ecg)
 
 
 def _after_cleaning(prepared: Prepared, cleaned: Epochs | ExcludedError) -> tuple[Prepared, Epochs | None]:
