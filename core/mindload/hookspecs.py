@@ -14,6 +14,7 @@ from .classifiers import Classifier
 from .component import Component
 from .datasets import Dataset
 from .experiment import Evaluator
+from .jobs import Control
 from .preprocessors import Preprocessor
 from .specialists import Specialist
 from .views import Aligner, View
@@ -55,6 +56,11 @@ def mindload_aligners() -> Iterable[type[Aligner]]:
 @hookspec
 def mindload_evaluators() -> Iterable[type[Evaluator]]:
     """Plans of what to fit and score, with their summaries."""
+
+
+@hookspec
+def mindload_controls() -> Iterable[Control]:
+    """Checks that run beside the arms of every evaluator, with the columns and warnings that they add to results."""
 
 
 @hookspec

@@ -183,5 +183,5 @@ def test_options_that_an_analysis_does_not_use_are_pointed_out(run):
 def test_published_figures_follow_a_dataset_under_another_name():
     datasets = [mindload.Dataset.named({"use": "stew", "alias": "mine"}), cohort("stew", 1)]
     table = pd.DataFrame({"dataset": ["stew", "mine"], "median_retention": [0.1, 0.8], "excluded": [0, 9]})
-    rows = beside_published("quality", {"": table}, datasets)
+    rows = beside_published("quality", "quality", {"quality": table}, datasets)
     assert [(row["dataset"], row["published"], row["ours"]) for row in rows] == [("mine", 0.77, 0.8), ("mine", 10, 9)]

@@ -6,8 +6,12 @@ from hypothesis import strategies as st
 
 import block_design
 import mindload
-from mindload import Aligner, NotPossibleError
-from mindload_evaluation.sham import Sham, recast
+from mindload import Aligner, Arm, Evaluator, MindloadError, NotPossibleError, Summary, hookimpl
+from mindload.cli import summary
+from mindload.engine import Runner
+from mindload.jobs import Control
+from mindload_evaluation.controls import Permuted
+from mindload_evaluation.sham import Sham, permute_conditions
 from mindload_evaluation.splits import Reserving, SubjectFolds
 
 BLOCKS = {"use": "test-blocks", "subjects": 8, "seconds": 60, "channels": 6, "effect": 0}
@@ -27,33 +31,35 @@ def run_with_plugin(cache):
 
 
 @given(st.lists(st.integers(12, 40), min_size=2, max_size=3), st.integers(0, 100))
-def test_whole_conditions_change_roles_and_the_class_ratio_stays(sizes, seed):
+def test_whole_conditions_change_classes_and_the_class_ratio_stays(sizes, seed):
     index = block_design.index(list(enumerate(sizes)), subjects=2)
     roles = []
     for shift in range(len(sizes)):
-        cast = recast(index, seed, shift)
-        assert cast.groupby("block")["label"].nunique().eq(1).all()
-        assert cast.groupby("block")["onset"].agg(lambda onsets: onsets.max() == len(onsets) - 1).all()
-        np.testing.assert_allclose(np.bincount(cast["label"]) / 2, np.array(sizes) * min(sizes) / max(sizes), atol=0.5)
-        roles.append(cast.groupby("block")["label"].first())
+        permuted = permute_conditions(index, seed, shift)
+        assert permuted.groupby("block")["label"].nunique().eq(1).all()
+        assert permuted.groupby("block")["onset"].agg(lambda onsets: onsets.max() == len(onsets) - 1).all()
+        np.testing.assert_allclose(
+            np.bincount(permuted["label"]) / 2, np.array(sizes) * min(sizes) / max(sizes), atol=0.5
+        )
+        roles.append(permuted.groupby("block")["label"].first())
     assert (np.arange(len(sizes)) == np.sort(roles, axis=0).T).all()
 
 
-def test_the_baseline_comes_from_the_condition_that_plays_rest():
+def test_the_baseline_comes_from_the_condition_in_the_lowest_class():
     index = block_design.index([(0, 10), (0, 10), (1, 10), (1, 10)])
     for fold in Sham(Reserving(SubjectFolds("all"), Aligner.named("rest-baseline")))(index, 0):
-        played_by = []
+        origins = []
         for held in fold.holdouts:
             conditions = index.loc[[*held.known.index, *held.scored.index[held.scored["label"] == 0]], "label"]
             assert conditions.nunique() == 1
             assert not held.known["block"].isin(held.scored["block"]).any()
-            played_by.append(conditions.iloc[0])
-        assert sorted(played_by) == [0, 1]
+            origins.append(conditions.iloc[0])
+        assert sorted(origins) == [0, 1]
 
 
 def test_no_sham_of_a_baseline_where_the_task_has_no_block_to_spare():
     index = block_design.index([(0, 10), (0, 10), (1, 10)], subjects=8)
-    with pytest.raises(NotPossibleError, match="every condition could play every class"):
+    with pytest.raises(NotPossibleError, match="conditions can all be permuted"):
         list(Sham(Reserving(SubjectFolds("all"), Aligner.named("rest-baseline")))(index, 0))
 
 
@@ -110,3 +116,58 @@ def test_the_summary_and_the_csv_show_the_sham(cli):
     result = cli("run", *options.split(), "--set", "simulated.subjects=4", "--set", "simulated.seconds=10")
     assert "'multiband+subject' passes the sham" in result.output
     assert pd.read_csv("out/scores.csv")["sham_auc"].count() == 4
+
+
+class Plain(Evaluator):
+    """A third party's evaluator, which knows nothing of the sham."""
+
+    name = "plain"
+    controls: tuple[str, ...] | None = None
+
+    def plan(self, experiment):
+        data, model, folds = experiment.data()[0], experiment.models[0], SubjectFolds(100, count=2, unlabelled=True)
+        yield Arm("blind", data, model, folds, controls=self.controls)
+        yield Arm("peeking", data, model, folds, experiment.aligners[0])
+
+    def summarise(self, outcomes, experiment):
+        assert list(outcomes) == ["blind", "peeking"]
+        return Summary(tests=[{"arm": "peeking", "reference": "blind", "metric": "auc", "p": 0.001}])
+
+
+@pytest.mark.parametrize("evaluator", [Plain(), {"use": "study", "analyses": [Plain()]}], ids=["alone", "in a study"])
+def test_a_plain_evaluator_gets_the_sham_once(run_with_plugin, evaluator):
+    results = run_with_plugin(models=CHEATER, aligners="test-cheat", evaluators=evaluator)
+    assert results.scores.groupby("arm")["sham"].agg(set).to_dict() == {"blind": {""}, "peeking": {"failed"}}
+    assert set(results.scores["evaluator"]) == {"plain"}
+    assert results.comparisons["p_bh"].isna().all()
+    assert "fails the sham: no gain" in summary(results)
+    assert sum("sham" in note for note in results.provenance["notes"]) == 1
+
+
+def test_a_study_plans_one_sham_for_each_arm_that_needs_it():
+    study = {"use": "study", "analyses": ["loso", "kfold"]}
+    plan, _ = Runner().plan(mindload.Experiment(models="psd-linear", aligners="subject", evaluators=study))
+    shams = [(arm.part, arm.name) for arm in plan.values() if isinstance(arm.folds, Sham)]
+    assert shams == [("loso", "psd-linear+subject (sham)"), ("kfold", "psd-linear+subject (sham)")]
+
+
+def test_a_misspelt_control_is_refused(run):
+    with pytest.raises(MindloadError, match="Did you mean 'sham'"):
+        run(aligners="subject", evaluators=Plain(controls=("shame",)))
+
+
+def test_a_plugin_adds_a_control_of_its_own(cache):
+    class Plugin:
+        @hookimpl
+        def mindload_controls(self):
+            return [Control("shuffle", ("none",), Permuted, lambda arm, outcome: ("passed", f"{arm} is sound."), {})]
+
+    registry = block_design.registry()
+    registry.register(Plugin())
+    dataset = {"use": "simulated", "subjects": 5, "seconds": 30, "channels": 8, "effect": 2}
+    experiment = mindload.Experiment(dataset=dataset, preprocess="stream", models="multiband", seeds=1)
+    results = mindload.run(experiment, cache=cache, jobs=1, registry=registry)
+    assert results.scores["shuffle_auc"].mean() < 0.7 < results.scores["auc"].mean()
+    assert set(results.scores["shuffle"]) == {"passed"}
+    assert "multiband is sound." in results.provenance["notes"]
+    assert "sham" not in results.scores

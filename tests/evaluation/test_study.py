@@ -6,7 +6,7 @@ import pytest
 import scipy.stats
 
 import mindload.errors
-from cohorts import cohort, on
+from cohorts import Mislabelled, cohort, on
 from mindload import Arm, Experiment, MindloadError
 from mindload.engine import Runner
 from mindload.jobs import Skip
@@ -29,7 +29,7 @@ def planned(tmp_path, **study):
 
 
 def analyses(items, kind=object):
-    return {item.name.partition(":")[0] for item in items if isinstance(item, kind)}
+    return {item.part for item in items if isinstance(item, kind)}
 
 
 def test_the_main_tests_of_all_analyses_are_one_family_per_metric(results):
@@ -66,7 +66,7 @@ def test_deep_jobs_come_last_and_missing_weights_are_a_reason(tmp_path):
     deep = [job_is_deep(item) for item in items if not isinstance(item, Skip)]
     assert any(deep)
     assert deep == sorted(deep)
-    assert items[-1].name.startswith("adversarial")
+    assert items[-1].part == "adversarial"
     assert "weights are not in" in next(item.reason for item in items if item.name == "foundation")
     assert not any("cbramod" in item.name for item in items if isinstance(item, Arm))
 
@@ -121,3 +121,18 @@ def test_a_subject_with_one_class_is_in_no_test(run):
     assert set(results.comparisons["n"]) == {3}
     assert results.tables["quality"][["subjects", "scorable_subjects"]].to_numpy().tolist() == [[4, 3]]
     assert results.scores.loc[results.scores["auc"].isna(), "subject"].unique().tolist() == ["=1+1: {x}/y"]
+
+
+def test_a_study_within_a_study_is_refused(tmp_path):
+    with pytest.raises(MindloadError, match="holds another study"):
+        planned(tmp_path, analyses=["quality", "study"])
+
+
+def test_tables_keep_their_order_although_the_study_runs_jobs_by_their_data(run):
+    datasets = (DATASETS[0], cohort("b", 2, Mislabelled, subjects=4))
+    study = run(
+        **on(*datasets), evaluators={"use": "study", "only": ["transfer-baselines", "construct"], "skip": "deep"}
+    )
+    alone = run(**on(*datasets), evaluators="construct")
+    for name in ("construct", "construct-parts"):
+        pd.testing.assert_frame_equal(study.tables[name], alone.tables[name])

@@ -108,7 +108,7 @@ def test_a_stack_fits_the_aligner_inside_its_inner_folds(run):
 
 def test_a_network_made_for_transfer_is_tested_against_its_plain_form():
     experiment = Experiment(sources=simulated_source(), models=["dann", "multitask"], set={"dann.passes": 3})
-    arms = {arm.name: (arm.model, references) for arm, references in transfer_arms(experiment)}
+    arms = {arm.name: (arm.model, tuple(map(str, arm.variant.references))) for arm in transfer_arms(experiment)}
     assert [model.name for model, _ in arms.values()] == ["eegnet", "eegnet", "dann", "mlp", "mlp", "multitask"]
     assert arms["dann:pooling"][0].passes == 3
     assert arms["dann"][1] == ("dann:target-only", "dann:pooling")
@@ -116,7 +116,7 @@ def test_a_network_made_for_transfer_is_tested_against_its_plain_form():
 
 def test_an_aligner_that_needs_no_source_gets_its_own_target_only_arm():
     experiment = Experiment(sources=simulated_source(), models="psd-linear", aligners="subject")
-    references = {arm.name: references for arm, references in transfer_arms(experiment)}
+    references = {arm.name: list(map(str, arm.variant.references)) for arm in transfer_arms(experiment)}
     assert "psd-linear+subject:target-only" in references["psd-linear+subject"]
 
 

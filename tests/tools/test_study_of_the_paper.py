@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from mindload import Results
 from mindload.cli import main
-from mindload_evaluation.analyses.published import PUBLISHED
+from mindload_evaluation.analyses.published import published_figures
 from mindload_evaluation.analyses.study import ANALYSES
 from public_data import write_cog_bci, write_ds003838, write_stew
 
@@ -58,7 +58,7 @@ def test_every_analysis_runs(results):
 
 def test_every_published_figure_has_ours_beside_it(results):
     table = results.tables["published"]
-    assert table.groupby("analysis").size().to_dict() == {name: len(rows) for name, rows in PUBLISHED.items()}
+    assert table.groupby("analysis").size().to_dict() == {name: len(published_figures(name)) for name in ANALYSES}
     assert table["ours"].notna().all()
     assert set(", ".join(table["see"]).split(", ")) - {""} == set(results.tables["published-differences"]["topic"])
     row = table.query("dataset == 'stew' and quantity == 'stack, AUC'").iloc[0]

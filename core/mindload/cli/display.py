@@ -12,9 +12,12 @@ from typing import Any
 
 from ..component import Component
 from ..constants import METRICS
+from ..engine.controls import declared_controls
 from ..engine.results import Results
 from ..engine.scoring import mean_interval, shares_training
+from ..jobs import Control
 from ..lazy import pd
+from ..registry import Registry
 
 
 def about(component: type[Component]) -> dict[str, Any]:
@@ -52,7 +55,8 @@ def description(component: type[Component]) -> str:
         "",
         inspect.getdoc(component) or "",
     ]
-    if settings := settings_of(component):
+    settings = settings_of(component)
+    if settings:
         lines += ["", "Settings:"]
     for name, default, text in settings:
         lines += [f"  {name} = {default}", *textwrap.wrap(text, 100, initial_indent=" " * 6, subsequent_indent=" " * 6)]
@@ -79,45 +83,57 @@ def _cell(value: Any) -> str:
 
 def summary(results: Results) -> str:
     """Mean scores per arm, the tests on AUC, and what was left out."""
-    parts = [_means(name, scores) for name, scores in results.scores.groupby("evaluator", sort=False)]
-    if len(tests := results.comparisons[results.comparisons["metric"] == "auc"]):
-        parts.append(_tests(tests))
+    controls = declared_controls(Registry.installed())
+    parts = [_means(name, scores, controls) for name, scores in results.scores.groupby("evaluator", sort=False)]
+    tests = results.comparisons[results.comparisons["metric"] == "auc"]
+    if len(tests):
+        parts.append(_tests(tests, controls))
     skipped = defaultdict(list)
     for skip in results.provenance["skipped"]:
         skipped[skip["reason"]].append(skip["name"])
     notes = [*results.provenance["notes"], *(f"Skipped {', '.join(names)}: {why}" for why, names in skipped.items())]
     if "status" in results.qc:
         excluded = results.qc[results.qc["status"] == "excluded"].drop_duplicates(["dataset", "recording"])
-        notes += [f"Recordings excluded: {len(excluded)}; qc.csv says why."] if len(excluded) else []
+        if len(excluded):
+            notes.append(f"Recordings excluded: {len(excluded)}; qc.csv says why.")
     if results.folder:
         report = results.folder / "report.html"
         notes.append(f"Results are in {results.folder}" + (f"; open {report}" if report.exists() else ""))
     return "\n\n".join([*results.confounds().values(), *parts, "\n".join(notes)])
 
 
-def _means(evaluator: str, scores: pd.DataFrame) -> str:
-    has_sham = "sham" in scores and scores["sham"].fillna("").any()
-    metrics = [*METRICS, "sham_auc"] if has_sham else list(METRICS)
-    rows = [["arm", "access", "subjects scored", *metrics, "95% interval of auc", "sham" if has_sham else ""]]
+def _means(evaluator: str, scores: pd.DataFrame, controls: Sequence[Control]) -> str:
+    judged = [control.name for control in controls if control.name in scores and scores[control.name].fillna("").any()]
+    metrics = [*METRICS, *(f"{name}_auc" for name in judged)]
+    rows = [["arm", "access", "subjects scored", *metrics, "95% interval of auc", *judged]]
     for (arm, access), own in scores.groupby(["arm", "access"], sort=False):
         means = own.groupby("subject")[metrics].mean()
-        spread = [f"{m:.3f} ± {_cell(sd)}" if m >= 0 else "-" for m, sd in zip(means.mean(), means.std(), strict=True)]
-        verdict = own["sham"].fillna("").iloc[0] if has_sham else ""
+        scored = f"{means['auc'].count()} of {len(means)}"
+        spreads = [_spread(means[metric]) for metric in metrics]
         _, low, high = mean_interval(means["auc"].dropna().to_numpy(), shares_training(own), (0, 1))
-        interval = f"{_cell(low)} to {_cell(high)}"
-        rows.append([arm, access, f"{means['auc'].count()} of {len(means)}", *spread, interval, verdict])
+        verdicts = [own[name].fillna("").iloc[0] for name in judged]
+        rows.append([arm, access, scored, *spreads, f"{_cell(low)} to {_cell(high)}", *verdicts])
     datasets, seeds = ", ".join(scores["dataset"].unique()), scores["seed"].nunique()
     return f"{evaluator} on {datasets}: mean ± SD over subjects; seeds: {seeds}\n{columns(rows)}"
 
 
-def _tests(tests: pd.DataFrame) -> str:
-    warnings = {"failed": "fails the sham: no gain", "not testable": "sham not testable"}
+def _spread(values: pd.Series) -> str:
+    return f"{values.mean():.3f} ± {_cell(values.std())}" if values.count() else "-"
+
+
+def _tests(tests: pd.DataFrame, controls: Sequence[Control]) -> str:
     rows = [["evaluator", "arm", "against", "n", "difference", "95% interval", "dz", "p", "p (BH)", "p (Holm)", ""]]
-    for test in tests.itertuples():
-        interval = f"{_cell(test.ci_low)} to {_cell(test.ci_high)}"
-        p_values = ["<0.001" if p < 0.001 else p for p in (test.p, test.p_bh, test.p_holm)]
-        numbers = [test.n, test.difference, interval, test.dz, *p_values]
-        warning = "confounded" if getattr(test, "confounded", False) else warnings.get(getattr(test, "sham", ""), "")
-        rows.append([test.evaluator, test.arm, test.reference, *numbers, warning])
+    for test in tests.to_dict("records"):
+        interval = f"{_cell(test['ci_low'])} to {_cell(test['ci_high'])}"
+        p_values = ["<0.001" if test[name] < 0.001 else test[name] for name in ("p", "p_bh", "p_holm")]
+        numbers = [test["n"], test["difference"], interval, test["dz"], *p_values]
+        rows.append([test["evaluator"], test["arm"], test["reference"], *numbers, _warning(test, controls)])
     first = 0 if tests["evaluator"].nunique() > 1 else 1
     return f"Two-sided tests on AUC\n{columns(row[first:] for row in rows)}"
+
+
+def _warning(test: dict[str, Any], controls: Sequence[Control]) -> str:
+    if test.get("confounded"):
+        return "confounded"
+    warnings = [control.warnings.get(test.get(control.name, "")) for control in controls]
+    return "; ".join(filter(None, warnings))

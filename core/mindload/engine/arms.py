@@ -27,6 +27,9 @@ class _Planned(NamedTuple):
     task: str
     trained: Array  # the people who train in it
 
+    def subjects(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(holdout.scored["subject"].iloc[0] for holdout in self.holdouts))
+
 
 def check_data(data: Data) -> None:
     """Refuse labels or preprocessing that cannot work, without reading a signal."""
@@ -43,7 +46,8 @@ def check_arm(arm: Arm) -> list[str]:
     for part in (*arm.model.walk(), *([arm.aligner] if arm.aligner else [])):
         if part.needs_source and not arm.data.sources:
             raise NotPossibleError(f"The {part.kind} '{part.label}' needs another dataset. Add one with --source.")
-    if (aligner := arm.aligner) is None:
+    aligner = arm.aligner
+    if aligner is None:
         return []
     aligner.check_installed()
     if not arm.model.accepts(aligner):
@@ -55,7 +59,7 @@ def check_arm(arm: Arm) -> list[str]:
     return [f"In '{arm.model.label}', '{name}' cannot take '{aligner.label}' and runs unaligned." for name in unaligned]
 
 
-class Batch:
+class FoldSchedule:
     """Arms on one corpus. Each distinct fold is one task, so that its models share their work."""
 
     def __init__(self, corpus: Corpus, seeds: int) -> None:
@@ -81,7 +85,8 @@ class Batch:
                 self._answers[key] = Answer(*answer)
 
     def run(self) -> None:
-        if not (tasks := [task for task in self._tasks.values() if task.models]):
+        tasks = [task for task in self._tasks.values() if task.models]
+        if not tasks:
             return
         models = {model.id: model for task in tasks for model, _, _ in task.models.values()}
         views = [view for model in models.values() for view in model.views()]
@@ -90,8 +95,12 @@ class Batch:
         for answers in self.corpus.workers.map("Folds", [task.run for task in tasks], memory, pool):
             self._answers |= answers
 
-    def facts(self, arm: Arm) -> list[dict[str, float]]:
-        return [{"seed": fold.seed, **self._answer(key).facts} for fold, key in self._planned[arm]]
+    def facts(self, arm: Arm) -> list[dict[str, Any]]:
+        """For each of an arm's folds: its seed, its held-out subjects, and what the fit reports."""
+        return [
+            {"seed": fold.seed, "subjects": fold.subjects(), **self._answer(key).facts}
+            for fold, key in self._planned[arm]
+        ]
 
     def tables(self, arm: Arm, evaluator: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """An arm's scores and predictions."""
@@ -134,7 +143,8 @@ class Batch:
         return any(np.isin(fold.trained[fold.trained != person], everyone).any() for fold, person in scored)
 
     def _answer(self, key: str) -> Answer:
-        if isinstance(answer := self._answers[key], NotPossibleError):
+        answer = self._answers[key]
+        if isinstance(answer, NotPossibleError):
             raise answer
         return answer
 

@@ -5,33 +5,31 @@ from __future__ import annotations
 import itertools
 import os
 import secrets
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import platformdirs
 
 from ..component import Component
-from ..errors import MindloadError, NotPossibleError, log
+from ..errors import MindloadError, log
 from ..experiment import Experiment
 from ..hashing import digest
-from ..jobs import Arm, Data, Job, Outcome, Request, Skip
+from ..jobs import Arm, Data, Job, Outcome, Skip
 from ..lazy import np, pd
 from ..registry import Registry
-from .arms import Batch, check_arm, check_data
+from .arms import FoldSchedule, check_data
 from .cache import Cache
 from .cluster import Cluster
 from .collecting import collect
+from .controls import declared_controls
 from .corpus import Corpus
 from .identity import identifiable
-from .people import check_people
+from .planning import JobKey, Plan, make_plan, skipping
 from .results import Results
 from .workers import Workers
 from .writing import check_writable
-
-Plan: TypeAlias = dict[tuple[str, str], Job | Skip]  # by evaluator and job name
 
 
 def run(experiment: Experiment | str | Path, out: str | Path | None = None, **options: Any) -> Results:
@@ -60,22 +58,7 @@ class Runner:
 
     def plan(self, experiment: Experiment) -> tuple[Plan, list[str]]:
         """Every job or reason to skip one, and notes on them. No signal is read."""
-        plan: Plan = {}
-        notes: list[str] = []
-        check_people([experiment.dataset, *experiment.sources])
-        for evaluator in experiment.evaluators:
-            for job in evaluator.plan(experiment):
-                if (key := (evaluator.label, job.name)) in plan:
-                    raise MindloadError(f"Two arms of '{key[0]}' are called '{key[1]}'. Give one a name of its own.")
-                plan[key] = job
-                if not isinstance(job, Skip):
-                    with _skipping(plan, key):
-                        check_data(job.data)
-                        if isinstance(job, Arm):
-                            notes += check_arm(job)
-                        elif job.view:
-                            job.view.check_installed()
-        return plan, list(dict.fromkeys(notes))
+        return make_plan(experiment, declared_controls(self.registry))
 
     def corpus(self, data: Data, *used: Component) -> Corpus:
         """The data, preprocessed: its `index`, `qc`, `classes`, `channels`, `rate` and `features`.
@@ -97,7 +80,8 @@ class Runner:
             log.warning(note)
         if self.workers.cluster:
             self.workers.cluster.check(experiment.components(), self.cache.folder)
-        results = collect(experiment, *self._execute(plan, experiment), notes)
+        outcomes, corpora = self._execute(plan, experiment)
+        results = collect(experiment, outcomes, corpora, declared_controls(self.registry), notes)
         if earlier and earlier.provenance["run"] == results.provenance["run"]:
             return earlier
         if earlier:
@@ -105,43 +89,31 @@ class Runner:
         written = self.registry.plugins.hook.mindload_results_written
         return results.write(out, lambda draft: written(results=draft)) if out else results
 
-    def _execute(
-        self, plan: Plan, experiment: Experiment
-    ) -> tuple[dict[tuple[str, str], Outcome | Skip], list[Corpus]]:
+    def _execute(self, plan: Plan, experiment: Experiment) -> tuple[dict[JobKey, Outcome | Skip], list[Corpus]]:
         cache, workers = self.cache.for_one_run(), self._workers_for(experiment.components())
-        done: dict[tuple[str, str], Outcome] = {}
+        done: dict[JobKey, Outcome] = {}
         corpora: dict[str, Corpus] = {}
         jobs = [(key, job) for key, job in plan.items() if not isinstance(job, Skip)]
         # Consecutive jobs on the same data run together, so the plan's order decides what finishes first.
         for data_id, group in itertools.groupby(jobs, key=lambda item: _data_id(item[1].data)):
-            batch, ready = None, []
+            schedule, ready = None, []
             for key, job in group:
-                with _skipping(plan, key):
+                with skipping(plan, key):
                     corpus = corpora[data_id] = corpora.get(data_id) or Corpus(job.data, cache, workers)
-                    batch = batch or Batch(corpus, experiment.seeds)
+                    schedule = schedule or FoldSchedule(corpus, experiment.seeds)
                     if isinstance(job, Arm):
-                        batch.add(job)
+                        schedule.add(job)
                     ready.append((key, job))
-            if batch:
-                batch.run()
+            if schedule:
+                schedule.run()
                 for key, job in ready:
-                    with _skipping(plan, key):
-                        done[key] = _outcome(job, batch, key[0])
+                    with skipping(plan, key):
+                        done[key] = _outcome(job, schedule, job.part or key.evaluator)
         return {key: job if isinstance(job, Skip) else done[key] for key, job in plan.items()}, list(corpora.values())
 
 
 def _data_id(data: Data) -> str:
     return digest(data.labels, [(part.label, part.id) for part in (data.preprocess, *data.datasets)])
-
-
-@contextmanager
-def _skipping(plan: Plan, key: tuple[str, str]) -> Iterator[None]:
-    try:
-        yield
-    except NotPossibleError as error:
-        if not getattr(plan[key], "optional", False):
-            raise
-        plan[key] = Skip(key[1], str(error))
 
 
 def _earlier_results(out: Path | None, resolved: str) -> Results | None:
@@ -158,10 +130,10 @@ def _earlier_results(out: Path | None, resolved: str) -> Results | None:
     return earlier
 
 
-def _outcome(job: Job, batch: Batch, evaluator: str) -> Outcome:
-    corpus, features = batch.corpus, None
-    scores, predictions = batch.tables(job, evaluator) if isinstance(job, Arm) else (pd.DataFrame(), pd.DataFrame())
-    if isinstance(job, Request) and job.view:
-        features = job.view.of(corpus.features([job.view], np.arange(len(corpus.index))))
-    facts = batch.facts(job) if isinstance(job, Arm) else ()
-    return Outcome(job, corpus.index, corpus.classes, corpus.channels, corpus.qc, scores, predictions, features, facts)
+def _outcome(job: Job, schedule: FoldSchedule, evaluator: str) -> Outcome:
+    corpus = schedule.corpus
+    about = (job, corpus.index, corpus.classes, corpus.channels, corpus.qc)
+    if isinstance(job, Arm):
+        return Outcome(*about, *schedule.tables(job, evaluator), facts=schedule.facts(job))
+    features = job.view.of(corpus.features([job.view], np.arange(len(corpus.index)))) if job.view else None
+    return Outcome(*about, pd.DataFrame(), pd.DataFrame(), features)

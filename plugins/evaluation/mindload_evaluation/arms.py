@@ -3,18 +3,52 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import astuple, dataclass
+from typing import Literal, NamedTuple
 
-from mindload import Aligner, Experiment, MindloadError, Specialist
+from mindload import Aligner, Arm, Experiment, MindloadError, Specialist
 from mindload.errors import suggestion
 from mindload.jobs import Data
 
+from .splits import Budget, SourceFold, SubjectFolds
+
+
+@dataclass(frozen=True)
+class ArmName:
+    """What tells an arm from the others of its evaluator. As text, it is `model+aligner:training@preprocess`."""
+
+    model: str
+    aligner: str = ""
+    training: Literal["", "target-only", "pooling", "zero-shot"] = ""
+    preprocess: str = ""
+
+    def __str__(self) -> str:
+        return "".join(mark + word for mark, word in zip(("", "+", ":", "@"), astuple(self), strict=True) if word)
+
 
 class Variant(NamedTuple):
-    name: str
-    data: Data
+    """An arm without its data. `references` are the baselines that a transfer method is tested against."""
+
+    name: ArmName
     model: Specialist
-    aligner: Aligner | None
+    aligner: Aligner | None = None
+    references: tuple[ArmName, ...] = ()
+
+    def arm(self, data: Data, budget: Budget, count: int | None = None) -> VariantArm:
+        """The arm that holds out the target's subjects, one by one or in `count` groups, and trains as it is named."""
+        unlabelled = self.model.access(self.aligner) == "unlabelled"
+        sources = self.name.training != "target-only"
+        zero_shot = self.name.training == "zero-shot"
+        folds = SourceFold(budget, unlabelled) if zero_shot else SubjectFolds(budget, sources, count, unlabelled)
+        return VariantArm(str(self.name), data, self.model, folds, self.aligner, uses_sources=sources, variant=self)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class VariantArm(Arm):
+    """An arm that keeps its variant, so that nothing has to be read back from its name."""
+
+    variant: Variant
+    place: int = 0  # in its analysis's plan, since a study runs the jobs in another order
 
 
 def with_members(models: Sequence[Specialist]) -> dict[str, Specialist]:
@@ -33,19 +67,21 @@ def with_members(models: Sequence[Specialist]) -> dict[str, Specialist]:
     return named
 
 
-def variants(experiment: Experiment, members: bool = True) -> Iterator[Variant]:
-    """Each model and member, without and with each aligner, under each preprocessing: `model+aligner@preprocess`."""
+def loso_arms(experiment: Experiment, count: int | None = None, members: bool = True) -> Iterator[VariantArm]:
+    """Each model and member, without and with each aligner, under each preprocessing.
+
+    Their folds hold out the target's subjects, one by one or in `count` groups. Other evaluators replace them.
+    """
     models = with_members(experiment.models) if members else {model.label: model for model in experiment.models}
     for data in experiment.data():
-        suffix = f"@{data.preprocess.label}" if len(experiment.preprocess) > 1 else ""
+        preprocess = data.preprocess.label if len(experiment.preprocess) > 1 else ""
         for aligner in (None, *experiment.aligners):
             # An aligner that no model takes is planned all the same, so that the runner refuses it with the cause.
             unusable = aligner and not any(model.accepts(aligner) for model in experiment.models)
-            for name, model in models.items():
-                if aligner is None:
-                    yield Variant(f"{name}{suffix}", data, model, None)
-                elif unusable or model.accepts(aligner):
-                    yield Variant(f"{name}+{aligner.label}{suffix}", data, model, aligner)
+            for label, model in models.items():
+                if aligner is None or unusable or model.accepts(aligner):
+                    name = ArmName(label, aligner.label if aligner else "", preprocess=preprocess)
+                    yield Variant(name, model, aligner).arm(data, experiment.epochs_per_subject, count)
 
 
 def reference_arm(experiment: Experiment, arms: Collection[str]) -> str:

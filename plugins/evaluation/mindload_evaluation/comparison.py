@@ -3,71 +3,100 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from mindload import Arm, Evaluator, Experiment, Summary
 from mindload.jobs import Job, Outcome, Skip, finished
 
 from .arms import reference_arm
-from .sham import sham_arm, sham_name, with_verdicts
 from .splits import Reserving, check_sizes, reserves
 from .statistics import compare
+from .tables import add_tuning
 
 
 class Comparison(Evaluator):
-    """Subclasses give `jobs`, and `pairs` or `findings` if each arm against one reference is not what they ask.
+    """An evaluator that scores arms and tests them against one another.
 
-    Their arms need not provide for adaptation: the blocks that an aligner reserves are set aside here, and every arm
-    that looks at the held-out person without labels gets its sham.
+    A subclass gives `jobs`. Each arm is then tested against one reference, unless it also gives `pairs` or `findings`.
+    Around those, this class sets aside the blocks that an aligner adapts on, refuses a run that is too large, and
+    stores what a model's `tune` chose as the table EVALUATOR-tuning: `arm`, `seed`, `subject`, `setting`, `value`.
     """
 
     @abstractmethod
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
-        """The arms and requests, or reasons to skip them."""
+        """Say what to run, without reading a signal.
+
+        Parameters
+        ----------
+        experiment : Experiment
+            Its `data()`, `models`, `aligners` and `epochs_per_subject` are what arms are made of.
+
+        Returns
+        -------
+        jobs : iterable of Arm, Request or Skip
+            Each with a name of its own.
+        """
 
     def pairs(self, arms: list[str], experiment: Experiment) -> Iterable[tuple[str, str]]:
-        """The (arm, reference) pairs to test, among the arms that ran."""
+        """Choose what the default `findings` tests: by default, each arm against the user's reference or the first.
+
+        Parameters
+        ----------
+        arms : list of str
+            The names of those that ran.
+        experiment : Experiment
+
+        Returns
+        -------
+        pairs : iterable of (arm, reference)
+        """
         reference = reference_arm(experiment, arms)
         return [(arm, reference) for arm in arms if arm != reference]
 
     def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
-        """Tests and tables from the outcomes of `jobs`."""
+        """Give tests, tables and figures: by default, a paired test over subjects per metric for each of `pairs`.
+
+        Parameters
+        ----------
+        outcomes : mapping of str to Outcome or Skip
+            What came of each of `jobs`, by its name. `mindload.jobs.Outcome` lists the columns of its tables.
+        experiment : Experiment
+
+        Returns
+        -------
+        summary : Summary
+        """
         scores = {outcome.job.name: outcome.scores for outcome in finished(outcomes) if len(outcome.scores)}
         pairs = self.pairs(list(scores), experiment) if scores else ()
         return Summary(tests=[test for arm, reference in pairs for test in compare(scores[arm], scores[reference])])
-
-    def needs_sham(self, arm: Arm) -> bool:
-        return arm.access in ("unlabelled", "baseline")
 
     def plan(self, experiment: Experiment) -> Iterable[Job | Skip]:
         jobs = list(self.jobs(experiment))
         if jobs:
             reference_arm(experiment, [job.name for job in jobs])  # a misspelt reference is refused before the work
         check_sizes(job for job in jobs if isinstance(job, Arm) and not job.optional)
-        planned: list[Job | Skip] = []
-        for job in jobs:
-            if isinstance(job, Arm) and job.aligner and reserves(job.aligner) and not isinstance(job.folds, Reserving):
-                job = replace(job, folds=Reserving(job.folds, job.aligner))
-            planned += [job, sham_arm(job)] if isinstance(job, Arm) and self.needs_sham(job) else [job]
-        return planned
+        return [_with_reserved_blocks(job) for job in jobs]
 
     def summarise(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
-        shams = {name: outcomes[sham_name(name)] for name in outcomes if sham_name(name) in outcomes}
-        real = {name: outcome for name, outcome in outcomes.items() if name not in set(map(sham_name, shams))}
-        summary = self.findings(real, experiment)
-        summary.notes += _adaptation_notes(finished(real))
-        return with_verdicts(summary, finished(real), shams) if shams else summary
+        summary = self.findings(outcomes, experiment)
+        summary.notes += [note for outcome in finished(outcomes) for note in _adaptation_notes(outcome)]
+        add_tuning(summary, self.label, finished(outcomes))
+        return summary
 
 
-def _adaptation_notes(outcomes: Iterable[Outcome]) -> list[str]:
-    notes = []
-    for outcome in outcomes:
-        if isinstance(arm := outcome.job, Arm) and arm.aligner and reserves(arm.aligner):
-            notes.append(f"Arms with '{arm.aligner.label}' neither score nor train on the blocks that it adapts on.")
-            if left_out := unscored(outcome):
-                notes.append(f"'{arm.aligner.label}' finds no spare block of {left_out}, who go unscored with it.")
-    return notes
+def _with_reserved_blocks(job: Job | Skip) -> Job | Skip:
+    if isinstance(job, Arm) and job.aligner and reserves(job.aligner) and not isinstance(job.folds, Reserving):
+        return replace(job, folds=Reserving(job.folds, job.aligner))
+    return job
+
+
+def _adaptation_notes(outcome: Outcome) -> Iterator[str]:
+    aligner = outcome.job.aligner if isinstance(outcome.job, Arm) else None
+    if aligner and reserves(aligner):
+        yield f"Arms with '{aligner.label}' neither score nor train on the blocks that it adapts on."
+        if unscored(outcome):
+            yield f"'{aligner.label}' finds no spare block of {unscored(outcome)}, who go unscored with it."
 
 
 def unscored(outcome: Outcome) -> str:

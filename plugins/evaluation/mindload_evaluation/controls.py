@@ -8,19 +8,19 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
-from mindload import Arm, Experiment, Figure, Fold, Holdout, NotPossibleError, Preprocessor, Summary
-from mindload.jobs import Job, Outcome, Skip, finished
+from mindload import Arm, Experiment, Figure, Fold, NotPossibleError, Preprocessor, Summary
+from mindload.jobs import Folds, Job, Outcome, Skip, finished
 from mindload.lazy import np, pd
 from mindload_preprocessing.sequence import Pipeline
 
-from .arms import variants
+from .arms import loso_arms
 from .comparison import Comparison
-from .intervals import CAPTION, above_chance, mean_scores, worded
-from .sham import sham_name
-from .splits import Budget, Folds, draw, reserves, subject_folds, unlabelled_draw
+from .intervals import CAPTION, CHANCE, above_chance, interval_roles, mean_scores, worded
+from .sham import SHAM
+from .splits import Budget, draw, holdout_of, reserves
 from .statistics import compare
 
-Control = Literal["sham", "permuted", "time-order", "frontal", "bands", "epoch-split"]
+ControlName = Literal["sham", "permuted", "time-order", "frontal", "bands", "epoch-split"]
 EPOCH_FOLDS = 10
 
 
@@ -49,7 +49,8 @@ class TimeOrder:
         recordings = own.groupby(["group", "recording"])
         start, end = recordings["onset"].transform("min"), recordings["end"].transform("max")
         first, last = ((parts * (time - start) // (end - start)) for time in (own["onset"], own["end"] - 1e-6))
-        if (whole := own.assign(label=first.astype(int))[first == last]).empty:
+        whole = own.assign(label=first.astype(int))[first == last]
+        if whole.empty:
             raise NotPossibleError("Its recordings are too short to split in time.")
         return self.folds(whole, seed)
 
@@ -64,10 +65,9 @@ class EpochFolds:
     def __call__(self, index: pd.DataFrame, seed: int) -> Iterator[Fold]:
         drawn = draw(index, self.budget, seed)
         parts = np.where(drawn["source"] == 0, np.random.default_rng(seed).permutation(len(drawn)) % EPOCH_FOLDS, -1)
-        known = {group: unlabelled_draw(own, seed) for group, own in index.groupby("group") if self.unlabelled}
         for part in np.unique(parts[parts >= 0]):
-            holdouts = (Holdout(scored, known.get(group)) for group, scored in drawn[parts == part].groupby("group"))
-            yield Fold(drawn[parts != part], tuple(holdouts))
+            people = drawn[parts == part].groupby("group")
+            yield Fold(drawn[parts != part], tuple(holdout_of(own, index, self.unlabelled, seed) for _, own in people))
 
 
 class Controls(Comparison):
@@ -78,7 +78,7 @@ class Controls(Comparison):
 
     name = "controls"
 
-    only: tuple[Control, ...] = Field(get_args(Control), min_length=1, description="The controls to run.")
+    only: tuple[ControlName, ...] = Field(get_args(ControlName), min_length=1, description="The controls to run.")
     edge: float = Field(20.0, gt=1, description="Muscle dominates above this frequency, in Hz.")
     folds: Literal["all"] | Annotated[int, Field(ge=2)] = Field(
         "all", description="Hold subjects out in this many groups; all is one at a time."
@@ -89,30 +89,34 @@ class Controls(Comparison):
             yield arm
             yield from controls.values()
 
-    def needs_sham(self, arm: Arm) -> bool:
-        if isinstance(arm.folds, Permuted | TimeOrder) or arm.access == "labelled":
-            return False
-        return super().needs_sham(arm) or ("sham" in self.only and not arm.optional)
-
     def _families(self, experiment: Experiment) -> Iterator[tuple[Arm, dict[str, Arm]]]:
         """Each real arm, with its controls by title."""
-        for name, data, model, aligner in variants(experiment, members=False):
-            folds = subject_folds(experiment, model, aligner, None if self.folds == "all" else self.folds)
-            arm, classes = Arm(name, data, model, folds, aligner), list(data.schemes()[0])
-            changes: dict[str, dict[str, Any]] = {}
-            if "permuted" in self.only:
-                changes["permuted labels"] = {"folds": Permuted(folds)}
-            if "time-order" in self.only and not reserves(aligner):  # its spare blocks belong to the real classes
-                for label in (0, len(classes) - 1):
-                    changes[f"time order within {classes[label]}"] = {"folds": TimeOrder(folds, label)}
-            if "epoch-split" in self.only and not reserves(aligner):
-                wrong = EpochFolds(folds.budget, folds.unlabelled)
-                changes["split by epoch"] = {"folds": wrong, "trains_on_subject": True}
-            for title, settings in self._restrictions().items():
-                steps = (data.preprocess, Preprocessor.named({"use": "restrict", **settings}))
-                preprocess = Pipeline(steps=steps, alias=f"{data.preprocess.label}, {title}")
-                changes[title] = {"data": replace(data, preprocess=preprocess)}
-            yield arm, {t: replace(arm, name=f"{name}: {t}", optional=True, **change) for t, change in changes.items()}
+        for arm in loso_arms(experiment, None if self.folds == "all" else self.folds, members=False):
+            changes = self._changes(arm, experiment.epochs_per_subject)
+            controls: dict[str, Arm] = {
+                title: replace(arm, name=f"{arm.name}: {title}", optional=True, **change)
+                for title, change in changes.items()
+            }
+            with_sham = "sham" in self.only and arm.access != "labelled"
+            yield replace(arm, controls=(SHAM.name,) if with_sham else None), controls
+
+    def _changes(self, arm: Arm, budget: Budget) -> dict[str, dict[str, Any]]:
+        """How each control differs from the arm. Those with the workload taken out already need no sham."""
+        classes = list(arm.data.schemes()[0])
+        changes: dict[str, dict[str, Any]] = {}
+        if "permuted" in self.only:
+            changes["permuted labels"] = {"folds": Permuted(arm.folds), "controls": ()}
+        if "time-order" in self.only and not reserves(arm.aligner):  # its spare blocks belong to the real classes
+            for label in (0, len(classes) - 1):
+                changes[f"time order within {classes[label]}"] = {"folds": TimeOrder(arm.folds, label), "controls": ()}
+        if "epoch-split" in self.only and not reserves(arm.aligner):
+            wrong = EpochFolds(budget, arm.access == "unlabelled")
+            changes["split by epoch"] = {"folds": wrong, "trains_on_subject": True}
+        for title, settings in self._restrictions().items():
+            steps = (arm.data.preprocess, Preprocessor.named({"use": "restrict", **settings}))
+            preprocess = Pipeline(steps=steps, alias=f"{arm.data.preprocess.label}, {title}")
+            changes[title] = {"data": replace(arm.data, preprocess=preprocess)}
+        return changes
 
     def _restrictions(self) -> dict[str, dict[str, Any]]:
         regions = {"frontal only": {"region": "frontal"}, "without frontal": {"region": "not-frontal"}}
@@ -123,30 +127,27 @@ class Controls(Comparison):
         return {**(regions if "frontal" in self.only else {}), **(bands if "bands" in self.only else {})}
 
     def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
-        scores, summary = {outcome.job.name: outcome.scores for outcome in finished(outcomes)}, Summary()
+        ran = {outcome.job.name: outcome for outcome in finished(outcomes)}
+        summary, rows = Summary(), []
         for arm, controls in self._families(experiment):
+            real = ran[arm.name]
+            for title, outcome in {"real": real, **real.controls}.items():
+                if isinstance(outcome, Outcome):
+                    rows.append({"arm": arm.name, "control": title, **mean_scores(outcome.scores)})
             for title, control in controls.items():
-                if control.name not in scores:
+                if control.name not in ran:
                     continue
-                means = mean_scores(scores[control.name])
+                means = mean_scores(ran[control.name].scores)
+                rows.append({"arm": arm.name, "control": title, **means})
                 if not isinstance(control.folds, Permuted | TimeOrder):
                     # A control explains a score. It is no finding, so it stays out of the corrected family.
-                    tests = compare(scores[control.name], scores[arm.name], ("auc",))
+                    tests = compare(ran[control.name].scores, real.scores, ("auc",))
                     summary.tests += [test | {"family": False} for test in tests]
                 elif above_chance(means):
                     doubt = "labels leak" if isinstance(control.folds, Permuted) else "drift can pass for workload"
                     summary.notes.append(f"'{arm.name}' decodes {title} ({worded(means)}), so {doubt}.")
-        return summary
-
-    def summarise(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
-        summary, rows = super().summarise(outcomes, experiment), []
-        for arm, controls in self._families(experiment):
-            names = {"real": arm.name, "sham": sham_name(arm.name), **{t: c.name for t, c in controls.items()}}
-            for title, name in names.items():
-                if isinstance(outcome := outcomes.get(name), Outcome):
-                    rows.append({"arm": arm.name, "control": title, **mean_scores(outcome.scores)})
         summary.tables[self.label] = pd.DataFrame(rows)
-        roles = {"label": "control", "value": "auc", "low": "auc_low", "high": "auc_high", "panel": "arm"}
-        options = roles | {"axis": "AUC", "line": 0.5, "caption": CAPTION}
+        roles = {"label": "control", **interval_roles("auc"), "panel": "arm"}
+        options = roles | {"axis": "AUC", "line": CHANCE, "caption": CAPTION}
         summary.figures[self.label] = Figure("forest", self.label, "Controls", options)
         return summary

@@ -10,22 +10,22 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from mindload import Aligner, Arm, Experiment, Figure, Fold, MindloadError, Summary
 from mindload.engine import subject_scores
-from mindload.jobs import Job, Outcome, Skip, finished
+from mindload.jobs import Folds, Job, Outcome, Skip, finished
 from mindload.lazy import np, pd
 from mindload_models.smoothing import Smoother
 
-from .arms import variants
+from .arms import loso_arms
 from .comparison import Comparison
-from .intervals import CAPTION, mean_scores
-from .splits import Folds, Reserving, person, reserves, subject_folds
+from .intervals import CAPTION, METRIC_NAMES, interval_roles, mean_scores
+from .splits import Reserving, person, reserves
 from .statistics import compare
 
 
 def _add_curve(summary: Summary, name: str, rows: list[dict[str, Any]], title: str, x: str, caption: str) -> None:
     """The rows as a table, a figure per metric, and a note per arm for the terminal."""
     summary.tables[name] = table = pd.DataFrame(rows)
-    for metric, axis in (("auc", "AUC"), ("macro_f1", "macro-F1")):
-        roles = {"x": "seconds", "value": metric, "low": f"{metric}_low", "high": f"{metric}_high", "series": "arm"}
+    for metric, axis in METRIC_NAMES.items():
+        roles = {"x": "seconds", **interval_roles(metric), "series": "arm"}
         options = roles | {"axis": axis, "x_axis": f"{x} (s)", "caption": f"{CAPTION} {caption}"}
         summary.figures[f"{name}-{metric}"] = Figure("curve", name, f"{axis} against {title}", options)
     for arm, own in table.groupby("arm", sort=False):
@@ -55,8 +55,7 @@ class Smoothing(Comparison):
     )
 
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
-        for name, data, model, aligner in variants(experiment, members=False):
-            yield Arm(name, data, model, EveryEpoch(subject_folds(experiment, model, aligner)), aligner)
+        return [replace(arm, folds=EveryEpoch(arm.folds)) for arm in loso_arms(experiment, members=False)]
 
     def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
         summary = super().findings(outcomes, experiment)
@@ -96,15 +95,15 @@ class CalibrationCurve(Comparison):
         if experiment.aligners and not aligners and len(experiment.evaluators) == 1:
             raise MindloadError(f"'{self.label}' needs an aligner with a length. Use --align calibration.")
         varied = experiment.model_copy(update={"aligners": tuple(aligners) or (Aligner.named("calibration"),)})
-        for name, data, model, aligner in variants(varied, members=False):
-            if aligner:
-                folds = subject_folds(experiment, model, aligner)
-                timed = {seconds: aligner.updated({"seconds": seconds}) for seconds in sorted(set(self.seconds))}
+        for arm in loso_arms(varied, members=False):
+            if arm.aligner:
+                timed = {seconds: arm.aligner.updated({"seconds": seconds}) for seconds in sorted(set(self.seconds))}
                 longest = timed[max(timed)]
-                arms = {0.0: Arm(f"{name}: 0 s", data, model, Reserving(folds, longest))}
-                for seconds, own in timed.items():
-                    arms[seconds] = Arm(f"{name}: {seconds:g} s", data, model, Reserving(folds, own, longest), own)
-                yield name, arms
+                arms = {0.0: Arm(f"{arm.name}: 0 s", arm.data, arm.model, Reserving(arm.folds, longest))}
+                for seconds, aligner in timed.items():
+                    folds = Reserving(arm.folds, aligner, longest)
+                    arms[seconds] = Arm(f"{arm.name}: {seconds:g} s", arm.data, arm.model, folds, aligner)
+                yield arm.name, arms
 
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
         return [arm for _, arms in self._curves(experiment) for arm in arms.values()]
@@ -114,7 +113,8 @@ class CalibrationCurve(Comparison):
         for name, arms in self._curves(experiment):
             for seconds, arm in arms.items():
                 rows.append({"arm": name, "seconds": seconds, **mean_scores(scores[arm.name])})
-                summary.tests += compare(scores[arm.name], scores[arms[0].name]) if seconds else []
+                if seconds:
+                    summary.tests += compare(scores[arm.name], scores[arms[0].name])
         caption = "The blocks that calibration comes from are never scored, also at 0 s."
         _add_curve(summary, self.label, rows, "calibration time", "Calibration per class", caption)
         return summary

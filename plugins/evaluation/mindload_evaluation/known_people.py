@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import Field
 
-from mindload import Arm, Array, Experiment, Fold, Holdout, NotPossibleError, Summary
+from mindload import Array, Experiment, Fold, NotPossibleError, Summary
 from mindload.jobs import Job, Outcome, Skip, finished
 from mindload.lazy import np, pd
 
-from .arms import variants
+from .arms import loso_arms
 from .comparison import Comparison, unscored
-from .splits import Budget, draw, reserves, unlabelled_draw
+from .splits import Budget, draw, holdout_of, reserves
 
 
 class KnownPeople(Comparison):
@@ -29,21 +29,22 @@ class KnownPeople(Comparison):
         """What a subject must have to be scored."""
 
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
-        for name, data, model, aligner in variants(experiment):
+        for arm in loso_arms(experiment):
+            aligner = arm.aligner
             if aligner and reserves(aligner):
-                yield Skip(
-                    name, f"Here the person's own labelled blocks train already, so '{aligner.label}' adds none."
-                )
+                reason = f"Here the person's own labelled blocks train already, so '{aligner.label}' adds none."
+                yield Skip(arm.name, reason)
             elif aligner and aligner.needs_source and not self.others:
-                yield Skip(name, f"'{aligner.label}' needs the sources to train. Set {self.label}.others=true.")
+                yield Skip(arm.name, f"'{aligner.label}' needs the sources to train. Set {self.label}.others=true.")
             else:
-                folds = PersonalFolds(self, experiment.epochs_per_subject, model.access(aligner) == "unlabelled")
-                yield Arm(name, data, model, folds, aligner, uses_sources=self.others, trains_on_subject=True)
+                folds = PersonalFolds(self, experiment.epochs_per_subject, arm.access == "unlabelled")
+                yield replace(arm, folds=folds, uses_sources=self.others, trains_on_subject=True)
 
     def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
         summary = super().findings(outcomes, experiment)
         for outcome in finished(outcomes):
-            if left_out := unscored(outcome):
+            left_out = unscored(outcome)
+            if left_out:
                 summary.notes.append(f"'{self.label}' needs {self.requirement()}, and leaves out {left_out}.")
         return summary
 
@@ -65,8 +66,8 @@ class PersonalFolds:
                 held, rest = person[parts == part], person[parts != part]
                 if rest["label"].nunique() == classes and held["label"].nunique() > 1:
                     train = pd.concat([everyone[everyone["group"] != group], draw(rest, self.budget, seed)])
-                    known = unlabelled_draw(held, seed) if self.unlabelled else None
-                    folds.append(Fold(train.sort_index(), (Holdout(draw(held, self.budget, seed), known, int(part)),)))
+                    holdout = holdout_of(draw(held, self.budget, seed), held, self.unlabelled, seed)
+                    folds.append(Fold(train.sort_index(), (replace(holdout, repeat=int(part)),)))
         if not folds:
             raise NotPossibleError(
                 f"The evaluator '{self.evaluator.label}' needs {self.evaluator.requirement()}, and no subject has "

@@ -6,12 +6,11 @@ from collections.abc import Iterable
 
 from pydantic import Field
 
-from mindload import Arm, Experiment
+from mindload import Experiment
 from mindload.jobs import Job, Skip
 
-from .arms import variants
+from .arms import loso_arms
 from .comparison import Comparison
-from .splits import subject_folds
 
 
 class Loso(Comparison):
@@ -20,15 +19,11 @@ class Loso(Comparison):
     name = "loso"
     phrase = "each subject in turn was held out, and scored by models fitted on all the others"
 
-    def fold_count(self) -> int | None:
-        return None
-
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
-        for name, data, model, aligner in variants(experiment):
-            yield Arm(name, data, model, subject_folds(experiment, model, aligner, self.fold_count()), aligner)
+        return loso_arms(experiment)
 
 
-class KFold(Loso):
+class KFold(Comparison):
     """Hold subjects out in a few groups: for cohorts in which leaving out each one would take too long."""
 
     name = "kfold"
@@ -36,5 +31,5 @@ class KFold(Loso):
 
     folds: int = Field(10, ge=2, description="Groups of subjects. Each seed forms them anew.")
 
-    def fold_count(self) -> int | None:
-        return self.folds
+    def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
+        return loso_arms(experiment, self.folds)

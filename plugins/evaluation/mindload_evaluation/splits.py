@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal, TypeAlias
 
-from mindload import Aligner, Arm, Array, Experiment, Fold, Holdout, NotPossibleError, Specialist
+from mindload import Aligner, Arm, Array, Experiment, Fold, Holdout, NotPossibleError
 from mindload.constants import UNLABELLED_EPOCHS
+from mindload.jobs import Folds
 from mindload.lazy import np, pd
 
 Budget: TypeAlias = int | Literal["all"]
-Folds: TypeAlias = Callable[["pd.DataFrame", int], Iterable[Fold]]
 MOST_ROWS = 100_000_000  # folds × epochs, which grows with the square of the cohort: 1,000 subjects of 100 epochs
 USUAL_EPOCHS = 100  # what a subject is taken to have at least, until preprocessing has counted them
 
@@ -22,6 +22,19 @@ def draw(index: pd.DataFrame, budget: Budget, seed: int) -> pd.DataFrame:
     """At most `budget` epochs of each subject, with the classes in their own proportions.
 
     A subject's draw depends on the seed and their class sizes alone: not on names, nor on who else takes part.
+
+    Parameters
+    ----------
+    index : DataFrame
+        A row per epoch, as an arm's `folds` get it, or any selection of those rows. It reads `group` and `label`.
+    budget : int or "all"
+        Usually `experiment.epochs_per_subject`. A rare class gets at least a tenth of it, if it has that many epochs.
+    seed : int
+
+    Returns
+    -------
+    drawn : DataFrame
+        The chosen rows, with their columns, order and row labels.
     """
     if budget == "all" or index.empty:
         return index
@@ -38,8 +51,10 @@ def _stratified(labels: Array, budget: int, seed: int) -> Array:
     # A rare class gets a tenth of the budget, or its score would rest on a handful of epochs.
     least = np.minimum(counts, max(1, budget // max(10, len(classes))))
     quotas = np.maximum(exact.astype(int), least)
-    while (missing := budget - quotas.sum()) != 0:
-        quotas[np.argmax(exact - quotas) if missing > 0 else np.argmax(quotas)] += np.sign(missing)
+    while quotas.sum() < budget:
+        quotas[np.argmax(exact - quotas)] += 1
+    while quotas.sum() > budget:
+        quotas[np.argmax(quotas)] -= 1
     generator = np.random.default_rng([seed, *counts])
     parts = [
         generator.permutation(np.flatnonzero(labels == label))[:quota]
@@ -48,9 +63,13 @@ def _stratified(labels: Array, budget: int, seed: int) -> Array:
     return np.concatenate(parts)
 
 
-def unlabelled_draw(person: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Epochs of one person, drawn without regard to their labels."""
-    return person.iloc[np.sort(np.random.default_rng(seed).permutation(len(person))[:UNLABELLED_EPOCHS])]
+def holdout_of(scored: pd.DataFrame, index: pd.DataFrame, unlabelled: bool, seed: int) -> Holdout:
+    """One person's epochs to score and, if `unlabelled`, a draw of theirs from `index` that disregards the labels."""
+    if not unlabelled:
+        return Holdout(scored)
+    own = index[index["group"] == scored["group"].iloc[0]]
+    chosen = np.random.default_rng(seed).permutation(len(own))[:UNLABELLED_EPOCHS]
+    return Holdout(scored, own.iloc[np.sort(chosen)])
 
 
 @dataclass(frozen=True)
@@ -73,23 +92,17 @@ class SubjectFolds:
         if self.count is None or self.count >= len(targets):
             parts = list(targets[:, None])
         else:
-            parts = [
-                np.sort(part) for part in np.array_split(np.random.default_rng(seed).permutation(targets), self.count)
-            ]
+            shuffled = np.random.default_rng(seed).permutation(targets)
+            parts = [np.sort(part) for part in np.array_split(shuffled, self.count)]
         _check_rows(len(parts), len(drawn))
         for held_out in parts:
-            holdouts = tuple(
-                Holdout(
-                    drawn[groups == group],
-                    unlabelled_draw(index[index["group"] == group], seed) if self.unlabelled else None,
-                )
-                for group in held_out
-            )
+            holdouts = tuple(holdout_of(drawn[groups == group], index, self.unlabelled, seed) for group in held_out)
             yield Fold(drawn[~np.isin(groups, held_out)], holdouts)
 
 
 def _check_rows(folds: int, epochs: int) -> None:
-    if (rows := folds * epochs) > MOST_ROWS:
+    rows = folds * epochs
+    if rows > MOST_ROWS:
         raise NotPossibleError(
             f"{folds:,} folds of {epochs:,} epochs train on {rows:,} epochs a seed, and the limit is "
             f"{MOST_ROWS:,}. Use --evaluator kfold, or lower --epochs-per-subject."
@@ -100,16 +113,31 @@ def check_sizes(arms: Iterable[Arm]) -> None:
     """Refuse too many folds from the list of recordings alone, before any is read."""
     subjects = cache(lambda dataset: len({recording.subject for recording in dataset.selected()}))
     for arm in arms:
-        if isinstance(folds := arm.folds, SubjectFolds):
+        folds = arm.folds
+        if isinstance(folds, SubjectFolds):
             targets, others = subjects(arm.data.dataset), sum(map(subjects, arm.data.sources if folds.sources else ()))
             epochs = USUAL_EPOCHS if folds.budget == "all" else min(folds.budget, USUAL_EPOCHS)
             _check_rows(min(folds.count or targets, targets), (targets + others) * epochs)
 
 
-def subject_folds(
-    experiment: Experiment, model: Specialist, aligner: Aligner | None, count: int | None = None
-) -> SubjectFolds:
-    return SubjectFolds(experiment.epochs_per_subject, count=count, unlabelled=model.access(aligner) == "unlabelled")
+@dataclass(frozen=True)
+class SourceFold:
+    """One fit on the sources alone, which scores the target's subjects. One who is in a source too gets their own."""
+
+    budget: Budget
+    unlabelled: bool = False  # whether to set out unlabelled epochs of each scored person
+
+    def __call__(self, index: pd.DataFrame, seed: int) -> Iterator[Fold]:
+        drawn = draw(index, self.budget, seed)
+        sources, strangers = drawn[drawn["source"] != 0], []
+        for _, scored in drawn[drawn["source"] == 0].groupby("group"):
+            holdout = holdout_of(scored, index, self.unlabelled, seed)
+            if scored["person"].isin(sources["person"]).any():
+                yield Fold(sources, (holdout,))  # the runner takes this person out of the sources
+            else:
+                strangers.append(holdout)
+        if strangers:
+            yield Fold(sources, tuple(strangers))
 
 
 def reserves(aligner: Aligner | None) -> bool:

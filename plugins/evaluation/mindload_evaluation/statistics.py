@@ -4,18 +4,33 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from mindload import Array
 from mindload.constants import ALPHA, METRICS
 from mindload.engine import mean_interval, shares_training, standard_error
+from mindload.jobs import HypothesisTest
 from mindload.lazy import np, pd, scipy
 
 DECIMALS = 12  # scores are ratios, and rounding noise must not break their ties
 ENUMERATED = 13  # up to this many differences, SciPy deals with ties by trying every choice of signs
 
 
-def paired_test(differences: Array, shared_training: bool, largest: float = math.inf) -> dict[str, float]:
+class DifferenceTest(HypothesisTest, total=False):
+    """A test with the columns that this plugin adds to comparisons.csv. docs/results.md describes them."""
+
+    p_wilcoxon: float
+    shared_training: bool
+    seeds: int
+    seeds_same_direction: int
+    seeds_significant: int
+    test: str
+    question: str
+    dataset: str
+    labels: str
+    source: str
+
+
+def paired_test(differences: Array, shared_training: bool, largest: float = math.inf) -> DifferenceTest:
     """The mean difference with its 95% interval, Cohen's dz, and two two-sided p-values.
 
     `p_wilcoxon` is the paper's. It takes the subjects to be independent, so where they train one another's models, `p`
@@ -54,7 +69,8 @@ def wilcoxon_p(differences: Array) -> float:
     if len(differences) < 2:
         return math.nan
     differences = np.round(differences, DECIMALS)
-    if len(nonzero := differences[differences != 0]) < 2:
+    nonzero = differences[differences != 0]
+    if len(nonzero) < 2:
         return 1.0
     if len(differences) > ENUMERATED:
         return float(scipy.stats.wilcoxon(differences).pvalue)
@@ -69,28 +85,23 @@ def by_subject(scores: pd.DataFrame, metrics: Sequence[str] = METRICS) -> pd.Dat
     return scores.set_index(["seed", "subject"])[list(metrics)]
 
 
-def difference_tests(differences: pd.DataFrame, shared_training: bool = True) -> list[dict[str, Any]]:
+def difference_tests(differences: pd.DataFrame, shared_training: bool = True) -> list[DifferenceTest]:
     """A test per column. The index has the level `seed`, and its other levels name the subject."""
-    rows, p_of = [], corrected_t_p if shared_training else wilcoxon_p
+    p_of = corrected_t_p if shared_training else wilcoxon_p
+    tests: list[DifferenceTest] = []
     for metric, column in differences.items():
         table = column.unstack("seed").dropna(how="all").to_numpy(float)
         test = paired_test(np.nanmean(table, axis=1), shared_training, largest=1)
         by_seed = [seed[~np.isnan(seed)] for seed in table.T]
         direction = np.sign(round(test["difference"], DECIMALS))
         agreeing = [seed for seed in by_seed if len(seed) and direction * round(seed.mean(), DECIMALS) > 0]
-        rows.append(
-            {
-                "metric": metric,
-                **test,
-                "seeds": len(by_seed),
-                "seeds_same_direction": len(agreeing),
-                "seeds_significant": sum(p_of(seed) < ALPHA for seed in agreeing),
-            }
-        )
-    return rows
+        test.update({"metric": metric, "seeds": len(by_seed), "seeds_same_direction": len(agreeing)})
+        test["seeds_significant"] = sum(p_of(seed) < ALPHA for seed in agreeing)
+        tests.append(test)
+    return tests
 
 
-def arm_tests(first: pd.DataFrame, second: pd.DataFrame, shared_training: bool = True) -> list[dict[str, Any]]:
+def arm_tests(first: pd.DataFrame, second: pd.DataFrame, shared_training: bool = True) -> list[DifferenceTest]:
     """A test per metric of one arm's scores minus another's, both by seed and subject.
 
     Models that decode nothing still differ in macro-F1, by how evenly they guess. So that test must also show the arm
@@ -100,16 +111,14 @@ def arm_tests(first: pd.DataFrame, second: pd.DataFrame, shared_training: bool =
     for test in tests:
         if test["metric"] == "macro_f1" and "auc" in first and test["n"] > 1:
             ahead = first if test["difference"] > 0 else second
-            against_chance = paired_test(
-                ahead["auc"].groupby("subject").mean().dropna().to_numpy() - 0.5, shared_training
-            )
+            aucs = ahead["auc"].groupby("subject").mean().dropna().to_numpy()
+            against_chance = paired_test(aucs - 0.5, shared_training)
             test["p"] = max(test["p"], against_chance["p"] if against_chance["difference"] > 0 else 1.0)
     return tests
 
 
-def compare(scores: pd.DataFrame, reference: pd.DataFrame, metrics: Sequence[str] = METRICS) -> list[dict[str, Any]]:
+def compare(scores: pd.DataFrame, reference: pd.DataFrame, metrics: Sequence[str] = METRICS) -> list[DifferenceTest]:
     """Rows of comparisons.csv for one arm's scores minus another's, on the subjects that both have scored."""
-    names = {"arm": scores["arm"].iloc[0], "reference": reference["arm"].iloc[0]}
     shared_training = shares_training(scores) or shares_training(reference)
     tests = arm_tests(by_subject(scores, metrics), by_subject(reference, metrics), shared_training)
-    return [names | test for test in tests]
+    return [{"arm": scores["arm"].iloc[0], "reference": reference["arm"].iloc[0], **test} for test in tests]

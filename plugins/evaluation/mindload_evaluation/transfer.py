@@ -2,31 +2,38 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated, Literal, NamedTuple
+from dataclasses import replace
+from typing import Annotated, Literal, Protocol, runtime_checkable
 
 from pydantic import Field
 
-from mindload import Aligner, Arm, Experiment, Figure, NotPossibleError, Specialist, Summary
+from mindload import Experiment, NotPossibleError, Specialist, Summary
 from mindload.component import Component
-from mindload.jobs import Job, Outcome, Skip, finished
+from mindload.jobs import Data, Job, Outcome, Skip, finished
 from mindload.lazy import pd
 
-from .arms import variants
+from .arms import Variant, VariantArm, loso_arms
 from .comparison import Comparison
-from .splits import SubjectFolds
+from .tables import add_table, table_name
 
 
-def needs_source(model: Specialist, aligner: Aligner | None = None) -> bool:
-    return any(getattr(part, "needs_source", False) for part in (*model.walk(), aligner))
+@runtime_checkable
+class HasBaseline(Protocol):
+    """A specialist that needs a source, and names the model that it adds to: `eegnet` for `dann`."""
+
+    def baseline(self) -> Specialist: ...
+
+
+def needs_source(model: Specialist) -> bool:
+    return any(part.needs_source for part in model.walk())
 
 
 def without_transfer(model: Specialist) -> Specialist:
-    """The model that a transfer method adds to: `eegnet` for `dann`. A specialist names it in `baseline()`."""
+    """The model with each transfer method in it replaced by its baseline."""
 
     def plain(part: Component) -> Component:
-        return part.baseline() if getattr(part, "needs_source", False) and hasattr(part, "baseline") else part
+        return part.baseline() if part.needs_source and isinstance(part, HasBaseline) else part
 
     return model.rewritten(plain) if needs_source(model) else model
 
@@ -36,44 +43,40 @@ def require_source(evaluator: Comparison, experiment: Experiment) -> None:
         raise NotPossibleError(f"The evaluator '{evaluator.label}' needs another dataset. Add one with --source.")
 
 
-def matched_classes(experiment: Experiment) -> list[str]:
+def matched_classes(data: Data) -> list[str]:
     """Notes on sources whose classes are called otherwise than the target's."""
-    target, *sources = experiment.data()[0].schemes()
+    target, *sources = data.schemes()
     return [
         f"The classes of '{source.label}' are matched to the target's by their order: "
         f"{', '.join(f'{theirs} as {ours}' for theirs, ours in zip(scheme, target, strict=True))}."
-        for source, scheme in zip(experiment.sources, sources, strict=True)
+        for source, scheme in zip(data.sources, sources, strict=True)
         if list(scheme) != list(target)
     ]
 
 
-class Tested(NamedTuple):
-    arm: Arm
-    references: tuple[str, ...]  # the arms that it is tested against
+def with_baselines(method: Variant) -> list[Variant]:
+    """A model or an aligned model with its references, after the baselines that it adds to the comparison.
+
+    A model adds `MODEL:target-only` and `MODEL:pooling`, which its aligned forms refer to as well.
+    """
+    plain = without_transfer(method.model)
+    alone = replace(method.name, aligner="", training="target-only")
+    pooled = replace(method.name, aligner="", training="pooling")
+    tested = method._replace(references=(alone, pooled))
+    if method.aligner is None:
+        baselines = [Variant(alone, plain), Variant(pooled, plain, references=(alone,))]
+        return baselines if plain.id == method.model.id else [*baselines, tested]
+    if method.aligner.needs_source:
+        return [tested]
+    # It may help without any source, and the source must not get the credit for that.
+    aligned = replace(method.name, training="target-only")
+    return [Variant(aligned, plain, method.aligner, (alone,)), method._replace(references=(alone, pooled, aligned))]
 
 
-def transfer_arms(experiment: Experiment, count: int | None = None) -> Iterator[Tested]:
-    """Per model: `MODEL:target-only`, `MODEL:pooling`, then each method, `MODEL+ALIGNER` or a model such as `dann`."""
-    for name, data, model, aligner in variants(experiment):
-        suffix = f"@{data.preprocess.label}" if len(experiment.preprocess) > 1 else ""
-        stem = name.removesuffix(suffix)
-        base = stem.removesuffix(f"+{aligner.label}") if aligner else stem
-        alone, pooled = f"{base}:target-only{suffix}", f"{base}:pooling{suffix}"
-        plain = without_transfer(model)
-        # Rows of (name, model, whether the sources train, references).
-        rows: list[tuple[str, Specialist, bool, tuple[str, ...]]]
-        if aligner is None:
-            rows = [(alone, plain, False, ()), (pooled, plain, True, (alone,))]
-            rows += [(name, model, True, (alone, pooled))] if plain.id != model.id else []
-        elif aligner.needs_source:
-            rows = [(name, model, True, (alone, pooled))]
-        else:  # it may help without any source, and the source must not get the credit for that
-            own = f"{stem}:target-only{suffix}"
-            rows = [(own, plain, False, (alone,)), (name, model, True, (alone, pooled, own))]
-        for title, learner, sources, references in rows:
-            unlabelled = learner.access(aligner) == "unlabelled"
-            folds = SubjectFolds(experiment.epochs_per_subject, sources=sources, count=count, unlabelled=unlabelled)
-            yield Tested(Arm(title, data, learner, folds, aligner, uses_sources=sources), references)
+def transfer_arms(experiment: Experiment, count: int | None = None) -> Iterator[VariantArm]:
+    for arm in loso_arms(experiment):
+        for variant in with_baselines(arm.variant):
+            yield variant.arm(arm.data, experiment.epochs_per_subject, count)
 
 
 class Transfer(Comparison):
@@ -90,10 +93,10 @@ class Transfer(Comparison):
 
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
         require_source(self, experiment)
-        return [tested.arm for tested in transfer_arms(experiment, None if self.folds == "all" else self.folds)]
+        return transfer_arms(experiment, None if self.folds == "all" else self.folds)
 
     def pairs(self, arms: list[str], experiment: Experiment) -> Iterable[tuple[str, str]]:
-        pairs = [(arm.name, reference) for arm, references in transfer_arms(experiment) for reference in references]
+        pairs = [(arm.name, str(name)) for arm in transfer_arms(experiment) for name in arm.variant.references]
         if experiment.reference in arms:  # beside the two baselines, which are always tested
             chosen = [(arm, experiment.reference) for arm in arms if arm != experiment.reference]
             pairs += [pair for pair in chosen if pair not in pairs and pair[::-1] not in pairs]
@@ -101,7 +104,7 @@ class Transfer(Comparison):
 
     def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
         summary = super().findings(outcomes, experiment)
-        summary.notes += matched_classes(experiment)
+        summary.notes += matched_classes(experiment.data()[0])
         choices = [
             {"arm": outcome.job.name, "lambda": facts["lambda"]}
             for outcome in finished(outcomes)
@@ -109,7 +112,7 @@ class Transfer(Comparison):
             if "lambda" in facts
         ]
         if choices:
-            name = re.sub(r"[^\w-]", "-", f"{self.label}-lambda")  # it names a file
-            summary.tables[name] = pd.DataFrame(choices).groupby(["arm", "lambda"]).size().reset_index(name="folds")
-            summary.figures[name] = Figure("table", name, "The adversary's strength, as the inner folds chose it")
+            counts = pd.DataFrame(choices).groupby(["arm", "lambda"]).size().reset_index(name="folds")
+            title = "The adversary's strength, as the inner folds chose it"
+            add_table(summary, table_name(self.label, "lambda"), counts, title)
         return summary

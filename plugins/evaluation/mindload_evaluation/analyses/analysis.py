@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import re
-from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import permutations
-from typing import Any
 
 from pydantic import Field
 
-from mindload import Dataset, Experiment, Figure, MindloadError, NotPossibleError, Summary
+from mindload import Dataset, Experiment, MindloadError, NotPossibleError, Summary
 from mindload.component import Component
 from mindload.constants import PAPER
 from mindload.errors import suggestion
-from mindload.jobs import Job, Outcome, Skip, finished
-from mindload.lazy import pd
+from mindload.jobs import Data, Job, Outcome, Skip, finished
 
 from ..comparison import Comparison
+from ..tables import table_name
 from .published import add_published, beside_published
 
 ONE_DATASET = "It compares datasets, and there is only one."
@@ -43,19 +40,27 @@ def distinct_schemes(dataset: Dataset) -> list[str]:
     return list(first_names.values())
 
 
-def case_of(experiment: Experiment, target: Dataset, labels: str, source: Dataset | None = None) -> Experiment | Skip:
-    """The experiment narrowed to one target, its labels and at most one source."""
-    name = f"{target.label}/{labels}{f' [{source.label}]' if source else ''}"
-    if (scheme := scheme_for(target, labels)) is None:
+def data_of(experiment: Experiment, target: Dataset, labels: str, source: Dataset | None = None) -> Data | Skip:
+    """The data of one case: a target, its labels and at most one source."""
+    name = f"{target.label}/{labels} [{source.label}]" if source else f"{target.label}/{labels}"
+    scheme = scheme_for(target, labels)
+    if scheme is None:
         hint = suggestion(labels, target.schemes())
         return Skip(name, f"The dataset '{target.label}' has no label scheme '{labels}'. {hint}")
-    changes = {"dataset": target, "labels": scheme, "sources": (source,) if source else ()}
-    case = experiment.model_copy(update=changes | {"aligners": (), "reference": ""})
+    data = Data(target, scheme, experiment.preprocess[0], (source,) if source else ())
     try:
-        case.data()[0].schemes()
+        data.schemes(remedy="")
     except NotPossibleError as error:
-        return Skip(name, str(error).partition(" Choose a scheme")[0])
-    return case
+        return Skip(name, str(error))
+    return data
+
+
+def check_names(setting: str, names: Collection[str], experiment: Experiment) -> None:
+    """Refuse a setting that names a dataset which the experiment lacks."""
+    known = [dataset.label for dataset in datasets_of(experiment)]
+    unknown = set(names).difference(known)
+    if unknown:
+        raise MindloadError(f"{setting} names '{min(unknown)}', which is not given. {suggestion(min(unknown), known)}")
 
 
 def refuse_if_empty(name: str, items: Iterable[Job | Outcome | Skip]) -> None:
@@ -65,39 +70,35 @@ def refuse_if_empty(name: str, items: Iterable[Job | Outcome | Skip]) -> None:
 
 
 class Analysis(Comparison):
-    """One question of the paper. Its models and labels are settings of its own, not the experiment's."""
+    """One question of the paper. Its models and labels are settings of its own, not the experiment's.
+
+    Like any Comparison, it gives `jobs` and `findings`. The latter is called only if some job has an outcome.
+    """
 
     citation = PAPER
     usual_preprocess = "paper"
 
     datasets: tuple[str, ...] = Field((), description="Use these of the experiment's datasets only.")
 
-    @abstractmethod
-    def fill(self, summary: Summary, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> None:
-        """Add the tests, tables and findings. At least one job has an outcome."""
-
-    def essential(self) -> tuple[Component, ...]:
-        """The components without which no part of the analysis is worth running."""
-        return ()
+    def essential(self) -> Iterable[Component]:
+        """The components without which no part of it is worth running: by default, its setting `model`."""
+        return self.nested().get("model", ())
 
     def chosen(self, experiment: Experiment) -> list[Dataset]:
-        known = {dataset.label: dataset for dataset in datasets_of(experiment)}
-        for name in sorted(set(self.datasets) - known.keys()):
-            raise MindloadError(f"{self.label}.datasets names '{name}', which is not given. {suggestion(name, known)}")
-        return [dataset for name, dataset in known.items() if name in (self.datasets or known)]
+        check_names(f"{self.label}.datasets", self.datasets, experiment)
+        return [dataset for dataset in datasets_of(experiment) if not self.datasets or dataset.label in self.datasets]
 
-    def each_dataset(self, experiment: Experiment, labels: str) -> Iterator[Experiment | Skip]:
+    def each_dataset(self, experiment: Experiment, labels: str) -> Iterable[Data | Skip]:
         """A case per dataset, or with the labels `all` per distinct scheme of each."""
         for dataset in self.chosen(experiment):
             for scheme in distinct_schemes(dataset) if labels == "all" else [labels]:
-                yield case_of(experiment, dataset, scheme)
+                yield data_of(experiment, dataset, scheme)
 
-    def each_pair(self, experiment: Experiment, labels: str) -> list[Experiment | Skip]:
+    def each_pair(self, experiment: Experiment, labels: str) -> Iterable[Data | Skip]:
         """A case per ordered pair of datasets."""
         pairs = permutations(self.chosen(experiment), 2)
-        return [case_of(experiment, target, labels, source) for target, source in pairs] or [
-            Skip(self.label, ONE_DATASET)
-        ]
+        cases = [data_of(experiment, target, labels, source) for target, source in pairs]
+        return cases or [Skip(self.label, ONE_DATASET)]
 
     def plan(self, experiment: Experiment) -> Iterable[Job | Skip]:
         if len(experiment.preprocess) > 1:
@@ -113,37 +114,15 @@ class Analysis(Comparison):
             refuse_if_empty(self.label, jobs)
         return jobs
 
-    def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
-        summary = Summary()
+    def summarise(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
+        summary = super().summarise(outcomes, experiment) if finished(outcomes) else Summary()
         if experiment.evaluators == (self,):
             refuse_if_empty(self.label, outcomes.values())
-            summary.notes += unused_options(self.label, experiment)
-        if finished(outcomes):
-            self.fill(summary, outcomes, experiment)
-            tables = {name.removeprefix(self.key()): table for name, table in summary.tables.items()}
-            if rows := beside_published(self.name, tables, self.chosen(experiment)):
-                add_published(summary, self.key("published"), rows, section=self.label)
+            summary.notes = [*unused_options(self.label, experiment), *summary.notes]
+        if any(evaluator is self for evaluator in experiment.evaluators):  # a study has one table for all
+            rows = beside_published(self.name, self.label, summary.tables, self.chosen(experiment))
+            add_published(summary, table_name(self.label.lower(), "published"), rows, section=self.label)
         return summary
-
-    def key(self, part: str = "") -> str:
-        """The name of one of its tables or figures, which is also a file name."""
-        return re.sub(r"[^a-z0-9_-]", "-", f"{self.label}-{part}".lower()).removesuffix("-")
-
-    def tabulate(self, summary: Summary, part: str, rows: Any, title: str, **options: Any) -> None:
-        if len(rows):
-            summary.tables[self.key(part)] = pd.DataFrame(rows)
-            summary.figures[self.key(part)] = Figure("table", self.key(part), title, {"section": self.label, **options})
-
-    def draw(self, summary: Summary, kind: str, part: str, title: str, name: str = "", /, **options: Any) -> None:
-        """Declare a figure of the table `part`, if there is such a table."""
-        if self.key(part) in summary.tables:
-            figure = Figure(kind, self.key(part), title, {"section": self.label, **options})
-            summary.figures[self.key(name or f"{part}-{kind}".lstrip("-"))] = figure
-
-    def state(self, summary: Summary, sentences: Iterable[str]) -> None:
-        """Descriptive findings. Whatever claims a difference is worded from the corrected tests instead."""
-        if rows := [{"analysis": self.label, "text": text} for text in sentences]:
-            summary.tables[self.key("findings")] = pd.DataFrame(rows)
 
 
 def unused_options(name: str, experiment: Experiment) -> list[str]:

@@ -2,32 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from pydantic import Field
 
-from mindload import Arm, Dataset, Experiment, MindloadError, Specialist, Summary, by_name
-from mindload.component import Component
-from mindload.errors import suggestion
+from mindload import Dataset, Experiment, Specialist, Summary, by_name
 from mindload.jobs import Job, Outcome, Skip
 from mindload.lazy import pd, scipy
 
-from ..statistics import difference_tests
-from ..zero_shot import ZeroShot
-from .analysis import datasets_of
+from ..arms import ArmName, Variant
+from ..intervals import CHANCE, METRIC_NAMES, mean_scores
+from ..statistics import DifferenceTest, difference_tests
+from ..transfer import needs_source
+from ..zero_shot import ONE_SOURCE
+from .analysis import Analysis, check_names
+from .cases import (
+    INTERVALS,
+    ArmPair,
+    case_arms,
+    cases_of,
+    compare_arms,
+)
 from .pooling import alone
-from .scored import INTERVALS, TESTED, Case, Contrast, Scored, interval, transferred
 
 SAME, DIFFERENT, UNKNOWN = "same device class", "different device class", "unknown"
 
 
-class Device(Scored):
+class Device(Analysis):
     """Train on one dataset and score another, for every ordered pair; test same device class against different."""
 
     name = "device"
-    title = "Training on the source alone, for every pair of datasets"
 
     model: Specialist = by_name("psd-linear", description="The model that is carried over.")
     labels: str = Field("extreme", description="The label scheme.")
@@ -35,26 +40,18 @@ class Device(Scored):
         {}, description="Device classes by dataset, such as classes.files = 'consumer', in place of the datasets' own."
     )
 
-    def essential(self) -> tuple[Component, ...]:
-        return (self.model,)
-
-    def cases(self, experiment: Experiment) -> Iterable[Experiment | Skip]:
-        return self.each_pair(experiment, self.labels)
-
-    def arms(self, case: Experiment) -> Iterable[Arm]:
-        arms = ZeroShot.named({}).jobs(case.model_copy(update={"models": (self.model,)}))
-        carried = [replace(arm, name=self._carried) for arm in arms if isinstance(arm, Arm) and arm.model is self.model]
-        return [transferred(case, self.model)[0].arm, *carried]
-
-    def jobs(self, experiment: Experiment) -> Iterator[Job | Skip]:
-        known = [dataset.label for dataset in datasets_of(experiment)]
-        for name in sorted(self.classes.keys() - set(known)):
-            raise MindloadError(f"{self.label}.classes names '{name}', which is not given. {suggestion(name, known)}")
-        yield from super().jobs(experiment)
+    def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
+        check_names(f"{self.label}.classes", self.classes, experiment)
+        if needs_source(self.model):
+            yield Skip(self.label, ONE_SOURCE.format(model=self.model.label))
+            return
+        variants = [
+            Variant(ArmName(self.model.label, training=way), self.model) for way in ("target-only", "zero-shot")
+        ]
+        yield from case_arms(experiment, self.each_pair(experiment, self.labels), variants)
         datasets = self.chosen(experiment)
-        if len(datasets) > 1 and not any(
-            {SAME, DIFFERENT} <= {self._match(a, b) for b in datasets if b != a} for a in datasets
-        ):
+        matches = [{self._match(target, source) for source in datasets if source != target} for target in datasets]
+        if len(datasets) > 1 and not any({SAME, DIFFERENT} <= own for own in matches):
             classes = ", ".join(f"{dataset.label} is {self._class(dataset)}" for dataset in datasets)
             yield Skip(
                 "test of device classes",
@@ -62,45 +59,30 @@ class Device(Scored):
                 f"set one with --set {self.label}.classes.NAME=CLASS).",
             )
 
-    def contrasts(self, case: Case) -> Iterable[Contrast]:
-        return [Contrast(self._carried, alone(self.model))]
-
-    def conclude(self, summary: Summary, cases: Sequence[Case], outcomes: Mapping[str, Outcome | Skip]) -> None:
+    def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
+        cases, arm = cases_of(outcomes), str(ArmName(self.model.label, training="zero-shot"))
+        title = "Training on the source alone, for every pair of datasets"
+        section = compare_arms(self.label, title, cases, lambda case: [ArmPair(arm, alone(self.model))])
         carried = {
-            (
-                self._match(case.experiment.dataset, case.experiment.sources[0]),
-                case.about["dataset"],
-                case.about["source"],
-            ): case.scores(self._carried)
+            (self._match(*case.data.datasets), case.about["dataset"], case.about["source"]): case.scores[arm]
             for case in cases
-            if case.has(self._carried)
+            if case.has(arm)
         }
         if not carried:
-            return
-        for metric, name in (("auc", "AUC"), ("macro_f1", "macro-F1")):
-            look = {"row": "source", "column": "dataset", "row_axis": "Trained on", "column_axis": "Scored on"}
-            look |= {"value": metric, "axis": name}
-            title = f"{name} after training on the source alone"
-            self.draw(summary, "matrix", "", title, metric, where={"model": self._carried}, line=0.5, **look)
+            return section
+        axes = {"row": "source", "column": "dataset", "row_axis": "Trained on", "column_axis": "Scored on"}
+        for metric, name in METRIC_NAMES.items():
+            look = {"value": metric, "axis": name, "where": {"model": arm}, "line": CHANCE}
+            section.draw("matrix", "", f"{name} after training on the source alone", metric, **axes, **look)
         scores = pd.concat(carried, names=["match", "dataset", "source"]).dropna()
         groups = {match: scores.xs(match) for match in (SAME, DIFFERENT) if match in scores.index}
+        rows = [_row(match, own) for match, own in groups.items()]
         caption = f"{INTERVALS} A subject's scores are averaged over their sources too."
-        self.tabulate(
-            summary,
-            "classes",
-            [_row(*group) for group in groups.items()],
-            "Transfer within and between device classes",
-            caption=caption,
-        )
+        section.tabulate("classes", rows, "Transfer within and between device classes", caption=caption)
         if len(groups) == 2:
-            summary.tests += [
-                {"arm": SAME, "reference": DIFFERENT, **test, "labels": self.labels}
-                for test in _tests(groups[SAME], groups[DIFFERENT])
-            ]
-
-    @property
-    def _carried(self) -> str:
-        return f"{self.model.label}:zero-shot"
+            names = DifferenceTest(arm=SAME, reference=DIFFERENT, labels=self.labels)
+            section.tests += [test | names for test in _tests(groups[SAME], groups[DIFFERENT])]
+        return section
 
     def _class(self, dataset: Dataset) -> str:
         return self.classes.get(dataset.label, dataset.device_class).strip().lower()
@@ -119,22 +101,21 @@ def _by_pair(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def _row(match: str, scores: pd.DataFrame) -> dict[str, Any]:
-    people = _by_person(scores).groupby(["dataset", "subject"]).mean().reset_index(drop=True).rename_axis("subject")
-    row = {"source_has": match, "pairs": scores.groupby(["dataset", "source"]).ngroups, "subjects": len(people)}
-    for metric in TESTED:
-        row |= interval(metric, people[metric], lowest=0)
-    return row | {f"{metric}_over_pairs": _by_pair(scores)[metric].mean() for metric in TESTED}
+    people = _by_person(scores).groupby(["dataset", "subject"]).mean()
+    means = mean_scores(people.assign(subject=range(len(people))))  # two datasets may use the same names
+    row = {"source_has": match, "pairs": scores.groupby(["dataset", "source"]).ngroups, **means}
+    return row | {f"{metric}_over_pairs": _by_pair(scores)[metric].mean() for metric in METRIC_NAMES}
 
 
-def _tests(same: pd.DataFrame, different: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def _tests(same: pd.DataFrame, different: pd.DataFrame) -> Iterator[DifferenceTest]:
     """A paired test on the people who have both kinds of source, and the paper's test, which counts people twice."""
     question = "a source of the same device class against one of another"
-    if len(differences := (_by_person(same) - _by_person(different)).dropna()):
-        targets = " and ".join(differences.index.unique("dataset"))
-        yield from (
-            test | {"dataset": targets, "question": question, "family": True} for test in difference_tests(differences)
-        )
-    for metric in TESTED:
+    differences = (_by_person(same) - _by_person(different)).dropna()
+    if len(differences):
+        targets = tuple(differences.index.unique("dataset"))
+        for test in difference_tests(differences):
+            yield test | {"dataset": " and ".join(targets), "datasets": targets, "question": question, "family": True}
+    for metric in METRIC_NAMES:
         first, second = _by_pair(same)[metric], _by_pair(different)[metric]
         yield {
             "metric": metric,

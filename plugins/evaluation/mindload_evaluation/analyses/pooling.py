@@ -2,65 +2,62 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise, permutations
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import pairwise
 
 from pydantic import Field
 
-from mindload import Aligner, Arm, Experiment, Specialist, Summary, by_name
-from mindload.component import Component
-from mindload.jobs import Outcome, Skip
+from mindload import Aligner, Experiment, Specialist, Summary, by_name
+from mindload.jobs import Data, Job, Outcome, Skip
 
-from ..statistics import difference_tests
-from ..transfer import Tested
-from .analysis import ONE_DATASET, case_of
-from .scored import INTERVALS, METRIC_NAMES, TESTED, Case, Contrast, Scored, full_name, interval, transferred
-
-
-class Pooled(Scored):
-    """An analysis of every ordered pair of datasets, in which each method is tested against target-only and pooling."""
-
-    labels: str = Field("extreme", description="The label scheme.")
-
-    @abstractmethod
-    def tested(self, case: Experiment) -> Iterable[Tested]:
-        """The arms, with what each is tested against."""
-
-    @abstractmethod
-    def is_main(self, arm: Arm, reference: str) -> bool:
-        """Whether this test joins the family."""
-
-    def cases(self, experiment: Experiment) -> Iterable[Experiment | Skip]:
-        return self.each_pair(experiment, self.labels)
-
-    def arms(self, case: Experiment) -> Iterable[Arm]:
-        return [tested.arm for tested in self.tested(case)]
-
-    def contrasts(self, case: Case) -> Iterable[Contrast]:
-        return dict.fromkeys(
-            Contrast(arm.name, reference, self.is_main(arm, reference))
-            for arm, references in self.tested(case.experiment)
-            for reference in references
-        )
-
-    def conclude(self, summary: Summary, cases: Sequence[Case], outcomes: Mapping[str, Outcome | Skip]) -> None:
-        self.draw_scores(summary, "macro_f1_gain", self.title)
+from ..arms import ArmName, Variant
+from ..intervals import interval_roles, mean_gains
+from ..statistics import DifferenceTest, difference_tests
+from ..transfer import with_baselines
+from .analysis import Analysis
+from .cases import (
+    INTERVALS,
+    ArmPair,
+    Case,
+    case_arms,
+    cases_of,
+    compare_arms,
+    full_name,
+    variant_of,
+)
+from .section import Section
 
 
 def alone(model: Specialist) -> str:
-    return f"{model.label}:target-only"
+    return str(ArmName(model.label, training="target-only"))
 
 
 def pooled(model: Specialist) -> str:
-    return f"{model.label}:pooling"
+    return str(ArmName(model.label, training="pooling"))
 
 
-class TransferBaselines(Pooled):
+def transfer_variants(model: Specialist, *aligners: Aligner) -> list[Variant]:
+    """What `transfer` would run for this model: target-only, pooling, and then each method."""
+    return [variant for aligner in (None, *aligners) for variant in with_baselines(variant_of(model, aligner))]
+
+
+def transfer_pairs(case: Case, is_main: Callable[[ArmName, ArmName], bool]) -> Iterator[ArmPair]:
+    """Each variant against its references. `is_main` takes the names of both."""
+    for variant in case.variants:
+        for reference in variant.references:
+            yield ArmPair(str(variant.name), str(reference), is_main(variant.name, reference))
+
+
+def draw_gains(section: Section, title: str) -> None:
+    look = {"panel": "dataset", "series": "source", "axis": "Gain in macro-F1 over target-only", "line": 0}
+    section.draw("forest", "", title, label="model", **interval_roles("macro_f1_gain"), **look, caption=INTERVALS)
+
+
+class TransferBaselines(Analysis):
     """Test pooling, Riemannian re-centring and a multi-task network against training on the target alone."""
 
     name = "transfer-baselines"
-    title = "Transfer baselines against target-only training"
 
     labels: str = Field("binary", description="The label scheme.")
     model: Specialist = by_name("psd-linear", description="The model that is pooled.")
@@ -68,26 +65,28 @@ class TransferBaselines(Pooled):
     aligner: Aligner = by_name("tlcenter", description="The re-centring.")
     networks: tuple[Specialist, ...] = by_name(("multitask",), description="Models that learn from both datasets.")
 
-    def essential(self) -> tuple[Component, ...]:
-        return (self.model,)
+    def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
+        variants = transfer_variants(self.model) + transfer_variants(self.recentred, self.aligner)
+        variants += [variant for network in self.networks for variant in transfer_variants(network)]
+        return case_arms(experiment, self.each_pair(experiment, self.labels), variants)
 
-    def tested(self, case: Experiment) -> Iterator[Tested]:
-        yield from transferred(case, self.model)
-        yield from transferred(case, self.recentred, self.aligner)
-        for network in self.networks:
-            yield from transferred(case, network)
+    def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
+        def is_main(arm: ArmName, reference: ArmName) -> bool:
+            is_method = arm.training != "pooling" or arm.model == self.model.label
+            return is_method and reference.training == "target-only"
 
-    def is_main(self, arm: Arm, reference: str) -> bool:
-        is_method = arm.name == pooled(self.model) or not arm.name.endswith(":pooling")
-        return is_method and reference.endswith(":target-only")
+        title = "Transfer baselines against target-only training"
+        section = compare_arms(self.label, title, cases_of(outcomes), lambda case: transfer_pairs(case, is_main))
+        draw_gains(section, title)
+        return section
 
 
-class Alignment(Pooled):
+class AlignmentAnalysis(Analysis):
     """Test class-conditional alignment against pooling and target-only, and CORAL against it."""
 
     name = "alignment"
-    title = "Class-conditional alignment against pooling and target-only training"
 
+    labels: str = Field("extreme", description="The label scheme.")
     models: tuple[Specialist, ...] = by_name(("psd-linear", "cbramod"), min_length=1, description="What is aligned.")
     aligners: tuple[Aligner, ...] = by_name(
         ("class-conditional", "coral"),
@@ -95,87 +94,82 @@ class Alignment(Pooled):
         description="The first is tested against target-only and pooling, and each other one against the one before.",
     )
 
-    def tested(self, case: Experiment) -> Iterator[Tested]:
+    def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
+        previous = {later.label: earlier.label for earlier, later in pairwise(self.aligners)}
+        variants = []
         for model in self.models:
-            before = {
-                later: (earlier,) for earlier, later in pairwise(f"{model.label}+{a.label}" for a in self.aligners)
-            }
-            for arm, references in transferred(case, model, *self.aligners):
-                yield Tested(arm, references + before.get(arm.name, ()))
+            for variant in transfer_variants(model, *self.aligners):
+                references = variant.references
+                if variant.name.aligner in previous and not variant.name.training:
+                    references += (replace(variant.name, aligner=previous[variant.name.aligner]),)
+                variants.append(variant._replace(references=references))
+        return case_arms(experiment, self.each_pair(experiment, self.labels), variants)
 
-    def is_main(self, arm: Arm, reference: str) -> bool:
-        return arm.aligner == self.aligners[0] or (arm.aligner is not None and "+" in reference)
+    def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
+        def is_main(arm: ArmName, reference: ArmName) -> bool:
+            return arm.aligner == self.aligners[0].label or bool(reference.aligner)
+
+        title = "Class-conditional alignment against pooling and target-only training"
+        section = compare_arms(self.label, title, cases_of(outcomes), lambda case: transfer_pairs(case, is_main))
+        draw_gains(section, title)
+        return section
 
 
-class Construct(Pooled):
+class Construct(Analysis):
     """Split the loss from pooling into a part due to mismatched labels and the domain shift that remains."""
 
     name = "construct"
-    title = "Pooling under each dataset's own labels and under matched ones"
 
-    model: Specialist = by_name("psd-linear", description="The model that is pooled.")
     labels: str = Field("extreme", description="The scheme that means the same in every dataset.")
+    model: Specialist = by_name("psd-linear", description="The model that is pooled.")
     native: str = Field("binary", description="The scheme with each dataset's own idea of workload.")
 
-    def essential(self) -> tuple[Component, ...]:
-        return (self.model,)
+    def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
+        return case_arms(experiment, self._cases(experiment), transfer_variants(self.model))
 
-    def cases(self, experiment: Experiment) -> Iterator[Experiment | Skip]:
-        if len(datasets := self.chosen(experiment)) < 2:
-            yield Skip(self.label, ONE_DATASET)
-        for target, source in permutations(datasets, 2):
-            both = [case_of(experiment, target, labels, source) for labels in (self.native, self.labels)]
-            possible = [case for case in both if not isinstance(case, Skip)]
-            if len(possible) < 2:
-                yield next(case for case in both if isinstance(case, Skip))
-            elif possible[0].data()[0].schemes() == possible[1].data()[0].schemes():
-                names = " and ".join(sorted(f"'{dataset.label}'" for dataset in (target, source)))
-                reason = f"In {names}, the schemes '{self.native}' and '{self.labels}' are the same labels."
-                yield Skip(f"{target.label} [{source.label}]", reason)
-            else:
-                yield from possible
-
-    def tested(self, case: Experiment) -> Iterable[Tested]:
-        return transferred(case, self.model)
-
-    def is_main(self, arm: Arm, reference: str) -> bool:
-        return False  # the main tests are those of the two parts
-
-    def conclude(self, summary: Summary, cases: Sequence[Case], outcomes: Mapping[str, Outcome | Skip]) -> None:
-        arms, rows = (pooled(self.model), alone(self.model)), []
-        for native, matched in pairwise(cases):
-            pair = {key: native.about[key] for key in ("dataset", "source")}
-            if not (pair.items() <= matched.about.items() and native.has(*arms) and matched.has(*arms)):
-                continue
-            # Only subjects scored under both schemes count, so that the two parts add up to the whole.
-            construct = (native.gain(*arms) - matched.gain(*arms)).dropna()
-            parts = {
-                "whole": native.gain(*arms).loc[construct.index],
-                "label construct": construct,
-                "domain shift": matched.gain(*arms).loc[construct.index],
-            }
-            for part, gain in parts.items():
-                columns = {key: value for m in TESTED for key, value in interval(f"{m}_gain", gain[m]).items()}
-                rows.append({**pair, "part": part, **columns})
-            question = f"the gain from pooling {pair['source']} under {self.native} labels against {self.labels} labels"
-            names = {
-                "arm": f"{full_name(native.experiment, 'gain')}",
-                "reference": full_name(matched.experiment, "gain"),
-            }
-            about: dict[str, object] = {**matched.about, "question": question, "family": True}
-            summary.tests += [names | test | about for test in difference_tests(construct)]
-            for test in summary.tests:
-                test["family"] |= test["arm"] == full_name(matched.experiment, arms[0])
+    def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
+        cases, arms = cases_of(outcomes), (pooled(self.model), alone(self.model))
+        complete = [case for case in cases if case.has(*arms)]
+        native_of = {
+            matched: native for native, matched in pairwise(complete) if native.data.datasets == matched.data.datasets
+        }
+        # The main tests are those of the two parts: pooling under matched labels, and what native labels add to it.
+        title = "Pooling under each dataset's own labels and under matched ones"
+        section = compare_arms(self.label, title, cases, lambda case: [ArmPair(*arms, main=case in native_of)])
+        rows = []
+        for matched, native in native_of.items():
+            whole, shift = native.gain(*arms), matched.gain(*arms)
+            construct = (whole - shift).dropna()
+            dataset, source = matched.about["dataset"], matched.about["source"]
+            for part, gains in {"whole": whole, "label construct": construct, "domain shift": shift}.items():
+                # Only subjects scored under both schemes count, so that the two parts add up to the whole.
+                rows.append(
+                    {"dataset": dataset, "source": source, "part": part, **mean_gains(gains.loc[construct.index])}
+                )
+            question = f"the gain from pooling {source} under {self.native} labels against {self.labels} labels"
+            names = DifferenceTest(arm=full_name(native.data, "gain"), reference=full_name(matched.data, "gain"))
+            about = matched.about | {"question": question, "family": True}
+            section.tests += [names | test | about for test in difference_tests(construct)]
         caption = (
             f"{INTERVALS} The whole is pooling minus target-only under {self.native} labels, and a negative gain is a "
             f"loss. What remains under {self.labels} labels is put down to domain shift, and the rest to the labels."
         )
-        self.tabulate(summary, "parts", rows, "The gain from pooling, in two parts", caption=caption)
-        roles = {"label": "part", "value": "macro_f1_gain", "low": "macro_f1_gain_low", "high": "macro_f1_gain_high"}
-        look = {
-            "panel": "dataset",
-            "series": "source",
-            "axis": f"Gain in {METRIC_NAMES['macro_f1']}",
-            "caption": caption,
-        }
-        self.draw(summary, "bars", "parts", "Label construct and domain shift", **roles, **look)
+        section.tabulate("parts", rows, "The gain from pooling, in two parts", caption=caption)
+        roles = {"label": "part", **interval_roles("macro_f1_gain"), "panel": "dataset", "series": "source"}
+        section.draw(
+            "bars", "parts", "Label construct and domain shift", **roles, axis="Gain in macro-F1", caption=caption
+        )
+        return section
+
+    def _cases(self, experiment: Experiment) -> Iterator[Data | Skip]:
+        """Each ordered pair of datasets under the native labels, and then under the matched ones."""
+        both = zip(self.each_pair(experiment, self.native), self.each_pair(experiment, self.labels), strict=True)
+        for native, matched in both:
+            if isinstance(native, Skip) or isinstance(matched, Skip):
+                yield native if isinstance(native, Skip) else matched
+            elif native.schemes() == matched.schemes():
+                names = " and ".join(sorted(f"'{dataset.label}'" for dataset in native.datasets))
+                reason = f"In {names}, the schemes '{self.native}' and '{self.labels}' are the same labels."
+                yield Skip(f"{native.dataset.label} [{native.sources[0].label}]", reason)
+            else:
+                yield from (native, matched)

@@ -10,7 +10,8 @@ from pydantic import Field
 from mindload import Experiment, Summary
 from mindload.jobs import Job, Outcome, Request, Skip, finished
 
-from .analysis import Analysis, case_of, scheme_for
+from .analysis import Analysis, data_of, scheme_for
+from .section import Section
 
 
 class Quality(Analysis):
@@ -22,31 +23,32 @@ class Quality(Analysis):
 
     def jobs(self, experiment: Experiment) -> Iterator[Job | Skip]:
         for dataset in self.chosen(experiment):
-            case = case_of(experiment, dataset, scheme_for(dataset, self.labels) or next(iter(dataset.schemes())))
-            yield case if isinstance(case, Skip) else Request(dataset.label, case.data()[0], optional=True)
+            data = data_of(experiment, dataset, scheme_for(dataset, self.labels) or next(iter(dataset.schemes())))
+            yield data if isinstance(data, Skip) else Request(dataset.label, data, optional=True)
 
-    def fill(self, summary: Summary, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> None:
+    def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
+        section = Section(self.label)
         rows = [_counts(outcome) for outcome in finished(outcomes)]
         caption = "Retention is the share of a recording's epochs that is kept. A subject with one class gets no score."
-        self.tabulate(summary, "", rows, "What survives preprocessing", caption=caption)
+        section.tabulate("", rows, "What survives preprocessing", caption=caption)
         sentence = (
             "In {dataset}, the median recording keeps {median_retention:.0%} of its epochs, {excluded} of {recordings} "
             "recordings are excluded, and {scorable_subjects} of {subjects} subjects can be scored."
         )
-        self.state(summary, [sentence.format(**row) for row in rows])
+        section.state(sentence.format(**row) for row in rows)
+        return section
 
 
 def _counts(outcome: Outcome) -> dict[str, Any]:
     qc = outcome.qc
-    duplicates = qc["reason"].str.startswith("duplicate")
     return {
         "dataset": outcome.job.name,
         "subjects": qc["subject"].nunique(),
         "scorable_subjects": int((outcome.index.groupby("group")["label"].nunique() > 1).sum()),
         "recordings": len(qc),
         "excluded": int((qc["status"] == "excluded").sum()),
-        "duplicates": int(duplicates.sum()),
+        "duplicates": int(qc["duplicate"].sum()),
         "channels": len(outcome.channels),
         "epochs_kept": len(outcome.index),
-        "median_retention": float((qc["epochs_kept"] / qc["epochs"])[~duplicates].median()),
+        "median_retention": float((qc["epochs_kept"] / qc["epochs"])[~qc["duplicate"]].median()),
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from pydantic import Field
@@ -15,8 +15,11 @@ from mindload.lazy import np, pd
 from mindload_features.psd import Band, Psd
 from mindload_preprocessing.montage import standard_montage
 
-from ..statistics import paired_test
+from ..intervals import interval_roles
+from ..statistics import DifferenceTest, paired_test
 from .analysis import Analysis
+from .cases import full_name
+from .section import Section
 
 # The two changes that the literature predicts, and so the main tests: (region, its channels, band).
 MARKERS = (("frontal", r"A?F(z|\d+)", "theta"), ("occipital", r"P?O(z|\d+)", "alpha"))
@@ -42,26 +45,27 @@ class Signature(Analysis):
         description="Each band as a share of all, as in the paper, or in µV². The main tests are on the first.",
     )
 
-    def jobs(self, experiment: Experiment) -> Iterator[Job | Skip]:
-        for case in self.each_dataset(experiment, self.labels):
-            if isinstance(case, Skip):
-                yield case
+    def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
+        for data in self.each_dataset(experiment, self.labels):
+            if isinstance(data, Skip):
+                yield data
                 continue
             for kind in dict.fromkeys(self.power):
-                view = Psd.named({"bands": tuple(self.bands.values()), "relative": kind == "relative"})
-                yield Request(f"{case.dataset.label}/{case.labels}/{kind}", case.data()[0], view, optional=True)
+                yield Request(full_name(data, kind), data, self._view(kind), optional=True)
 
-    def fill(self, summary: Summary, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> None:
-        effects, maps = [], []
+    def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
+        section, effects, maps = Section(self.label), [], []
         for outcome in finished(outcomes):
+            job, (low, *_, high) = outcome.job, outcome.classes
+            assert isinstance(job, Request)
             assert outcome.features is not None
-            data, kind = outcome.job.data, outcome.job.name.rpartition("/")[2]
-            about = {"dataset": data.dataset.label, "labels": data.labels}
+            kind = "relative" if job.view == self._view("relative") else "absolute"
+            about = DifferenceTest(dataset=job.data.dataset.label, labels=job.data.labels)
             differences, spread = class_differences(outcome.features, outcome)
             if not len(differences):
-                summary.notes.append(f"{self.label}: no subject of '{about['dataset']}' has both ends of the load.")
+                section.notes.append(f"{self.label}: no subject of '{about['dataset']}' has both ends of the load.")
                 continue
-            maps += self._map(about | {"power": kind}, outcome.channels, differences.mean(axis=0) / spread)
+            maps += self._map({**about, "power": kind}, outcome.channels, differences.mean(axis=0) / spread)
             power = outcome.features.reshape(len(outcome.index), len(outcome.channels), len(self.bands))
             for region, channels, band in self._regions(outcome.channels):
                 values = power[:, channels, list(self.bands).index(band)].mean(axis=1, keepdims=True)
@@ -72,16 +76,16 @@ class Signature(Analysis):
                     {**about, "power": kind, "region": region, "band": band, "subjects": len(differences), **d}
                 )
                 if region != "all":
-                    (low, *_, high), name = outcome.classes, f"{outcome.job.name} {region} {band}"
+                    name = f"{job.name} {region} {band}"
                     question = f"{kind} {region} {band} power under {high} against {low} load"
-                    test: dict[str, Any] = {
-                        "arm": f"{name}, {high}",
-                        "reference": f"{name}, {low}",
-                        "metric": "log_power",
-                    }
-                    test |= paired_test(differences[:, 0], shared_training=False)
-                    summary.tests.append({**test, **about, "question": question, "family": kind == self.power[0]})
-        self._present(summary, effects, maps)
+                    test = DifferenceTest(arm=f"{name}, {high}", reference=f"{name}, {low}", metric="log_power")
+                    test = test | paired_test(differences[:, 0], shared_training=False) | about
+                    section.tests.append(test | DifferenceTest(question=question, family=kind == self.power[0]))
+        self._present(section, effects, maps)
+        return section
+
+    def _view(self, kind: str) -> Psd:
+        return Psd.named({"bands": tuple(self.bands.values()), "relative": kind == "relative"})
 
     def _regions(self, channels: tuple[str, ...]) -> Iterator[tuple[str, list[int], str]]:
         """Each region's name, its channels' places, and a band."""
@@ -92,7 +96,7 @@ class Signature(Analysis):
             if places and band in self.bands:
                 yield region, places, band
 
-    def _map(self, about: dict[str, str], channels: tuple[str, ...], d: Array) -> list[dict[str, Any]]:
+    def _map(self, about: dict[str, Any], channels: tuple[str, ...], d: Array) -> list[dict[str, Any]]:
         positions = standard_montage().get_positions()["ch_pos"]
         return [
             {**about, "band": band, "channel": name, **dict(zip("xyz", positions[name], strict=True)), "d": value}
@@ -101,24 +105,24 @@ class Signature(Analysis):
             if name in positions
         ]
 
-    def _present(self, summary: Summary, effects: list[dict[str, Any]], maps: list[dict[str, Any]]) -> None:
+    def _present(self, section: Section, effects: list[dict[str, Any]], maps: list[dict[str, Any]]) -> None:
         intervals, axis = f"{EFFECT} Intervals are 95%, over subjects.", "Cohen's d, high − low"
-        self.tabulate(summary, "", effects, "The change in band power under load", caption=intervals)
-        roles = {"label": "band", "value": "d", "low": "d_low", "high": "d_high", "series": "dataset", "panel": "power"}
+        section.tabulate("", effects, "The change in band power under load", caption=intervals)
+        roles = {"label": "band", **interval_roles("d"), "series": "dataset", "panel": "power"}
         title = "Band power under load, averaged over channels"
-        self.draw(summary, "bars", "", title, **roles, axis=axis, where={"region": "all"}, caption=intervals)
+        section.draw("bars", "", title, **roles, axis=axis, where={"region": "all"}, caption=intervals)
         sentence = (
             "In {dataset}, {power} {region} {band} power changes by d = {d:+.2f} from low to high load "
             "(95% interval {d_low:+.2f} to {d_high:+.2f})."
         )
         markers = [row for row in effects if row["region"] != "all" and row["power"] == self.power[0]]
-        self.state(summary, [sentence.format(**row) for row in markers if row["subjects"] > 1])
+        section.state([sentence.format(**row) for row in markers if row["subjects"] > 1])
         shown = ["dataset", "power", "band", "channel", "d"]
-        self.tabulate(summary, "channels", maps, "The change in band power at each channel", columns=shown)
+        section.tabulate("channels", maps, "The change in band power at each channel", columns=shown)
         look = {"value": "d", "panel": "band", "series": "dataset", "axis": axis, "caption": EFFECT}
         for kind in self.power:
             title = f"{kind.capitalize()} band power under load, over the scalp"
-            self.draw(summary, "scalp", "channels", title, f"scalp-{kind}", where={"power": kind}, **look)
+            section.draw("scalp", "channels", title, f"scalp-{kind}", where={"power": kind}, **look)
 
 
 def class_differences(values: Array, outcome: Outcome) -> tuple[Array, Array]:

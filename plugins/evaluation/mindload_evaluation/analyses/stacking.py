@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import combinations
+from typing import Any
 
 from pydantic import Field, field_validator
 
-from mindload import Arm, Experiment, Specialist, Summary, by_name
+from mindload import Experiment, Specialist, Summary, by_name
 from mindload.component import Component
-from mindload.jobs import Outcome, Skip
+from mindload.jobs import Job, Outcome, Skip
 from mindload.lazy import pd
 from mindload_models.combinations import Combination, Vote
 
-from .scored import INTERVALS, Case, Contrast, Scored, called, held_out, interval
+from ..intervals import above_chance, interval, interval_roles
+from .analysis import Analysis
+from .cases import (
+    INTERVALS,
+    ArmPair,
+    Case,
+    called,
+    case_arms,
+    cases_of,
+    compare_arms,
+    draw_scores,
+)
 
 
-class OfCombination(Scored):
-    """An analysis of a combination and its members."""
+class OfCombination(Analysis):
+    """The settings of an analysis of a combination and its members."""
 
     model: Combination = by_name("stack", description="The combination.")
     labels: str = Field("all", description="A label scheme, or all for each distinct scheme of each dataset.")
@@ -30,47 +42,40 @@ class OfCombination(Scored):
             raise ValueError("it needs two members or more, each with a name of its own")
         return model
 
-    def essential(self) -> tuple[Component, ...]:
-        return (self.model,)
-
-    def cases(self, experiment: Experiment) -> Iterable[Experiment | Skip]:
-        return self.each_dataset(experiment, self.labels)
-
     def members(self) -> list[str]:
         return [member.label for member in self.model.members]
-
-    def best(self, case: Case) -> str:
-        return max(self.members(), key=case.mean)
 
 
 class Stacking(OfCombination):
     """Test the stack against its best specialist, the one with the highest mean AUC, for every label scheme."""
 
     name = "stacking"
-    title = "The stack against the best specialist"
 
-    def arms(self, case: Experiment) -> Iterable[Arm]:
-        return held_out(case, self.model, *self.model.members)
+    def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
+        return case_arms(experiment, self.each_dataset(experiment, self.labels), [self.model, *self.model.members])
 
-    def contrasts(self, case: Case) -> Iterable[Contrast]:
+    def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
+        cases = cases_of(outcomes)
+        section = compare_arms(self.label, "The stack against the best specialist", cases, self._pairs)
+        draw_scores(section, "auc", "AUC of the stack and its specialists")
+        section.state(self._sentence(case) for case in cases if case.has(self.model.label, *self.members()))
+        return section
+
+    def _pairs(self, case: Case) -> list[ArmPair]:
         if not case.has(*self.members()):
             return []
-        best = self.best(case)
+        best = max(self.members(), key=case.mean)
         # The best is picked on these scores, so the correction must count the tests of all that it was picked from.
-        others = [Contrast(self.model.label, member, main=True) for member in self.members() if member != best]
-        return [Contrast(self.model.label, best, main=True, role="the best specialist"), *others]
+        others = [ArmPair(self.model.label, member, main=True) for member in self.members() if member != best]
+        return [ArmPair(self.model.label, best, main=True, role="the best specialist"), *others]
 
-    def conclude(self, summary: Summary, cases: Sequence[Case], outcomes: Mapping[str, Outcome | Skip]) -> None:
-        self.draw_scores(summary, "auc", "AUC of the stack and its specialists")
-        self.state(
-            summary,
-            (
-                f"On {case.title}, {self.model.label} scores AUC {case.mean(self.model.label):.3f}, and its best "
-                f"specialist, {self.best(case)}, {case.mean(self.best(case)):.3f}."
-                + ("" if case.decodes(*self.members()) else " No specialist scores clearly above chance.")
-                for case in cases
-                if case.has(self.model.label, *self.members())
-            ),
+    def _sentence(self, case: Case) -> str:
+        best = max(self.members(), key=case.mean)
+        decodes = any(above_chance(interval("auc", case.scores[member]["auc"])) for member in self.members())
+        doubt = "" if decodes else " No specialist scores clearly above chance."
+        return (
+            f"On {case.title}, {self.model.label} scores AUC {case.mean(self.model.label):.3f}, and its best "
+            f"specialist, {best}, {case.mean(best):.3f}.{doubt}"
         )
 
 
@@ -78,77 +83,81 @@ class Ablation(OfCombination):
     """Leave each view out of the stack to find the dominant one, and compare the stack with a vote."""
 
     name = "ablation"
-    title = "The stack without each view, and a vote of the views"
 
-    def arms(self, case: Experiment) -> Iterable[Arm]:
+    def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
         members = self.model.members
-        reduced = [
-            called(self.model.updated({"members": members[:place] + members[place + 1 :]}), self._without(name))
-            for place, name in enumerate(self.members())
-        ]
-        vote = [] if isinstance(self.model, Vote) else [Vote.named({"members": members})]
-        return held_out(case, self.model, *reduced, *vote, *members)
+        models: list[Specialist] = [self.model]
+        for member in members:
+            others = tuple(other for other in members if other is not member)
+            models.append(called(self.model.updated({"members": others}), self._without(member.label)))
+        if not isinstance(self.model, Vote):
+            models.append(Vote.named({"members": members}))
+        return case_arms(experiment, self.each_dataset(experiment, self.labels), [*models, *members])
 
-    def contrasts(self, case: Case) -> Iterable[Contrast]:
-        # The dominant view is the largest of several drops, so a test of it would claim too much.
-        drops = [Contrast(self._without(name), self.model.label) for name in self.members()]
-        return drops if isinstance(self.model, Vote) else [*drops, Contrast("vote", self.model.label, main=True)]
-
-    def conclude(self, summary: Summary, cases: Sequence[Case], outcomes: Mapping[str, Outcome | Skip]) -> None:
-        rows, sentences = [], []
-        for case in cases:
-            if not case.has(self.model.label, *self.members(), *map(self._without, self.members())):
-                continue
-            drops = {name: case.gain(self.model.label, self._without(name))["auc"] for name in self.members()}
-            means = {name: interval("drop", drop) for name, drop in drops.items()}
-            top = max(means, key=lambda name: means[name]["drop"])
-            dominant = top if means[top]["drop"] > 0 else ""
-            by_seed = pd.DataFrame(drops).groupby("seed").mean()
-            wins = by_seed.idxmax(axis=1)[by_seed.max(axis=1) > 0]
-            rows += [
-                {**case.about, "view": name, "auc_alone": case.mean(name), **means[name]}
-                | {"dominant": "yes" if name == dominant else "no", "seeds_dominant": int((wins == name).sum())}
-                for name in self.members()
-            ]
-            sentence = (
-                "leaving out {view} costs most: {drop:.3f} AUC (95% interval {drop_low:.3f} to {drop_high:.3f}), the "
-                "largest drop in {wins} of {seeds} seeds."
-            ).format(view=top, wins=(wins == top).sum(), seeds=len(by_seed), **means[top])
-            sentence += " It is the dominant view." if means[top]["drop_low"] > 0 else " No view is clearly dominant."
-            sentences.append(f"On {case.title}, {sentence if dominant else 'no view lowers the AUC when left out.'}")
+    def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
+        # The dominant view is the largest of several drops, so a main test of it would claim too much.
+        pairs = [ArmPair(self._without(name), self.model.label) for name in self.members()]
+        if not isinstance(self.model, Vote):
+            pairs.append(ArmPair("vote", self.model.label, main=True))
+        cases, title = cases_of(outcomes), "The stack without each view, and a vote of the views"
+        section = compare_arms(self.label, title, cases, lambda case: pairs)
+        needed = [self.model.label, *self.members(), *map(self._without, self.members())]
+        drops = [self._drops(case) for case in cases if case.has(*needed)]
+        rows = [row for own, _ in drops for row in own]
         caption = f"{INTERVALS} As in the paper, the largest drop is marked dominant, whatever its interval."
-        self.tabulate(summary, "views", rows, "The drop in AUC when a view is left out", caption=caption)
-        roles = {"label": "view", "value": "drop", "low": "drop_low", "high": "drop_high"}
+        section.tabulate("views", rows, "The drop in AUC when a view is left out", caption=caption)
         look = {"panel": "dataset", "series": "labels", "axis": "Drop in AUC", "line": 0, "caption": caption}
-        self.draw(summary, "forest", "views", "What each view adds to the stack", **roles, **look)
-        self.state(summary, sentences)
+        section.draw(
+            "forest", "views", "What each view adds to the stack", label="view", **interval_roles("drop"), **look
+        )
+        section.state(sentence for _, sentence in drops)
+        return section
+
+    def _drops(self, case: Case) -> tuple[list[dict[str, Any]], str]:
+        """A row per view on what leaving it out costs, and a sentence on the one that costs most."""
+        drops = {name: case.gain(self.model.label, self._without(name))["auc"] for name in self.members()}
+        means = {name: interval("drop", drop) for name, drop in drops.items()}
+        top = max(means, key=lambda name: means[name]["drop"])
+        dominant = top if means[top]["drop"] > 0 else ""
+        by_seed = pd.DataFrame(drops).groupby("seed").mean()
+        wins = by_seed.idxmax(axis=1)[by_seed.max(axis=1) > 0]
+        rows = [
+            {**case.about, "view": name, "auc_alone": case.mean(name), **means[name]}
+            | {"dominant": "yes" if name == dominant else "no", "seeds_dominant": int((wins == name).sum())}
+            for name in self.members()
+        ]
+        if not dominant:
+            return rows, f"On {case.title}, no view lowers the AUC when left out."
+        drop, low, high = means[top].values()
+        verdict = "It is the dominant view." if low > 0 else "No view is clearly dominant."
+        return rows, (
+            f"On {case.title}, leaving out {top} costs most: {drop:.3f} AUC (95% interval {low:.3f} to {high:.3f}), "
+            f"the largest drop in {(wins == top).sum()} of {len(by_seed)} seeds. {verdict}"
+        )
 
     def _without(self, member: str) -> str:
         return f"{self.model.label} without {member}"
 
 
-class DeepBaselines(Scored):
+class DeepBaselines(Analysis):
     """Test end-to-end networks against the stack and against each other."""
 
     name = "deep-baselines"
-    title = "End-to-end networks against the stack"
 
     model: Specialist = by_name("stack", description="What the networks are tested against.")
     networks: tuple[Specialist, ...] = by_name(("eegnet", "conformer"), min_length=1, description="The networks.")
     labels: str = Field("binary", description="A label scheme, or all for each distinct scheme of each dataset.")
 
-    def essential(self) -> tuple[Component, ...]:
+    def essential(self) -> Iterable[Component]:
         return (self.model, *self.networks)
 
-    def cases(self, experiment: Experiment) -> Iterable[Experiment | Skip]:
-        return self.each_dataset(experiment, self.labels)
+    def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
+        return case_arms(experiment, self.each_dataset(experiment, self.labels), [self.model, *self.networks])
 
-    def arms(self, case: Experiment) -> Iterable[Arm]:
-        return held_out(case, self.model, *self.networks)
-
-    def contrasts(self, case: Case) -> Iterable[Contrast]:
+    def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
         names = [model.label for model in (self.model, *self.networks)]
-        return [Contrast(later, earlier, main=True) for earlier, later in combinations(names, 2)]
-
-    def conclude(self, summary: Summary, cases: Sequence[Case], outcomes: Mapping[str, Outcome | Skip]) -> None:
-        self.draw_scores(summary, "auc", "AUC of the networks and the stack")
+        pairs = [ArmPair(later, earlier, main=True) for earlier, later in combinations(names, 2)]
+        title = "End-to-end networks against the stack"
+        section = compare_arms(self.label, title, cases_of(outcomes), lambda case: pairs)
+        draw_scores(section, "auc", "AUC of the networks and the stack")
+        return section

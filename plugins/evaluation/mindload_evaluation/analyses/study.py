@@ -16,11 +16,10 @@ from mindload.jobs import Data, Job, Outcome, Skip, finished
 from mindload.lazy import pd
 
 from .analysis import Analysis, refuse_if_empty, unused_options
-from .published import add_published
+from .published import add_published, beside_published
 
 DEEP = "deep"
 NOT_PICKED = "Not among those picked with --only."
-SEPARATOR = ": "  # between an analysis and its job, in the job's name
 ANALYSES = tuple(
     """quality montage stacking ablation signature transfer-baselines construct alignment device foundation
     deep-baselines adversarial""".split()
@@ -59,8 +58,10 @@ class Study(Evaluator):
     @model_validator(mode="after")
     def _known_analyses(self) -> Self:
         names = [_spelling(analysis.label) for analysis in self.analyses]
-        if len(set(names)) < len(names) or any(SEPARATOR in name for name in names):
-            raise MindloadError(f"Each of {self.label}.analyses needs a name of its own, without '{SEPARATOR}'.")
+        if len(set(names)) < len(names):
+            raise MindloadError(f"Each of {self.label}.analyses needs a name of its own.")
+        if any(isinstance(analysis, Study) for analysis in self.analyses):
+            raise MindloadError(f"{self.label}.analyses holds another study. List that one's analyses instead.")
         for name in (*self.only, *self.skip):
             if _spelling(name) not in (*names, DEEP):
                 raise MindloadError(f"There is no analysis '{name}'. {suggestion(name, (*names, DEEP))}")
@@ -68,11 +69,12 @@ class Study(Evaluator):
 
     def plan(self, experiment: Experiment) -> Iterable[Job | Skip]:
         items = [
-            (place, _within(analysis.label, item))
+            (place, replace(item, part=analysis.label))
             for place, analysis in enumerate(self.analyses)
             for item in self._planned(analysis, experiment)
         ]
-        refuse_if_empty(self.label, (item for _, item in items if getattr(item, "reason", "") != NOT_PICKED))
+        picked = [item for _, item in items if not isinstance(item, Skip) or item.reason != NOT_PICKED]
+        refuse_if_empty(self.label, picked)
         first_use: dict[Data, int] = {}
 
         def order(place: int, item: Job | Skip) -> tuple[int, int]:
@@ -89,22 +91,22 @@ class Study(Evaluator):
         whole = Summary(notes=unused_options(self.label, experiment) if experiment.evaluators == (self,) else [])
         scores, predictions, published = [], [], []
         for analysis in self.analyses:
-            own = dict(_outcomes_of(analysis.label, outcomes))
-            if not (ran := finished(own)):
+            own = dict(_outcomes_of(analysis.label, outcomes.values()))
+            ran = finished(own)
+            if not ran:
                 continue
             summary = analysis.summarise(own, experiment)
-            if isinstance(analysis, Analysis) and (key := analysis.key("published")) in summary.tables:
-                published.append(summary.tables[key])
-                for name in summary.tables.keys() & {key, f"{key}-differences"}:
-                    del summary.tables[name], summary.figures[name]
+            if isinstance(analysis, Analysis):
+                published += beside_published(
+                    analysis.name, analysis.label, summary.tables, analysis.chosen(experiment)
+                )
             whole.tests += [{"evaluator": analysis.label, **test} for test in summary.tests]
             whole.tables |= summary.tables
             whole.figures |= summary.figures
             whole.notes += summary.notes
             scores += [outcome.scores for outcome in ran] if summary.scores is None else [summary.scores]
             predictions += [o.predictions for o in ran] if summary.predictions is None else [summary.predictions]
-        if published:
-            add_published(whole, "published", pd.concat(published, ignore_index=True))
+        add_published(whole, "published", published)
         whole.scores, whole.predictions = (
             pd.concat([table for table in tables if len(table)] or [pd.DataFrame()], ignore_index=True)
             for tables in (scores, predictions)
@@ -131,19 +133,9 @@ def _spelling(name: str) -> str:
     return name.lower().replace("_", "-")
 
 
-def _within(analysis: str, item: Job | Skip) -> Job | Skip:
-    whole = isinstance(item, Skip) and item.name == analysis
-    return item if whole else replace(item, name=f"{analysis}{SEPARATOR}{item.name}")
-
-
-def _outcomes_of(analysis: str, outcomes: Mapping[str, Outcome | Skip]) -> Iterator[tuple[str, Outcome | Skip]]:
+def _outcomes_of(analysis: str, outcomes: Iterable[Outcome | Skip]) -> Iterator[tuple[str, Outcome | Skip]]:
     """One analysis's outcomes, under the names that they have when it runs alone."""
-    for full_name, outcome in outcomes.items():
-        owner, _, name = full_name.partition(SEPARATOR)
-        if owner != analysis:
-            continue
-        if isinstance(outcome, Skip):
-            yield name, replace(outcome, name=name)
-        else:
-            scores, predictions = (t.assign(evaluator=owner, arm=name) for t in (outcome.scores, outcome.predictions))
-            yield name, replace(outcome, job=replace(outcome.job, name=name), scores=scores, predictions=predictions)
+    for outcome in outcomes:
+        item = outcome.job if isinstance(outcome, Outcome) else outcome
+        if item.part == analysis:
+            yield item.name, outcome

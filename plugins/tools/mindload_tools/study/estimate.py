@@ -7,7 +7,7 @@ from functools import cache
 
 from mindload import Arm, Dataset, Experiment, Specialist
 from mindload.jobs import Data
-from mindload_evaluation.zero_shot import SourceFold
+from mindload_evaluation.splits import SourceFold
 
 PER_FOLD = 0.01
 PER_RECORDING = 0.3

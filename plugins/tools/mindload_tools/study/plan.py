@@ -9,7 +9,7 @@ from mindload.cli import columns
 from mindload.engine import Runner
 from mindload.jobs import Job, Skip
 from mindload_evaluation.analyses.analysis import datasets_of
-from mindload_evaluation.analyses.study import SEPARATOR, job_is_deep
+from mindload_evaluation.analyses.study import job_is_deep
 
 from .estimate import Estimate
 
@@ -18,13 +18,13 @@ def describe_plan(experiment: Experiment, runner: Runner) -> str:
     estimate, cores = Estimate(experiment), runner.workers.count()
     datasets = ", ".join(f"{d.label} ({estimate.subjects(d)} subjects)" for d in datasets_of(experiment))
     steps: dict[tuple[bool, str], list[Job]] = defaultdict(list)
-    left_out: dict[str, dict[str, None]] = defaultdict(dict)
-    for (_, name), item in runner.plan(experiment)[0].items():
-        analysis, _, part = name.partition(SEPARATOR)
+    left_out: dict[str, list[Skip]] = defaultdict(list)
+    plan, _ = runner.plan(experiment)
+    for item in plan.values():
         if isinstance(item, Skip):
-            left_out[item.reason][f"{analysis} ({part})" if part else analysis] = None
+            left_out[item.reason].append(item)
         else:
-            steps[job_is_deep(item), analysis].append(item)
+            steps[job_is_deep(item), item.part].append(item)
     order = [analysis.label for analysis in experiment.evaluators[0].walk() if analysis.kind == "evaluator"]
     seconds = [sum(estimate.preprocessing(job.data) for jobs in steps.values() for job in jobs) / cores]
     rows = [("", "preprocessing", "", "")]
@@ -41,7 +41,7 @@ def describe_plan(experiment: Experiment, runner: Runner) -> str:
     ]
     if left_out:
         lines += ["", "Left out:"]
-        lines += [f"  {_some(list(names))}: {reason}" for reason, names in left_out.items()]
+        lines += [f"  {_named(skips)}: {reason}" for reason, skips in left_out.items()]
     return "\n".join(
         [
             *lines,
@@ -59,8 +59,12 @@ def duration(seconds: float) -> str:
     return "about 1 min" if seconds >= 45 else "under 1 min"
 
 
-def _some(names: list[str]) -> str:
-    """The names, or only their analyses if there are many parts."""
-    if len(names) > 3:
-        names = list(dict.fromkeys(f"part of {name.partition(' (')[0]}" if " (" in name else name for name in names))
-    return ", ".join(names)
+def _named(skips: list[Skip]) -> str:
+    """What is left out: whole analyses, and single jobs or, if there are many, only whose they are."""
+    names = []
+    for skip in skips:
+        if skip.name == skip.part:
+            names.append(skip.part)
+        else:
+            names.append(f"part of {skip.part}" if len(skips) > 3 else f"{skip.part} ({skip.name})")
+    return ", ".join(dict.fromkeys(names))
