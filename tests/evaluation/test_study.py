@@ -136,3 +136,32 @@ def test_tables_keep_their_order_although_the_study_runs_jobs_by_their_data(run)
     alone = run(**on(*datasets), evaluators="construct")
     for name in ("construct", "construct-parts"):
         pd.testing.assert_frame_equal(study.tables[name], alone.tables[name])
+
+
+class Halved(Simulated):
+    """Its high load is recorded at half the rate, which confounds the classes."""
+
+    name = "halved"
+
+    def recordings(self):
+        for recording in super().recordings():
+            halved = replace(recording, load=lambda load=recording.load: load().resample(self.rate / 2))
+            yield halved if recording.spans[0].condition == "high" else recording
+
+
+class Asserting(mindload.Evaluator):
+    name = "asserting"
+
+    def plan(self, experiment):
+        return [mindload.jobs.Request("data", replace(experiment.data()[0], sources=()))]
+
+    def summarise(self, outcomes, experiment):
+        rests_on = [{"datasets": ("b", "a and b")}, {"datasets": ("a", "b")}, {"dataset": "a"}, {}]
+        return mindload.Summary(tests=[{"metric": "auc", "p": 0.01, **about} for about in rests_on])
+
+
+def test_a_test_is_void_if_a_dataset_that_it_rests_on_is_confounded(run):
+    dataset = cohort("a and b", 1, Halved, subjects=4, continuous=False, rate=256)
+    tests = run(**on(dataset), evaluators=Asserting()).comparisons
+    assert tests["confounded"].tolist() == [True, False, False, True]
+    assert "datasets" not in tests

@@ -16,7 +16,7 @@ ENUMERATED = 13  # up to this many differences, SciPy deals with ties by trying 
 
 
 class DifferenceTest(HypothesisTest, total=False):
-    """A test with the columns that this plugin adds to comparisons.csv. docs/results.md describes them."""
+    """A test with the columns that this plugin adds to comparisons.csv."""
 
     p_wilcoxon: float
     shared_training: bool

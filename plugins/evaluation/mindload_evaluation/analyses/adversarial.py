@@ -15,14 +15,7 @@ from mindload.lazy import pd
 from ..arms import ArmName
 from ..intervals import interval_roles, mean_gains
 from .analysis import Analysis
-from .cases import (
-    INTERVALS,
-    Case,
-    case_arms,
-    cases_of,
-    compare_arms,
-    variant_of,
-)
+from .cases import INTERVALS, Case, case_arms, cases_of, compare_arms, variant_of
 from .pooling import alone, pooled, transfer_pairs, transfer_variants
 
 MODEL_CLASSES = {"psd-linear": "fixed features", "cbramod": "frozen embeddings", "dann": "learned end to end"}
@@ -49,14 +42,14 @@ class AdversarialAnalysis(Analysis):
 
         cases, name = cases_of(outcomes), self.model.label
         title = "EEGNet alone, pooled and with a dataset adversary"
-        section = compare_arms(self.label, title, cases, lambda case: transfer_pairs(case, is_main))
+        summary = compare_arms(self.label, title, cases, lambda case: transfer_pairs(case, is_main))
 
         classes = [row for case in cases for row in self._by_class(case)]
         caption = f"{INTERVALS} Gains are over training on the target alone."
-        section.tabulate("classes", classes, "What helps each class of model", caption=caption)
+        summary.tabulate("classes", classes, "What helps each class of model", caption=caption)
         roles = {"label": "method", **interval_roles("macro_f1_gain"), "series": "model_class", "panel": "pair"}
         look = {"axis": "Gain in macro-F1 over target-only", "line": 0, "caption": caption}
-        section.draw("forest", "classes", "Transfer by class of model", **roles, **look)
+        summary.draw("forest", "classes", "Transfer by class of model", **roles, **look)
 
         strengths, times = [], []
         for case in cases:
@@ -65,10 +58,10 @@ class AdversarialAnalysis(Analysis):
                 for value, count in sorted(Counter(folds.get("lambda", ())).items()):
                     strengths.append({**case.about, "lambda": value, "folds": count, "share": count / len(folds)})
                 times.append({**case.about, "model": name, "ms_per_epoch": 1000 * folds["seconds_per_epoch"].median()})
-        section.tabulate("lambda", strengths, "The adversary's weight λ that the inner folds chose")
+        summary.tabulate("lambda", strengths, "The adversary's weight λ that the inner folds chose")
         caption = "The median over folds, with a subject's epochs predicted in one batch on the device of this run."
-        section.tabulate("time", times, "Time to decode an epoch", caption=caption)
-        return section
+        summary.tabulate("time", times, "Time to decode an epoch", caption=caption)
+        return summary
 
     def _by_class(self, case: Case) -> Iterator[dict[str, Any]]:
         for method in (*(variant_of(other, self.aligner) for other in self.others), variant_of(self.model)):

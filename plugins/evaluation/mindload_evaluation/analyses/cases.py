@@ -15,7 +15,7 @@ from ..arms import ArmName, Variant, VariantArm
 from ..intervals import CHANCE, METRIC_NAMES, interval_roles, mean_gains, mean_scores
 from ..statistics import DifferenceTest, arm_tests, by_subject
 from ..transfer import matched_classes
-from .section import Section
+from .summary import AnalysisSummary
 
 INTERVALS = "Means over subjects, each averaged over seeds first, with 95% intervals."
 
@@ -104,24 +104,24 @@ def cases_of(outcomes: Mapping[str, Outcome | Skip]) -> list[Case]:
 
 def compare_arms(
     analysis: str, title: str, cases: Sequence[Case], pairs_of: Callable[[Case], Iterable[ArmPair]]
-) -> Section:
+) -> AnalysisSummary:
     """The tests of each case's pairs whose arms ran, and a table of scores with the gain in each arm's first pair."""
-    section, rows = Section(analysis), []
+    summary, rows = AnalysisSummary(analysis), []
     for case in cases:
         pairs = [pair for pair in pairs_of(case) if pair.arm in case.scores and pair.reference in case.scores]
-        section.tests += [test for pair in pairs for test in _tests(case, pair)]
-        section.notes += matched_classes(case.data)
+        summary.tests += [test for pair in pairs for test in _tests(case, pair)]
+        summary.notes += matched_classes(case.data)
         references = {pair.arm: pair.reference for pair in reversed(pairs)}
         rows += [_row(case, arm, references.get(arm, "")) for arm in case.scores]
     caption = f"{INTERVALS} A gain is the model minus the one that it stands against."
-    section.tabulate("", rows, title, caption=caption)
-    return section
+    summary.tabulate("", rows, title, caption=caption)
+    return summary
 
 
-def draw_scores(section: Section, metric: str, title: str) -> None:
+def draw_scores(summary: AnalysisSummary, metric: str, title: str) -> None:
     """Declare a forest plot of a score in the table of `compare_arms`."""
     look = {"panel": "dataset", "series": "labels", "axis": METRIC_NAMES[metric], "line": CHANCE}
-    section.draw("forest", "", title, label="model", **interval_roles(metric), **look, caption=INTERVALS)
+    summary.draw("forest", "", title, label="model", **interval_roles(metric), **look, caption=INTERVALS)
 
 
 def _tests(case: Case, pair: ArmPair) -> Iterator[DifferenceTest]:

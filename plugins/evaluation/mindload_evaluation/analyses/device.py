@@ -17,13 +17,7 @@ from ..statistics import DifferenceTest, difference_tests
 from ..transfer import needs_source
 from ..zero_shot import ONE_SOURCE
 from .analysis import Analysis, check_names
-from .cases import (
-    INTERVALS,
-    ArmPair,
-    case_arms,
-    cases_of,
-    compare_arms,
-)
+from .cases import INTERVALS, ArmPair, case_arms, cases_of, compare_arms
 from .pooling import alone
 
 SAME, DIFFERENT, UNKNOWN = "same device class", "different device class", "unknown"
@@ -62,27 +56,27 @@ class Device(Analysis):
     def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
         cases, arm = cases_of(outcomes), str(ArmName(self.model.label, training="zero-shot"))
         title = "Training on the source alone, for every pair of datasets"
-        section = compare_arms(self.label, title, cases, lambda case: [ArmPair(arm, alone(self.model))])
+        summary = compare_arms(self.label, title, cases, lambda case: [ArmPair(arm, alone(self.model))])
         carried = {
             (self._match(*case.data.datasets), case.about["dataset"], case.about["source"]): case.scores[arm]
             for case in cases
             if case.has(arm)
         }
         if not carried:
-            return section
+            return summary
         axes = {"row": "source", "column": "dataset", "row_axis": "Trained on", "column_axis": "Scored on"}
         for metric, name in METRIC_NAMES.items():
             look = {"value": metric, "axis": name, "where": {"model": arm}, "line": CHANCE}
-            section.draw("matrix", "", f"{name} after training on the source alone", metric, **axes, **look)
+            summary.draw("matrix", "", f"{name} after training on the source alone", metric, **axes, **look)
         scores = pd.concat(carried, names=["match", "dataset", "source"]).dropna()
         groups = {match: scores.xs(match) for match in (SAME, DIFFERENT) if match in scores.index}
         rows = [_row(match, own) for match, own in groups.items()]
         caption = f"{INTERVALS} A subject's scores are averaged over their sources too."
-        section.tabulate("classes", rows, "Transfer within and between device classes", caption=caption)
+        summary.tabulate("classes", rows, "Transfer within and between device classes", caption=caption)
         if len(groups) == 2:
             names = DifferenceTest(arm=SAME, reference=DIFFERENT, labels=self.labels)
-            section.tests += [test | names for test in _tests(groups[SAME], groups[DIFFERENT])]
-        return section
+            summary.tests += [test | names for test in _tests(groups[SAME], groups[DIFFERENT])]
+        return summary
 
     def _class(self, dataset: Dataset) -> str:
         return self.classes.get(dataset.label, dataset.device_class).strip().lower()

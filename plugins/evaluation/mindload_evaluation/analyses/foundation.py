@@ -11,14 +11,7 @@ from mindload import Experiment, Specialist, Summary, by_name
 from mindload.jobs import Job, Outcome, Skip
 
 from .analysis import Analysis
-from .cases import (
-    ArmPair,
-    called,
-    case_arms,
-    cases_of,
-    compare_arms,
-    draw_scores,
-)
+from .cases import ArmPair, called, case_arms, cases_of, compare_arms, draw_scores
 
 
 class Foundation(Analysis):
@@ -40,9 +33,9 @@ class Foundation(Analysis):
         pairs = [ArmPair(self.model.label, other.label, main=other is self.controls[0]) for other in self.controls]
         pairs += [ArmPair(other.label, self.model.label) for other in self._other_inputs()]
         title = "Frozen CBraMod by input scaling and pooling"
-        section = compare_arms(self.label, title, cases_of(outcomes), lambda case: pairs)
-        draw_scores(section, "macro_f1", title)
-        return section
+        summary = compare_arms(self.label, title, cases_of(outcomes), lambda case: pairs)
+        draw_scores(summary, "macro_f1", title)
+        return summary
 
     def _other_inputs(self) -> Iterator[Specialist]:
         """The model under every other scaling and pooling than its own."""

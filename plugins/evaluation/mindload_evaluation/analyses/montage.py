@@ -16,15 +16,7 @@ from mindload_features.psd import Psd
 from mindload_preprocessing.epoching import Harmonise
 
 from .analysis import Analysis
-from .cases import (
-    ArmPair,
-    Case,
-    called,
-    case_arms,
-    cases_of,
-    compare_arms,
-    full_name,
-)
+from .cases import ArmPair, Case, called, case_arms, cases_of, compare_arms, full_name
 
 FULL, SHARED, POWER = "full montage", "shared montage", "band power"
 
@@ -58,11 +50,11 @@ class Montage(Analysis):
             return [] if self._used(case).all() else [ArmPair(SHARED, FULL, main=True)]
 
         cases, rows = cases_of(outcomes), []
-        section = compare_arms(self.label, "The full montage against the shared one", cases, pairs)
+        summary = compare_arms(self.label, "The full montage against the shared one", cases, pairs)
         for case in cases:
             used, power = self._used(case), outcomes[full_name(case.data, POWER)]
             if used.all():
-                section.notes.append(
+                summary.notes.append(
                     f"{self.label}: '{case.about['dataset']}' is not tested, as it has no channel beyond the shared "
                     "montage, or fewer than two within it."
                 )
@@ -70,13 +62,13 @@ class Montage(Analysis):
                 variance = power.features.var(axis=0).reshape(len(used), -1).sum(axis=1)
                 share = float(variance[used].sum() / variance.sum())
                 rows.append({**case.about, "full": len(used), "shared": int(used.sum()), "share_of_variance": share})
-        section.tabulate("channels", rows, "Channels in each montage, and their share of band-power variance")
+        summary.tabulate("channels", rows, "Channels in each montage, and their share of band-power variance")
         sentence = (
             "In {dataset}, the {shared} shared channels of {full} hold {share_of_variance:.0%} of the variance in log "
             "band power."
         )
-        section.state(sentence.format(**row) for row in rows)
-        return section
+        summary.state(sentence.format(**row) for row in rows)
+        return summary
 
     def _used(self, case: Case) -> Array:
         """A mask of the dataset's channels that the shared arm reads."""

@@ -16,17 +16,8 @@ from ..intervals import interval_roles, mean_gains
 from ..statistics import DifferenceTest, difference_tests
 from ..transfer import with_baselines
 from .analysis import Analysis
-from .cases import (
-    INTERVALS,
-    ArmPair,
-    Case,
-    case_arms,
-    cases_of,
-    compare_arms,
-    full_name,
-    variant_of,
-)
-from .section import Section
+from .cases import INTERVALS, ArmPair, Case, case_arms, cases_of, compare_arms, full_name, variant_of
+from .summary import AnalysisSummary
 
 
 def alone(model: Specialist) -> str:
@@ -49,9 +40,9 @@ def transfer_pairs(case: Case, is_main: Callable[[ArmName, ArmName], bool]) -> I
             yield ArmPair(str(variant.name), str(reference), is_main(variant.name, reference))
 
 
-def draw_gains(section: Section, title: str) -> None:
+def draw_gains(summary: AnalysisSummary, title: str) -> None:
     look = {"panel": "dataset", "series": "source", "axis": "Gain in macro-F1 over target-only", "line": 0}
-    section.draw("forest", "", title, label="model", **interval_roles("macro_f1_gain"), **look, caption=INTERVALS)
+    summary.draw("forest", "", title, label="model", **interval_roles("macro_f1_gain"), **look, caption=INTERVALS)
 
 
 class TransferBaselines(Analysis):
@@ -76,9 +67,9 @@ class TransferBaselines(Analysis):
             return is_method and reference.training == "target-only"
 
         title = "Transfer baselines against target-only training"
-        section = compare_arms(self.label, title, cases_of(outcomes), lambda case: transfer_pairs(case, is_main))
-        draw_gains(section, title)
-        return section
+        summary = compare_arms(self.label, title, cases_of(outcomes), lambda case: transfer_pairs(case, is_main))
+        draw_gains(summary, title)
+        return summary
 
 
 class AlignmentAnalysis(Analysis):
@@ -110,9 +101,9 @@ class AlignmentAnalysis(Analysis):
             return arm.aligner == self.aligners[0].label or bool(reference.aligner)
 
         title = "Class-conditional alignment against pooling and target-only training"
-        section = compare_arms(self.label, title, cases_of(outcomes), lambda case: transfer_pairs(case, is_main))
-        draw_gains(section, title)
-        return section
+        summary = compare_arms(self.label, title, cases_of(outcomes), lambda case: transfer_pairs(case, is_main))
+        draw_gains(summary, title)
+        return summary
 
 
 class Construct(Analysis):
@@ -135,31 +126,28 @@ class Construct(Analysis):
         }
         # The main tests are those of the two parts: pooling under matched labels, and what native labels add to it.
         title = "Pooling under each dataset's own labels and under matched ones"
-        section = compare_arms(self.label, title, cases, lambda case: [ArmPair(*arms, main=case in native_of)])
+        summary = compare_arms(self.label, title, cases, lambda case: [ArmPair(*arms, main=case in native_of)])
         rows = []
         for matched, native in native_of.items():
             whole, shift = native.gain(*arms), matched.gain(*arms)
             construct = (whole - shift).dropna()
-            dataset, source = matched.about["dataset"], matched.about["source"]
+            pair = {"dataset": matched.about["dataset"], "source": matched.about["source"]}
             for part, gains in {"whole": whole, "label construct": construct, "domain shift": shift}.items():
                 # Only subjects scored under both schemes count, so that the two parts add up to the whole.
-                rows.append(
-                    {"dataset": dataset, "source": source, "part": part, **mean_gains(gains.loc[construct.index])}
-                )
-            question = f"the gain from pooling {source} under {self.native} labels against {self.labels} labels"
+                rows.append({**pair, "part": part, **mean_gains(gains.loc[construct.index])})
+            question = f"the gain from pooling {pair['source']} under {self.native} labels against {self.labels} labels"
             names = DifferenceTest(arm=full_name(native.data, "gain"), reference=full_name(matched.data, "gain"))
             about = matched.about | {"question": question, "family": True}
-            section.tests += [names | test | about for test in difference_tests(construct)]
+            summary.tests += [names | test | about for test in difference_tests(construct)]
         caption = (
             f"{INTERVALS} The whole is pooling minus target-only under {self.native} labels, and a negative gain is a "
             f"loss. What remains under {self.labels} labels is put down to domain shift, and the rest to the labels."
         )
-        section.tabulate("parts", rows, "The gain from pooling, in two parts", caption=caption)
+        summary.tabulate("parts", rows, "The gain from pooling, in two parts", caption=caption)
         roles = {"label": "part", **interval_roles("macro_f1_gain"), "panel": "dataset", "series": "source"}
-        section.draw(
-            "bars", "parts", "Label construct and domain shift", **roles, axis="Gain in macro-F1", caption=caption
-        )
-        return section
+        look = {"axis": "Gain in macro-F1", "caption": caption}
+        summary.draw("bars", "parts", "Label construct and domain shift", **roles, **look)
+        return summary
 
     def _cases(self, experiment: Experiment) -> Iterator[Data | Skip]:
         """Each ordered pair of datasets under the native labels, and then under the matched ones."""

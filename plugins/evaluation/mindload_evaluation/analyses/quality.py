@@ -11,7 +11,7 @@ from mindload import Experiment, Summary
 from mindload.jobs import Job, Outcome, Request, Skip, finished
 
 from .analysis import Analysis, data_of, scheme_for
-from .section import Section
+from .summary import AnalysisSummary
 
 
 class Quality(Analysis):
@@ -27,16 +27,16 @@ class Quality(Analysis):
             yield data if isinstance(data, Skip) else Request(dataset.label, data, optional=True)
 
     def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
-        section = Section(self.label)
+        summary = AnalysisSummary(self.label)
         rows = [_counts(outcome) for outcome in finished(outcomes)]
         caption = "Retention is the share of a recording's epochs that is kept. A subject with one class gets no score."
-        section.tabulate("", rows, "What survives preprocessing", caption=caption)
+        summary.tabulate("", rows, "What survives preprocessing", caption=caption)
         sentence = (
             "In {dataset}, the median recording keeps {median_retention:.0%} of its epochs, {excluded} of {recordings} "
             "recordings are excluded, and {scorable_subjects} of {subjects} subjects can be scored."
         )
-        section.state(sentence.format(**row) for row in rows)
-        return section
+        summary.state(sentence.format(**row) for row in rows)
+        return summary
 
 
 def _counts(outcome: Outcome) -> dict[str, Any]:

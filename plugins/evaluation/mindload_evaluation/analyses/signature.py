@@ -19,7 +19,7 @@ from ..intervals import interval_roles
 from ..statistics import DifferenceTest, paired_test
 from .analysis import Analysis
 from .cases import full_name
-from .section import Section
+from .summary import AnalysisSummary
 
 # The two changes that the literature predicts, and so the main tests: (region, its channels, band).
 MARKERS = (("frontal", r"A?F(z|\d+)", "theta"), ("occipital", r"P?O(z|\d+)", "alpha"))
@@ -54,7 +54,7 @@ class Signature(Analysis):
                 yield Request(full_name(data, kind), data, self._view(kind), optional=True)
 
     def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
-        section, effects, maps = Section(self.label), [], []
+        summary, effects, maps = AnalysisSummary(self.label), [], []
         for outcome in finished(outcomes):
             job, (low, *_, high) = outcome.job, outcome.classes
             assert isinstance(job, Request)
@@ -63,7 +63,7 @@ class Signature(Analysis):
             about = DifferenceTest(dataset=job.data.dataset.label, labels=job.data.labels)
             differences, spread = class_differences(outcome.features, outcome)
             if not len(differences):
-                section.notes.append(f"{self.label}: no subject of '{about['dataset']}' has both ends of the load.")
+                summary.notes.append(f"{self.label}: no subject of '{about['dataset']}' has both ends of the load.")
                 continue
             maps += self._map({**about, "power": kind}, outcome.channels, differences.mean(axis=0) / spread)
             power = outcome.features.reshape(len(outcome.index), len(outcome.channels), len(self.bands))
@@ -80,9 +80,9 @@ class Signature(Analysis):
                     question = f"{kind} {region} {band} power under {high} against {low} load"
                     test = DifferenceTest(arm=f"{name}, {high}", reference=f"{name}, {low}", metric="log_power")
                     test = test | paired_test(differences[:, 0], shared_training=False) | about
-                    section.tests.append(test | DifferenceTest(question=question, family=kind == self.power[0]))
-        self._present(section, effects, maps)
-        return section
+                    summary.tests.append(test | DifferenceTest(question=question, family=kind == self.power[0]))
+        self._present(summary, effects, maps)
+        return summary
 
     def _view(self, kind: str) -> Psd:
         return Psd.named({"bands": tuple(self.bands.values()), "relative": kind == "relative"})
@@ -105,24 +105,24 @@ class Signature(Analysis):
             if name in positions
         ]
 
-    def _present(self, section: Section, effects: list[dict[str, Any]], maps: list[dict[str, Any]]) -> None:
+    def _present(self, summary: AnalysisSummary, effects: list[dict[str, Any]], maps: list[dict[str, Any]]) -> None:
         intervals, axis = f"{EFFECT} Intervals are 95%, over subjects.", "Cohen's d, high − low"
-        section.tabulate("", effects, "The change in band power under load", caption=intervals)
+        summary.tabulate("", effects, "The change in band power under load", caption=intervals)
         roles = {"label": "band", **interval_roles("d"), "series": "dataset", "panel": "power"}
         title = "Band power under load, averaged over channels"
-        section.draw("bars", "", title, **roles, axis=axis, where={"region": "all"}, caption=intervals)
+        summary.draw("bars", "", title, **roles, axis=axis, where={"region": "all"}, caption=intervals)
         sentence = (
             "In {dataset}, {power} {region} {band} power changes by d = {d:+.2f} from low to high load "
             "(95% interval {d_low:+.2f} to {d_high:+.2f})."
         )
         markers = [row for row in effects if row["region"] != "all" and row["power"] == self.power[0]]
-        section.state([sentence.format(**row) for row in markers if row["subjects"] > 1])
+        summary.state([sentence.format(**row) for row in markers if row["subjects"] > 1])
         shown = ["dataset", "power", "band", "channel", "d"]
-        section.tabulate("channels", maps, "The change in band power at each channel", columns=shown)
+        summary.tabulate("channels", maps, "The change in band power at each channel", columns=shown)
         look = {"value": "d", "panel": "band", "series": "dataset", "axis": axis, "caption": EFFECT}
         for kind in self.power:
             title = f"{kind.capitalize()} band power under load, over the scalp"
-            section.draw("scalp", "channels", title, f"scalp-{kind}", where={"power": kind}, **look)
+            summary.draw("scalp", "channels", title, f"scalp-{kind}", where={"power": kind}, **look)
 
 
 def class_differences(values: Array, outcome: Outcome) -> tuple[Array, Array]:

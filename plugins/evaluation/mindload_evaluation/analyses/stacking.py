@@ -16,16 +16,7 @@ from mindload_models.combinations import Combination, Vote
 
 from ..intervals import above_chance, interval, interval_roles
 from .analysis import Analysis
-from .cases import (
-    INTERVALS,
-    ArmPair,
-    Case,
-    called,
-    case_arms,
-    cases_of,
-    compare_arms,
-    draw_scores,
-)
+from .cases import INTERVALS, ArmPair, Case, called, case_arms, cases_of, compare_arms, draw_scores
 
 
 class OfCombination(Analysis):
@@ -56,10 +47,10 @@ class Stacking(OfCombination):
 
     def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
         cases = cases_of(outcomes)
-        section = compare_arms(self.label, "The stack against the best specialist", cases, self._pairs)
-        draw_scores(section, "auc", "AUC of the stack and its specialists")
-        section.state(self._sentence(case) for case in cases if case.has(self.model.label, *self.members()))
-        return section
+        summary = compare_arms(self.label, "The stack against the best specialist", cases, self._pairs)
+        draw_scores(summary, "auc", "AUC of the stack and its specialists")
+        summary.state(self._sentence(case) for case in cases if case.has(self.model.label, *self.members()))
+        return summary
 
     def _pairs(self, case: Case) -> list[ArmPair]:
         if not case.has(*self.members()):
@@ -100,18 +91,18 @@ class Ablation(OfCombination):
         if not isinstance(self.model, Vote):
             pairs.append(ArmPair("vote", self.model.label, main=True))
         cases, title = cases_of(outcomes), "The stack without each view, and a vote of the views"
-        section = compare_arms(self.label, title, cases, lambda case: pairs)
+        summary = compare_arms(self.label, title, cases, lambda case: pairs)
         needed = [self.model.label, *self.members(), *map(self._without, self.members())]
         drops = [self._drops(case) for case in cases if case.has(*needed)]
         rows = [row for own, _ in drops for row in own]
         caption = f"{INTERVALS} As in the paper, the largest drop is marked dominant, whatever its interval."
-        section.tabulate("views", rows, "The drop in AUC when a view is left out", caption=caption)
+        summary.tabulate("views", rows, "The drop in AUC when a view is left out", caption=caption)
         look = {"panel": "dataset", "series": "labels", "axis": "Drop in AUC", "line": 0, "caption": caption}
-        section.draw(
+        summary.draw(
             "forest", "views", "What each view adds to the stack", label="view", **interval_roles("drop"), **look
         )
-        section.state(sentence for _, sentence in drops)
-        return section
+        summary.state(sentence for _, sentence in drops)
+        return summary
 
     def _drops(self, case: Case) -> tuple[list[dict[str, Any]], str]:
         """A row per view on what leaving it out costs, and a sentence on the one that costs most."""
@@ -158,6 +149,6 @@ class DeepBaselines(Analysis):
         names = [model.label for model in (self.model, *self.networks)]
         pairs = [ArmPair(later, earlier, main=True) for earlier, later in combinations(names, 2)]
         title = "End-to-end networks against the stack"
-        section = compare_arms(self.label, title, cases_of(outcomes), lambda case: pairs)
-        draw_scores(section, "auc", "AUC of the networks and the stack")
-        return section
+        summary = compare_arms(self.label, title, cases_of(outcomes), lambda case: pairs)
+        draw_scores(summary, "auc", "AUC of the networks and the stack")
+        return summary

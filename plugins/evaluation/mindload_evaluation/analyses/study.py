@@ -12,7 +12,7 @@ from mindload import Arm, Evaluator, Experiment, MindloadError, Summary, by_name
 from mindload.component import Component
 from mindload.constants import PAPER
 from mindload.errors import suggestion
-from mindload.jobs import Data, Job, Outcome, Skip, finished
+from mindload.jobs import Data, Job, Outcome, Request, Skip, finished
 from mindload.lazy import pd
 
 from .analysis import Analysis, refuse_if_empty, unused_options
@@ -31,7 +31,9 @@ def is_deep(*components: Component | None) -> bool:
 
 
 def job_is_deep(job: Job | Skip) -> bool:
-    return not isinstance(job, Skip) and is_deep(*((job.model, job.aligner) if isinstance(job, Arm) else (job.view,)))
+    if isinstance(job, Arm):
+        return is_deep(job.model, job.aligner)
+    return isinstance(job, Request) and is_deep(job.view)
 
 
 class Study(Evaluator):
@@ -97,9 +99,8 @@ class Study(Evaluator):
                 continue
             summary = analysis.summarise(own, experiment)
             if isinstance(analysis, Analysis):
-                published += beside_published(
-                    analysis.name, analysis.label, summary.tables, analysis.chosen(experiment)
-                )
+                datasets = analysis.chosen(experiment)
+                published += beside_published(analysis.name, analysis.label, summary.tables, datasets)
             whole.tests += [{"evaluator": analysis.label, **test} for test in summary.tests]
             whole.tables |= summary.tables
             whole.figures |= summary.figures

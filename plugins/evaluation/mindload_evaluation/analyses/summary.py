@@ -11,7 +11,7 @@ from mindload.lazy import pd
 from ..tables import add_table, table_name
 
 
-class Section(Summary):
+class AnalysisSummary(Summary):
     """A summary whose tables and figures are named ANALYSIS or ANALYSIS-PART, and stand under that heading."""
 
     def __init__(self, analysis: str) -> None:
