@@ -3,169 +3,214 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Iterator
 
-from mindload.lazy import np, pd
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
 
-from . import layout
-from .layout import Axes, Panel, Shading, panel_rows
-from .svg import CIRCLE, COLOURS, CROSS, GREY, INK, LINE, Drawing, Scale, ink_on, polyline, style, text_width, wrapped
+from mindload import Array
+
+from .layout import Options, Panel, Sheet, middle_of
+from .lettering import LINE, width_of, wrapped
+from .scales import Scale
+from .style import COLOURS, DIVERGING, DOTS, FAINT, GREY, INK, REFERENCE, SEQUENTIAL, SHAM, look
 from .wording import column_format
 
-LABEL_WIDTH = 230  # longer row labels wrap
-PLOT_HEIGHT = 150
+LABEL_WIDTH = 180  # longer row labels wrap
 GOLDEN = 0.618034  # steps of this spread dots evenly, and the same way each time
 
 
-def forest(drawing: Drawing, marks: pd.DataFrame, axes: Axes, bars: bool = False) -> None:
+def forest(sheet: Sheet, marks: pd.DataFrame, options: Options, bars: bool = False) -> None:
     """A row per label. The report's own marks may add `points`, `sham`, `hollow`, `note` and their panel's `line`."""
     series = list(marks["series"].unique())
     labels = {name: wrapped(name, LABEL_WIDTH) for name in marks["label"].unique()}
-    left = max(text_width(line) for label in labels.values() for line in label) + 14
     numbers = [marks[role] for role in ("value", "low", "high", "sham") if role in marks]
-    scale = Scale.around([*numbers, *marks.get("points", ()), axes.included, [0] * bars])
-    notes = max(map(text_width, marks["note"])) + 8 if "note" in marks else 0
-    step = 18 if "points" in marks else 11 if len(series) > 1 else 13
-    for row in panel_rows(drawing, marks, left, 110 + notes, 420):
-        top, places = drawing.bottom, dict[tuple[str, str], float]()
-        for name, own in _series_by_label(row).items():
-            height = max(len(labels[name]) * LINE, len(own) * step) + 6
-            middle = drawing.bottom + height / 2
-            drawing.text(row[0].left - 8, middle, labels[name], "end")
-            ordered = sorted(own, key=series.index)
-            places |= {(name, one): middle + (count - (len(own) - 1) / 2) * step for count, one in enumerate(ordered)}
-            drawing.bottom += height
+    scale = Scale.around([*numbers, *marks.get("points", ()), options.included, [0] if bars else []])
+    notes = width_of(marks["note"]) + 6 if "note" in marks else 0
+    step = 13.5 if "points" in marks else 8.25 if len(series) > 1 else LINE
+    for row in sheet.panel_rows(marks, max(map(width_of, labels.values())) + 10, 82 + notes, 315):
+        top = sheet.bottom
+        places = _labelled_rows(sheet, row, labels, series, step)
         for panel in row:
-            x = scale.onto(panel.left, panel.right - notes)
-            layout.x_axis(drawing, x, top, drawing.bottom)
-            if pd.notna(line := panel.marks["line"].iloc[0] if "line" in marks else axes.line):
-                layout.reference_line(drawing, (x(line),) * 2, (top, drawing.bottom))
-            for mark in panel.marks.to_dict("records"):
-                y = places[mark["label"], mark["series"]]
-                _interval(drawing, mark, x, y, style(series.index(mark["series"])), step - 2 if bars else 0)
-                if notes:
-                    drawing.text(panel.right, y, mark["note"], "end")
-        drawing.bottom += LINE + 6
-        layout.axis_name(drawing, row, axes.axis)
-    _series_legend(drawing, series)
+            axes = sheet.axes(panel.left, top, panel.width - notes, sheet.bottom - top)
+            axes.set_ylim(sheet.bottom, top)
+            scale.as_x_axis(axes, panel.width - notes)
+            axes.xaxis.grid(True)
+            line = panel.marks["line"].iloc[0] if "line" in marks else options.line
+            if pd.notna(line):
+                axes.axvline(line, **REFERENCE)
+            ys = np.array([places[key] for key in zip(panel.marks["label"], panel.marks["series"], strict=True)])
+            _intervals(axes, panel.marks, ys, series, step - 1.5 if bars else 0)
+            for y, note in zip(ys, panel.marks.get("note", ()), strict=False):
+                sheet.text(panel.left + panel.width, y, [note], "right")
+        sheet.bottom += LINE + 5
+        sheet.paragraph(options.axis, middle_of(row))
+    sheet.legend({name: look(count) for count, name in enumerate(series) if name})
 
 
-def bars(drawing: Drawing, marks: pd.DataFrame, axes: Axes) -> None:
-    forest(drawing, marks, axes, bars=True)
+def bars(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
+    forest(sheet, marks, options, bars=True)
 
 
-def _series_by_label(row: list[Panel]) -> dict[str, set[str]]:
-    found: dict[str, set[str]] = {}
+def _labelled_rows(
+    sheet: Sheet, row: list[Panel], labels: dict[str, list[str]], series: list[str], step: float
+) -> dict[tuple[str, str], float]:
+    """Write the labels beside a row of panels. Gives the height of each label's series."""
+    present: dict[str, set[str]] = {}
     for panel in row:
-        for label, series in zip(panel.marks["label"], panel.marks["series"], strict=True):
-            found.setdefault(label, set()).add(series)
-    return found
+        for label, name in zip(panel.marks["label"], panel.marks["series"], strict=True):
+            present.setdefault(label, set()).add(name)
+    places = {}
+    for label, names in present.items():
+        height = max(len(labels[label]) * LINE, len(names) * step) + 4.5
+        middle = sheet.bottom + height / 2
+        sheet.text(row[0].left - 6, middle, labels[label], "right")
+        for count, name in enumerate(sorted(names, key=series.index)):
+            places[label, name] = middle + (count - (len(names) - 1) / 2) * step
+        sheet.bottom += height
+    return places
 
 
-def _interval(drawing: Drawing, mark: dict[str, Any], x: Scale, y: float, look: tuple[str, str], bar: float) -> None:
-    colour, shape = look
-    if len(points := mark.get("points", ())):
-        drawing.dots(x(points), y + 13 * (np.arange(len(points)) * GOLDEN % 1 - 0.5), GREY, 3, stroke_opacity=0.55)
+def _intervals(axes: Axes, marks: pd.DataFrame, ys: Array, series: list[str], bar: float) -> None:
+    if "points" in marks:
+        spread = [
+            y + LINE * (np.arange(len(own)) * GOLDEN % 1 - 0.5) for y, own in zip(ys, marks["points"], strict=True)
+        ]
+        axes.plot(np.concatenate(list(marks["points"])), np.concatenate(spread), alpha=0.55, zorder=1, **DOTS)
+    values = marks["value"].to_numpy()
+    numbers = np.array([series.index(name) for name in marks["series"]])
+    colours = [look(number)["color"] for number in numbers]
     if bar:
-        drawing.box(x(0), y - bar / 2, x(mark["value"]) - x(0), bar, colour, fill_opacity=0.55)
-    if math.isfinite(mark["low"] + mark["high"]):
-        drawing.line((x(mark["low"]), x(mark["high"])), (y, y), colour, stroke_width=1.8)
-    if math.isfinite(mark.get("sham", math.nan)):
-        drawing.marker(x(mark["sham"]), y, COLOURS[1], CROSS, tip=f"sham: {mark['sham']:.3f}")
-    if not bar or mark["series"]:
-        tip = f"{mark['label']}: {mark['value']:.3g}"
-        drawing.marker(x(mark["value"]), y, colour, shape, mark.get("hollow", False), tip)
+        axes.barh(ys, values, bar, color=colours, alpha=0.55)
+    axes.hlines(ys, marks["low"].to_numpy(), marks["high"].to_numpy(), colours, linewidth=1.35)
+    if "sham" in marks:
+        axes.plot(marks["sham"].to_numpy(), ys, linestyle="", **SHAM)
+    hollows = np.array(marks.get("hollow", [False] * len(marks)))
+    for number, hollow in sorted(set(zip(numbers, hollows, strict=True))):
+        chosen = (numbers == number) & (hollows == hollow)
+        if series[number] or not bar:
+            axes.plot(values[chosen], ys[chosen], linestyle="", **look(number, hollow))
 
 
-def _series_legend(drawing: Drawing, series: list[str]) -> None:
-    layout.legend(drawing, [(name, *style(count), False) for count, name in enumerate(series) if name])
+def _plot_rows(
+    sheet: Sheet, marks: pd.DataFrame, options: Options, height: float, narrowest: float, widest: float
+) -> Iterator[dict[Axes, Panel]]:
+    """Rows of panels that share a y axis for the values. `sheet.bottom` is at the foot of each."""
+    scale = Scale.around([marks["value"], marks["low"], marks["high"], options.included])
+    ticks = scale.ticks(height, stacked=True)
+    name = wrapped(options.axis, height)
+    left = width_of(ticks.values()) + 12 + len(name) * LINE
+    for row in sheet.panel_rows(marks, left, narrowest, widest):
+        sheet.text(row[0].left - left + 2 + len(name) * LINE / 2, sheet.bottom + height / 2, name, turned=True)
+        panels = {sheet.axes(panel.left, sheet.bottom, panel.width, height): panel for panel in row}
+        for axes, panel in panels.items():
+            axes.set_ylim(scale.low, scale.high)
+            axes.spines["left"].set_visible(True)
+            # One collection is much quicker than the ticks that a grid would need on every panel.
+            grid = [[(0, value), (1, value)] for value in ticks]
+            faint = LineCollection(grid, colors=FAINT, linewidths=0.45, zorder=0, transform=axes.get_yaxis_transform())
+            axes.add_collection(faint, autolim=False)
+            if options.line is not None:
+                axes.axhline(options.line, **REFERENCE)
+            if panel is row[0]:
+                axes.set_yticks(list(ticks), list(ticks.values()))
+                axes.yaxis.set_visible(True)
+        sheet.bottom += height
+        yield panels
 
 
-def curve(drawing: Drawing, marks: pd.DataFrame, axes: Axes) -> None:
+def curve(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
     series = list(marks["series"].unique())
-    across = Scale.around([marks["x"], axes.limits if axes.diagonal else ()], axes.log_x and marks["x"].min() > 0)
-    up = Scale.around([marks["value"], marks["low"], marks["high"], axes.included])
-    height, narrowest, widest = (108, 108, 112) if axes.diagonal else (PLOT_HEIGHT + 30, 170, 400)
-    for row in panel_rows(drawing, marks, layout.y_axis_room(up, height, axes.axis), narrowest, widest):
-        top, bottom = drawing.bottom, drawing.bottom + height
-        y = up.onto(bottom, top)
-        layout.y_axis(drawing, y, row, axes)
-        for panel in row:
-            x = across.onto(panel.left, panel.right)
-            layout.x_axis(drawing, x, top, bottom, grid=False)
-            if axes.diagonal:
-                layout.reference_line(drawing, x(np.array(axes.limits)), y(np.array(axes.limits)))
+    scale = Scale.around(
+        [marks["x"], options.limits if options.diagonal else ()], options.log_x and marks["x"].min() > 0
+    )
+    size = (81, 81, 84) if options.diagonal else (135, 128, 300)
+    for row in _plot_rows(sheet, marks, options, *size):
+        for axes, panel in row.items():
+            scale.as_x_axis(axes, panel.width)
+            if options.diagonal:
+                axes.plot(options.limits, options.limits, **REFERENCE)
             for name, own in panel.marks.sort_values("x").groupby("series", sort=False):
-                _one_curve(drawing, own, x, y, style(series.index(name)))
-        drawing.bottom = bottom + LINE + 6
-        layout.axis_name(drawing, row, axes.x_axis)
-    _series_legend(drawing, series)
+                x, value, low, high = (own[role].to_numpy() for role in ("x", "value", "low", "high"))
+                style = look(series.index(name))
+                banded = np.isfinite(low + high)
+                if banded.any():
+                    axes.fill_between(x[banded], low[banded], high[banded], color=style["color"], alpha=0.13, lw=0.45)
+                axes.plot(x, value, markevery=math.ceil(len(x) / 25), **style)
+        sheet.bottom += LINE + 5
+        sheet.paragraph(options.x_axis, middle_of(list(row.values())))
+    sheet.legend({name: look(count) for count, name in enumerate(series) if name})
 
 
-def _one_curve(drawing: Drawing, marks: pd.DataFrame, x: Scale, y: Scale, look: tuple[str, str]) -> None:
-    xs = x(marks["x"].to_numpy())
-    ys, lows, highs = (y(marks[role].to_numpy()) for role in ("value", "low", "high"))
-    if (banded := np.isfinite(lows + highs)).any():
-        outline = polyline(np.r_[xs[banded], xs[banded][::-1]], np.r_[lows[banded], highs[banded][::-1]])
-        drawing.path(outline + "z", look[0], look[0], fill_opacity=0.13, stroke_opacity=0.2, stroke_width=0.6)
-    drawing.line(xs, ys, look[0], stroke_width=1.5)
-    for place in range(0, len(xs), math.ceil(len(xs) / 25)):
-        drawing.marker(xs[place], ys[place], *look)
-
-
-def paired(drawing: Drawing, marks: pd.DataFrame, axes: Axes) -> None:
+def paired(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
     """A line per subject across the labels, and the mean of those who have them all."""
-    up = Scale.around([marks["value"], axes.included])
     most = marks.groupby("panel")["label"].nunique().max()
-    left = layout.y_axis_room(up, PLOT_HEIGHT, axes.axis)
-    for row in panel_rows(drawing, marks, left, 67 * most, 110 * most):
-        bottom = drawing.bottom + PLOT_HEIGHT
-        y = up.onto(bottom, drawing.bottom)
-        layout.y_axis(drawing, y, row, axes)
-        for panel in row:
-            labels, subjects = (pd.Index(panel.marks[role].unique()) for role in ("label", "subject"))
-            values = np.full((len(subjects), len(labels)), np.nan)
-            cells = subjects.get_indexer(panel.marks["subject"]), labels.get_indexer(panel.marks["label"])
-            values[cells] = panel.marks["value"]
-            pitch = (panel.right - panel.left) / len(labels)
-            xs = panel.left + (np.arange(len(labels)) + 0.5) * pitch
-            for subject, ys in zip(subjects, y(values), strict=True):
-                known = np.isfinite(ys)
-                colour = GREY if len(labels) != 2 or not abs(ys[1] - ys[0]) > 0 else COLOURS[int(ys[1] > ys[0])]
-                drawing.line(xs[known], ys[known], colour, tip=subject, stroke_width=0.8, stroke_opacity=0.55)
-            drawing.dots(xs[cells[1]], y(values[cells]), GREY, 2.5)
-            if len(complete := values[np.isfinite(values).all(axis=1)]):
-                drawing.line(xs, means := y(complete.mean(axis=0)), stroke_width=2.2)
-                for x, mean in zip(xs, means, strict=True):
-                    drawing.marker(x, mean, INK, CIRCLE)
-            height = layout.categories(drawing, list(labels), panel.left, pitch, bottom)
-            drawing.bottom = max(drawing.bottom, bottom + height)
+    for row in _plot_rows(sheet, marks, options, 112, 50 * most, 82 * most):
+        foot = sheet.bottom
+        for axes, panel in row.items():
+            labels = list(panel.marks["label"].unique())
+            values = _grid(panel.marks, "subject", list(panel.marks["subject"].unique()), "label", labels)
+            xs = np.arange(len(labels))
+            known = np.isfinite(values)
+            lines = [np.c_[xs[has], own[has]] for own, has in zip(values, known, strict=True)]
+            change = values[:, 1] - values[:, 0] if len(labels) == 2 else np.zeros(len(values))
+            colours = np.select([change > 0, change < 0], COLOURS[:2], GREY)
+            axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.6, alpha=0.55), autolim=False)
+            axes.plot(np.nonzero(known)[1], values[known], **DOTS | {"markersize": 1.9})
+            complete = values[known.all(axis=1)]
+            if len(complete):
+                axes.plot(xs, complete.mean(axis=0), color=INK, marker="o", linewidth=1.65)
+            axes.set_xlim(-0.5, len(labels) - 0.5)
+            sheet.categories(labels, panel, foot)
 
 
-def matrix(drawing: Drawing, marks: pd.DataFrame, axes: Axes) -> None:
-    shading, text = Shading.of(marks["value"], axes.line, axes.limits), column_format(marks["value"])
+def matrix(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
+    scale, colours = colour_scale(marks["value"], options.line, options)
+    as_text = column_format(marks["value"])
     labels = {name: wrapped(name, LABEL_WIDTH) for name in marks["row"].unique()}
+    label_width = max(map(width_of, labels.values())) + 7.5
+    tall = max(21, max(map(len, labels.values())) * LINE + 3)
+    side = wrapped(options.row_axis, max(45, tall * len(labels)))
     most = marks.groupby("panel")["column"].nunique().max()
-    label_width = max(text_width(line) for label in labels.values() for line in label) + 10
-    tall = max(28, max(map(len, labels.values())) * LINE + 4)
-    side = wrapped(axes.row_axis, max(60, tall * len(labels)))
-    left = label_width + len(side) * LINE + 6
-    for row in panel_rows(drawing, marks, left, max(100, 44 * most), max(120, 80 * most)):
+    for row in sheet.panel_rows(marks, label_width + len(side) * LINE + 4.5, max(75, 33 * most), max(90, 60 * most)):
         rows = list(dict.fromkeys(name for panel in row for name in panel.marks["row"]))
-        top, bottom = drawing.bottom, drawing.bottom + len(rows) * tall
+        top, height = sheet.bottom, len(rows) * tall
         for place, name in enumerate(rows):
-            drawing.text(row[0].left - 6, top + (place + 0.5) * tall, labels[name], "end")
-        middle = max((top + bottom) / 2, top + max(map(text_width, side)) / 2)
-        drawing.text(row[0].left - label_width - 2 - len(side) * LINE / 2, middle, side, upright=True)
+            sheet.text(row[0].left - 4.5, top + (place + 0.5) * tall, labels[name], "right")
+        beside = max(height, width_of(side))
+        sheet.text(row[0].left - label_width - 1.5 - len(side) * LINE / 2, top + beside / 2, side, turned=True)
+        sheet.bottom += beside
         for panel in row:
             columns = list(panel.marks["column"].unique())
-            pitch = (panel.right - panel.left) / len(columns)
-            for name, column, value in panel.marks[["row", "column", "value"]].to_numpy():
-                x, y, colour = panel.left + columns.index(column) * pitch, top + rows.index(name) * tall, shading(value)
-                drawing.box(x, y, pitch, tall, colour, stroke="#fff", tip=f"{name}, {column}: {text(value)}")
-                if text_width(text(value)) < pitch - 2:
-                    drawing.text(x + pitch / 2, y + tall / 2, text(value), fill=ink_on(colour))
-            height = layout.categories(drawing, columns, panel.left, pitch, bottom)
-            drawing.bottom = max(drawing.bottom, bottom + height)
-        layout.axis_name(drawing, row, axes.column_axis)
-    shading.draw(drawing, axes.axis)
+            values = _grid(panel.marks, "row", rows, "column", columns)
+            axes = sheet.axes(panel.left, top, panel.width, height)
+            axes.pcolormesh(values, cmap=colours.cmap, norm=colours.norm, edgecolor="white", linewidth=0.75)
+            axes.set(xlim=(0, len(columns)), ylim=(len(rows), 0))
+            pitch = panel.width / len(columns)
+            is_dark = colours.to_rgba(values) @ [0.299, 0.587, 0.114, 0] < 0.53
+            for down, across in np.argwhere(np.isfinite(values)):
+                text = [as_text(values[down, across])]
+                if width_of(text) < pitch - 1.5:
+                    ink = "white" if is_dark[down, across] else INK
+                    sheet.text(panel.left + (across + 0.5) * pitch, top + (down + 0.5) * tall, text, color=ink)
+            sheet.categories(columns, panel, top + height)
+        sheet.paragraph(options.column_axis, middle_of(row))
+    sheet.colour_bar(colours, scale, options.axis, steps=60)
+
+
+def _grid(marks: pd.DataFrame, down: str, rows: list[str], across: str, columns: list[str]) -> Array:
+    """The values by two roles, shape (rows, columns), with NaN where there is no mark."""
+    values = np.full((len(rows), len(columns)), np.nan)
+    values[pd.Index(rows).get_indexer(marks[down]), pd.Index(columns).get_indexer(marks[across])] = marks["value"]
+    return values
+
+
+def colour_scale(values: pd.Series, centre: float | None, options: Options) -> tuple[Scale, ScalarMappable]:
+    """Diverging about the centre, if there is one."""
+    mirrored = () if centre is None else 2 * centre - values
+    scale = Scale.around([values, mirrored, options.limits], margin=0)
+    return scale, ScalarMappable(Normalize(scale.low, scale.high), SEQUENTIAL if centre is None else DIVERGING)

@@ -10,8 +10,8 @@ from mindload import MindloadError, Results
 from mindload.errors import log, suggestion
 from mindload.lazy import pd
 
-from .exhibits import NUMBER_ROLES, TEXT_ROLES, Chart, Exhibit, Table, drawn
-from .layout import Axes
+from .exhibits import NUMBER_ROLES, TEXT_ROLES, Chart, Exhibit, Table
+from .layout import Options
 from .wording import heading
 
 LONG = 100  # rows from which a table is a detail
@@ -54,12 +54,7 @@ def _exhibit(name: str, figure: Mapping[str, Any], tables: Mapping[str, pd.DataF
     if figure["kind"] == "table":
         stored = "" if where else source
         return Table(stored or name, title, caption, len(table) > LONG, table, options.get("columns", ()), stored)
-    axes = Axes(**{field.name: options[field.name] for field in fields(Axes) if field.name in options})
+    given = {field.name: options[field.name] for field in fields(Options) if field.name in options}
     caption += _SCALP * (figure["kind"] == "scalp")
-    return Chart(
-        name,
-        title,
-        caption.strip(),
-        False,
-        drawn(figure["kind"], {role: table[column] for role, column in roles.items()}, axes),
-    )
+    marks = {role: table[column] for role, column in roles.items()}
+    return Chart(name, title, caption.strip(), False, figure["kind"], marks, Options(**given))

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from mindload import MindloadError
 from mindload.errors import suggestion
 from mindload.lazy import np, pd
 
-from . import charts, layout
-from .layout import Axes
+from . import charts
+from .layout import Options, Sheet
 from .scalp import scalp
-from .svg import Drawing
 from .wording import MISSING, column_format, heading, p_value
 
 
 class Kind(NamedTuple):
-    draw: Callable[[Drawing, pd.DataFrame, Axes], None]
+    draw: Callable[[Sheet, pd.DataFrame, Options], None]
     needs: tuple[str, ...]
 
 
@@ -35,7 +34,7 @@ NUMBER_ROLES = ("value", "low", "high", "x", "y", "z")
 TEXT_ROLES = ("label", "series", "panel", "subject", "row", "column", "channel")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Exhibit:
     name: str  # of its files
     title: str
@@ -43,12 +42,18 @@ class Exhibit:
     detail: bool  # whether the page may fold it away
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Chart(Exhibit):
-    drawing: Drawing
+    kind: str
+    marks: Any  # a table or rows, which become a table with a column for every role
+    options: Options
+    legend: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # markers beyond those of its series
+
+    def __post_init__(self) -> None:
+        self.marks = _checked(self.kind, self.marks)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Table(Exhibit):
     values: pd.DataFrame
     shown: Sequence[str] = ()  # by default, every column
@@ -68,8 +73,8 @@ class Column(NamedTuple):
     numeric: bool
 
 
-def drawn(kind: str, marks: Any, axes: Axes, legend: Sequence[tuple[str, str, str, bool]] = ()) -> Drawing:
-    """A chart from a table or rows of marks. Marks without a value are left out."""
+def _checked(kind: str, marks: Any) -> pd.DataFrame:
+    """Marks without a value are left out."""
     if kind not in KINDS:
         raise MindloadError(f"There is no kind of figure '{kind}'. {suggestion(kind, KINDS)}")
     table = pd.DataFrame(marks)
@@ -84,10 +89,7 @@ def drawn(kind: str, marks: Any, axes: Axes, legend: Sequence[tuple[str, str, st
     known = np.isfinite([columns[role] for role in KINDS[kind].needs if role in NUMBER_ROLES]).all(axis=0)
     if not known.any():
         raise MindloadError("It has no defined value.")
-    drawing = Drawing()
-    KINDS[kind].draw(drawing, pd.DataFrame({name: column[known] for name, column in columns.items()}), axes)
-    layout.legend(drawing, legend)
-    return drawing
+    return pd.DataFrame({name: column[known] for name, column in columns.items()})
 
 
 def _text(cell: Any) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from mindload.constants import ALPHA, FEWEST_SUBJECTS
 
-from .stored import Contrast, Scored, Stored, by_data
+from .stored import ArmScores, ComparedPair, StoredRun, by_data
 from .wording import counted, in_text, listed, number, p_value
 
 MOST_CLAIMS = 8  # sentences per evaluator on differences that were found
@@ -27,7 +27,7 @@ class Finding(NamedTuple):
     claim: bool = False  # whether it states a difference
 
 
-def overview(stored: Stored) -> str:
+def overview(stored: StoredRun) -> str:
     tests = [test for own in stored.contrasts.values() for contrast in own for test in contrast.tests.values()]
     if not (tests := [test for test in tests if not math.isnan(test["p_bh"])]):
         return "No test entered the corrected family, so this report makes no claim about differences."
@@ -44,7 +44,7 @@ def overview(stored: Stored) -> str:
     return text
 
 
-def score_findings(arms: Sequence[Scored]) -> Iterator[Finding]:
+def score_findings(arms: Sequence[ArmScores]) -> Iterator[Finding]:
     """The score of the first arm on each dataset. Naming the highest instead would flatter it."""
     for where, own in by_data(arms).items():
         first, total = own[0], len(own[0].subjects)
@@ -67,7 +67,7 @@ def score_findings(arms: Sequence[Scored]) -> Iterator[Finding]:
         yield Finding(text, " ".join(evidence), claim=verdict == ABOVE_CHANCE)
 
 
-def _against_chance(arm: Scored) -> str:
+def _against_chance(arm: ArmScores) -> str:
     if arm.confounded:
         return "That is no finding, because the classes differ in more than workload."
     if arm.means["auc_high"] < 0.5:
@@ -79,14 +79,14 @@ def _against_chance(arm: Scored) -> str:
     return ABOVE_CHANCE if arm.count >= FEWEST_SUBJECTS else "Those are too few subjects to rule out chance."
 
 
-def sham_findings(arms: Sequence[Scored]) -> Iterator[Finding]:
+def sham_findings(arms: Sequence[ArmScores]) -> Iterator[Finding]:
     several = len(by_data(arms)) > 1
 
-    def names(own: list[Scored]) -> str:
+    def names(own: list[ArmScores]) -> str:
         texts = [arm.plain_name + f" on {arm.where}" * several for arm in own]
         return listed(texts if len(own) <= MOST_CLAIMS else [*texts[:5], f"{len(own) - 5} more arms"])
 
-    def evidence(own: list[Scored]) -> str:
+    def evidence(own: list[ArmScores]) -> str:
         scores = [f"{arm.plain_name} {_two(arm, 'sham_auc')} (real {_two(arm, 'auc')})" for arm in own]
         return f"Sham AUC: {'; '.join(scores)}." if len(own) <= MOST_CLAIMS else ""
 
@@ -99,11 +99,11 @@ def sham_findings(arms: Sequence[Scored]) -> Iterator[Finding]:
         yield Finding(f"The sham control was passed by {names(passed)}.", evidence(passed))
 
 
-def _two(arm: Scored, metric: str) -> str:
+def _two(arm: ArmScores, metric: str) -> str:
     return number(arm.means.get(metric, math.nan), 2)
 
 
-def contrast_findings(contrasts: Sequence[Contrast], brief: bool = False) -> Iterator[Finding]:
+def contrast_findings(contrasts: Sequence[ComparedPair], brief: bool = False) -> Iterator[Finding]:
     family = [contrast for contrast in contrasts if contrast.in_family and _worded(contrast)]
     found = [contrast for contrast in family if any(test["p_bh"] < ALPHA for test in _worded(contrast))]
     nulls = [contrast for contrast in family if contrast not in found]
@@ -120,13 +120,13 @@ def contrast_findings(contrasts: Sequence[Contrast], brief: bool = False) -> Ite
         yield Finding(text, f"{names}." if len(nulls) <= MOST_NULLS else "")
 
 
-def _worded(contrast: Contrast) -> list[dict[str, Any]]:
+def _worded(contrast: ComparedPair) -> list[dict[str, Any]]:
     """Balanced accuracy stays in the tables: a third score would only lengthen each sentence."""
     tests = [test for test in contrast.tests.values() if test["family"]]
     return [test for test in tests if test["metric"] != "balanced_accuracy"] or tests
 
 
-def _finding(contrast: Contrast) -> Finding:
+def _finding(contrast: ComparedPair) -> Finding:
     verdicts: dict[str, list[str]] = {}
     for test in sorted(_worded(contrast), key=lambda test: not test["p_bh"] < ALPHA):
         verdicts.setdefault(_verdict(contrast, test), []).append(in_text(test["metric"]))
@@ -151,7 +151,7 @@ def _finding(contrast: Contrast) -> Finding:
     return Finding(text, " ".join(map(_evidence, _worded(contrast))), claim)
 
 
-def _verdict(contrast: Contrast, test: dict[str, Any]) -> str:
+def _verdict(contrast: ComparedPair, test: dict[str, Any]) -> str:
     """What one test allows, with a place for the metric."""
     direction = "higher" if test["difference"] > 0 else "lower"
     if math.isnan(test["p"]):

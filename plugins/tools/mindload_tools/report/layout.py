@@ -1,23 +1,35 @@
-"""What charts share: panels, axes, legends and colour bars. Each takes the room that its text needs."""
+"""A figure that grows downwards, on which panels, labels and legends each take the room that their text needs.
+
+Matplotlib's layout engines neither wrap text nor choose a figure's height, and they draw everything twice more.
+Lengths are in points, from the top left corner.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from mindload.lazy import pd
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox, BboxTransformFrom
 
-from .svg import DIVERGING, FAINT, GREY, INK, LINE, SEQUENTIAL, WIDTH, Drawing, Scale, shade, text_width, words, wrapped
+from .lettering import BOLD, LINE, SIZE, width_of, words, wrapped
+from .scales import Scale
 
-GAP = 18  # between panels
-MARGIN = 20  # on the right, for half a tick label
-BOLD = 1.1  # how much wider bold text runs
+WIDTH = 180 / 25.4 * 72  # a journal's 180 mm
+GAP = 13.5  # between panels
+MARGIN = 15  # on the right, for half a tick label
 
 
 @dataclass(frozen=True)
-class Axes:
-    """How a chart's values are named and scaled. These are the options of a `Figure` that are no columns."""
+class Options:
+    """How a chart's values are named and scaled. These are the options of a `mindload.Figure` that are no columns."""
 
     axis: str = ""
     x_axis: str = ""
@@ -25,150 +37,129 @@ class Axes:
     column_axis: str = ""
     line: float | None = None
     log_x: bool = False
-    limits: tuple[float, ...] = ()  # values that the scale must include
+    limits: Sequence[float] = ()  # values that the scale must include
     diagonal: bool = False
 
     @property
-    def included(self) -> tuple[float, ...]:
-        return (*self.limits, *(() if self.line is None else (self.line,)))
+    def included(self) -> list[float]:
+        return [*self.limits] if self.line is None else [*self.limits, self.line]
 
 
-@dataclass(frozen=True, eq=False)
-class Panel:
+class Panel(NamedTuple):
     name: str
     marks: pd.DataFrame
     left: float
-    right: float
-
-    @property
-    def middle(self) -> float:
-        return (self.left + self.right) / 2
+    width: float
 
 
-def panel_rows(
-    drawing: Drawing, marks: pd.DataFrame, left: float, narrowest: float, widest: float = WIDTH, inset: float = 0
-) -> Iterator[list[Panel]]:
-    """Lay the panels out in rows, and draw each row's titles. The caller draws the row and moves `bottom`."""
-    groups = list(marks.groupby("panel", sort=False))
-    room = WIDTH - MARGIN - left + GAP
-    rows = math.ceil(len(groups) / max(1, room // (narrowest + GAP)))
-    across = math.ceil(len(groups) / rows)
-    pitch = min(room / across, widest + GAP)
-    left += (room - across * pitch) / 2
-    for first in range(0, len(groups), across):
-        row = [
-            Panel(name, own, left + place * pitch + inset, left + (place + 1) * pitch - GAP)
-            for place, (name, own) in enumerate(groups[first : first + across])
-        ]
-        titles = [wrapped(panel.name, (panel.right - panel.left + GAP - 4) / BOLD) for panel in row]
-        if any(panel.name for panel in row):
-            drawing.bottom += max(map(len, titles)) * LINE + 5
-            for panel, title in zip(row, titles, strict=True):
-                drawing.text(panel.middle, drawing.bottom - 5 - len(title) * LINE / 2, title, font_weight="bold")
-        yield row
-        drawing.bottom += 10
+class Sheet:
+    """`bottom` is where the next row starts."""
+
+    def __init__(self) -> None:
+        self.figure = Figure()
+        self.bottom = 4.5
+        self._extent = Bbox.from_extents(0, 1, WIDTH, 0)
+        self._to_fractions = BboxTransformFrom(self._extent)
+        self._in_points = self._to_fractions + self.figure.transFigure
+        self._places: dict[Axes, Bbox] = {}
+
+    def finished(self) -> Figure:
+        height = math.ceil(self.bottom + 3)
+        self.figure.set_size_inches(WIDTH / 72, height / 72)
+        self._extent.y0 = height
+        for axes, place in self._places.items():
+            axes.set_position(place.transformed(self._to_fractions))
+        return self.figure
+
+    def axes(self, left: float, top: float, width: float, height: float) -> Axes:
+        """Bare axes, whose x and y axis are hidden until they get a scale."""
+        axes = self.figure.add_axes((0, 0, 1, 1), autoscale_on=False, facecolor="none")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_visible(False)
+            axis.set_label_coords(*(0.5, -0.2) if axis is axes.xaxis else (-0.2, 0.5))  # spares measuring its ticks
+        self._places[axes] = Bbox.from_extents(left, top + height, left + width, top)
+        return axes
+
+    def text(self, x: float, y: float, lines: list[str], ha: str = "center", turned: bool = False, **font: Any) -> None:
+        """Lines whose middle is at height `y`. If `turned`, they read upwards and their middle is at `x`."""
+        font |= {"ha": ha, "rotation": 90 * turned, "rotation_mode": "anchor", "transform": self._in_points}
+        # SVG keeps the alignment of single lines only, which matters where a viewer takes another font.
+        for count, line in enumerate(lines):
+            baseline = (count - (len(lines) - 1) / 2) * LINE + 0.35 * SIZE
+            if line:
+                self.figure.text(*(x + baseline, y) if turned else (x, y + baseline), line, **font)
+
+    def paragraph(self, text: str, x: float, ha: str = "center", **font: Any) -> None:
+        """Text at the bottom, as wide as the sheet allows."""
+        if text:
+            lines = wrapped(text, 2 * min(x, WIDTH - x) - 6 if ha == "center" else WIDTH - 2 * x)
+            self.text(x, self.bottom + 1 + len(lines) * LINE / 2, lines, ha, **font)
+            self.bottom += len(lines) * LINE + 2
+
+    def panel_rows(self, marks: pd.DataFrame, left: float, narrowest: float, widest: float) -> Iterator[list[Panel]]:
+        """Lay the panels out in rows, and write each row's titles. The caller draws the row and moves `bottom`."""
+        groups = list(marks.groupby("panel", sort=False))
+        room = WIDTH - MARGIN - left + GAP
+        rows = math.ceil(len(groups) / max(1, room // (narrowest + GAP)))
+        across = math.ceil(len(groups) / rows)
+        pitch = min(room / across, widest + GAP)
+        left += (room - across * pitch) / 2
+        for first in range(0, len(groups), across):
+            named = enumerate(groups[first : first + across])
+            row = [Panel(name, own, left + place * pitch, pitch - GAP) for place, (name, own) in named]
+            if any(panel.name for panel in row):
+                titles = [wrapped(panel.name, (pitch - 3) / BOLD) for panel in row]
+                self.bottom += max(map(len, titles)) * LINE + 4
+                for panel, title in zip(row, titles, strict=True):
+                    self.text(middle_of([panel]), self.bottom - 4 - len(title) * LINE / 2, title, weight="bold")
+            yield row
+            self.bottom += 7.5
+
+    def categories(self, names: Sequence[str], panel: Panel, top: float) -> None:
+        """Names under a panel's columns: level where their words fit, else turned, and thinned if need be."""
+        pitch = panel.width / len(names)
+        xs = panel.left + (np.arange(len(names)) + 0.5) * pitch
+        if all(width_of(words(name)) <= pitch - 2 for name in names):
+            labels = [wrapped(name, pitch - 2) for name in names]
+            for x, label in zip(xs, labels, strict=True):
+                self.text(x, top + 3 + len(label) * LINE / 2, label)
+            height = max(map(len, labels)) * LINE + 4.5
+        else:
+            labels = [wrapped(name, 90) for name in names]
+            if max(map(len, labels)) * LINE > pitch:
+                labels = [wrapped(name, math.inf) for name in names]
+            for place in range(0, len(names), math.ceil(LINE / pitch)):
+                self.text(xs[place], top + 4, labels[place], "right", turned=True)
+            height = max(map(width_of, labels)) + 7.5
+        self.bottom = max(self.bottom, top + height)
+
+    def legend(self, looks: Mapping[str, Mapping[str, Any]]) -> None:
+        """Names with the look of their markers, in as many columns as fit."""
+        if not looks:
+            return
+        labels = [wrapped(name, WIDTH - 40) for name in looks]
+        columns = max(1, int(WIDTH // (max(map(width_of, labels)) + 22)))
+        self.figure.legend(
+            [Line2D([], [], linestyle="", **look) for look in looks.values()],
+            ["\n".join(label) for label in labels],
+            ncols=columns,
+            loc="upper center",
+            bbox_to_anchor=(WIDTH / 2, self.bottom),
+            bbox_transform=self._in_points,
+        )
+        self.bottom += math.ceil(len(labels) / columns) * (max(map(len, labels)) * LINE + 2.5)
+
+    def colour_bar(self, colours: ScalarMappable, scale: Scale, name: str, steps: int) -> None:
+        axes = self.axes(WIDTH / 2 - 90, self.bottom, 180, 6)
+        # Unlike `Figure.colorbar`, this stays a vector drawing and sets up its axis once.
+        edges = np.linspace(scale.low, scale.high, steps + 1)
+        middles = (edges[1:] + edges[:-1]) / 2
+        axes.pcolormesh(edges, [0, 1], [middles], cmap=colours.cmap, norm=colours.norm, edgecolor="face", linewidth=0.3)
+        axes.spines[:].set(visible=True, linewidth=0.4)
+        scale.as_x_axis(axes, 180)
+        self.bottom += LINE + 11
+        self.paragraph(name, WIDTH / 2)
 
 
-def x_axis(drawing: Drawing, scale: Scale, top: float, bottom: float, grid: bool = True) -> None:
-    """Takes `LINE + 6` below `bottom`."""
-    drawing.line((scale.start, scale.end), (bottom, bottom), stroke_width=0.8)
-    for value, label in scale.ticks().items():
-        x = scale(value)
-        if grid:
-            drawing.line((x, x), (top, bottom), FAINT, stroke_width=0.6)
-        drawing.line((x, x), (bottom, bottom + 3), stroke_width=0.8)
-        drawing.text(x, bottom + 11, label)
-
-
-def y_axis_room(scale: Scale, height: float, name: str) -> float:
-    labels = scale.onto(height, 0).ticks(2 * LINE).values()
-    return max(map(text_width, labels), default=0) + 16 + LINE * len(wrapped(name, height))
-
-
-def y_axis(drawing: Drawing, scale: Scale, row: Sequence[Panel], axes: Axes) -> None:
-    """A grid behind each panel of a row, and the labels beside the first."""
-    ticks, height = scale.ticks(2 * LINE), scale.start - scale.end
-    for panel in row:
-        for value in ticks:
-            drawing.line((panel.left, panel.right), (scale(value),) * 2, FAINT, stroke_width=0.6)
-        drawing.line((panel.left,) * 2, (scale.start, scale.end), stroke_width=0.8)
-        if axes.line is not None:
-            reference_line(drawing, (panel.left, panel.right), (scale(axes.line),) * 2)
-    for value, label in ticks.items():
-        drawing.text(row[0].left - 5, scale(value), label, "end")
-    name = wrapped(axes.axis, height)
-    x = row[0].left - y_axis_room(scale, height, axes.axis) + 3 + len(name) * LINE / 2
-    drawing.text(x, scale(scale.high) + height / 2, name, upright=True)
-
-
-def reference_line(drawing: Drawing, xs: Sequence[float], ys: Sequence[float]) -> None:
-    drawing.line(xs, ys, GREY, stroke_dasharray="4 3")
-
-
-def axis_name(drawing: Drawing, row: Sequence[Panel], name: str) -> None:
-    """One name under a row of panels."""
-    if name:
-        middle = (row[0].left + row[-1].right) / 2
-        lines = wrapped(name, 2 * min(middle, WIDTH - middle) - 8)
-        drawing.text(middle, drawing.bottom + 1 + len(lines) * LINE / 2, lines)
-        drawing.bottom += len(lines) * LINE + 2
-
-
-def categories(drawing: Drawing, names: Sequence[str], left: float, pitch: float, top: float) -> float:
-    """Names under columns: level where their words fit, else upright, and thinned if need be. Gives their height."""
-    if all(text_width(word.strip()) <= pitch - 3 for name in names for word in words(name)):
-        labels = [wrapped(name, pitch - 3) for name in names]
-        for place, label in enumerate(labels):
-            drawing.text(left + (place + 0.5) * pitch, top + 4 + len(label) * LINE / 2, label)
-        return max(map(len, labels)) * LINE + 6
-    labels = [wrapped(name, 120) for name in names]
-    if max(map(len, labels)) * LINE > pitch:
-        labels = [[name] for name in names]
-    for place in range(0, len(names), math.ceil(LINE / pitch)):
-        drawing.text(left + (place + 0.5) * pitch, top + 5, labels[place], "end", upright=True)
-    return max(text_width(line) for label in labels for line in label) + 10
-
-
-def legend(drawing: Drawing, entries: Sequence[tuple[str, str, str, bool]]) -> None:
-    """Each entry is a name, a colour, a shape, and whether it is hollow."""
-    rows: list[list[tuple[list[str], str, str, bool, float]]] = [[]]
-    for name, colour, shape, hollow in entries:
-        lines = wrapped(name, WIDTH - 50)
-        width = max(map(text_width, lines)) + 28
-        if sum(entry[-1] for entry in rows[-1]) + width > WIDTH - 12:
-            rows.append([])
-        rows[-1].append((lines, colour, shape, hollow, width))
-    for row in filter(None, rows):
-        x, height = (WIDTH - sum(entry[-1] for entry in row)) / 2, max(len(entry[0]) for entry in row) * LINE + 2
-        for lines, colour, shape, hollow, width in row:
-            drawing.marker(x + 8, drawing.bottom + height / 2, colour, shape, hollow)
-            drawing.text(x + 17, drawing.bottom + height / 2, lines, "start")
-            x += width
-        drawing.bottom += height
-
-
-@dataclass(frozen=True)
-class Shading:
-    """A colour scale: diverging about a centre if there is one."""
-
-    scale: Scale
-    ramp: tuple[str, ...]
-
-    @staticmethod
-    def of(values: pd.Series, centre: float | None, limits: tuple[float, ...] = ()) -> Shading:
-        if centre is None:
-            return Shading(Scale.around([values, limits], margin=0), SEQUENTIAL)
-        return Shading(Scale.around([values, 2 * centre - values, limits], margin=0), DIVERGING)
-
-    def __call__(self, value: float) -> str:
-        return shade(self.ramp, self.scale(value))
-
-    def draw(self, drawing: Drawing, name: str, steps: int = 60) -> None:
-        bar, top = self.scale.onto(WIDTH / 2 - 120, WIDTH / 2 + 120), drawing.bottom
-        for step in range(steps):  # each runs to the end, so that no seam shows between them
-            start = bar.start + 240 * step / steps
-            drawing.box(start, top, bar.end - start, 8, shade(self.ramp, (step + 0.5) / steps))
-        drawing.box(bar.start, top, 240, 8, "none", stroke=INK, stroke_width=0.5)
-        x_axis(drawing, bar, top, top + 8, grid=False)
-        drawing.bottom += LINE + 14
-        axis_name(drawing, [Panel("", pd.DataFrame(), bar.start, bar.end)], name)
+def middle_of(row: Sequence[Panel]) -> float:
+    return (row[0].left + row[-1].left + row[-1].width) / 2

@@ -11,7 +11,7 @@ from mindload.lazy import pd
 from . import latex
 from .phrases import phrase
 from .quality import classes_of, recordings
-from .stored import Described, Stored, walk
+from .stored import Described, StoredRun, walk
 from .wording import capitalised, counted, listed
 
 _WILCOXON = "Wilcoxon 1945, Individual comparisons by ranking methods"
@@ -32,7 +32,7 @@ _CITED = re.compile("\0([0-9,]+)\0")  # no stored text holds this character
 class Methods:
     """Paragraphs by heading, and the references in the order of their first citation."""
 
-    def __init__(self, stored: Stored) -> None:
+    def __init__(self, stored: StoredRun) -> None:
         self._stored, self._qc = stored, recordings(stored.results.qc)
         self.references: list[str] = []
         self._told: dict[str, str] = {}

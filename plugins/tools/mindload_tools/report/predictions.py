@@ -8,9 +8,9 @@ from typing import NamedTuple
 from mindload import Array
 from mindload.lazy import np, pd
 
-from .exhibits import Chart, drawn
-from .layout import Axes
-from .stored import Scored
+from .exhibits import Chart
+from .layout import Options
+from .stored import ArmScores
 from .wording import by_load, titled
 
 BINS = 10
@@ -54,7 +54,7 @@ class Predicted(NamedTuple):
         return float((errors**2).sum(axis=1).mean() / (2 if len(self.classes) == 2 else 1))
 
 
-def prediction_charts(name: str, arms: Mapping[Scored, Predicted], selection: str) -> Iterator[Chart]:
+def prediction_charts(name: str, arms: Mapping[ArmScores, Predicted], selection: str) -> Iterator[Chart]:
     if not arms:
         return
     first, classes = next((arm, predicted.classes) for arm, predicted in arms.items())
@@ -65,9 +65,9 @@ def prediction_charts(name: str, arms: Mapping[Scored, Predicted], selection: st
         for true, shares in zip(predicted.classes, predicted.confusion(), strict=True)
         for given, share in zip(predicted.classes, shares, strict=True)
     ]
-    axes = Axes("Share of the true class", row_axis="True", column_axis="Predicted", limits=(0, 1))
+    options = Options("Share of the true class", row_axis="True", column_axis="Predicted", limits=(0, 1))
     caption = f"The most probable class of every scored epoch, pooled over subjects and seeds.{selection}"
-    yield Chart(f"{name}-confusion", confusion, caption, True, drawn("matrix", cells, axes))
+    yield Chart(f"{name}-confusion", confusion, caption, True, "matrix", cells, options)
     titles = {arm: f"{arm.name}, Brier\N{NO-BREAK SPACE}{predicted.brier():.3f}" for arm, predicted in arms.items()}
     points = [
         {"panel": titles[arm], "x": stated, "value": observed}
@@ -75,10 +75,10 @@ def prediction_charts(name: str, arms: Mapping[Scored, Predicted], selection: st
         for stated, observed in zip(*predicted.calibration(), strict=True)
     ]
     subject = f"class '{classes[1]}'" if len(classes) == 2 else "the chosen class"
-    axes = Axes("Observed share", f"Predicted probability of {subject}", limits=(0, 1), diagonal=True)
+    options = Options("Observed share", f"Predicted probability of {subject}", limits=(0, 1), diagonal=True)
     caption = (
         f"Epochs pooled over subjects and seeds, in {BINS} bins of probability; bins of under {FEWEST} epochs are left "
         "out. A calibrated model follows the diagonal, and a lower Brier score is better. A model that weights the "
         f"classes equally lies off the diagonal when their sizes differ.{selection}"
     )
-    yield Chart(f"{name}-calibration", calibration, caption, True, drawn("curve", points, axes))
+    yield Chart(f"{name}-calibration", calibration, caption, True, "curve", points, options)

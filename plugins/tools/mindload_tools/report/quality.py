@@ -8,8 +8,8 @@ from typing import Any
 
 from mindload.lazy import np, pd
 
-from .exhibits import Chart, Exhibit, Table, drawn
-from .layout import Axes
+from .exhibits import Chart, Exhibit, Table
+from .layout import Options
 from .wording import by_load
 
 _DATA = ["dataset", "preprocess"]
@@ -41,8 +41,8 @@ def quality_exhibits(qc: pd.DataFrame) -> Iterator[Exhibit]:
             "Each grey dot is a recording, and the marker their median with the quartiles. An excluded recording "
             "counts as 0. If one class keeps far less than another, artefacts may tell them apart."
         )
-        drawing = drawn("forest", marks, Axes("Epochs kept (%)", limits=(0, 100)))
-        yield Chart("data-retention", "Epochs kept, by class", caption, False, drawing)
+        options = Options("Epochs kept (%)", limits=(0, 100))
+        yield Chart("data-retention", "Epochs kept, by class", caption, False, "forest", marks, options)
     rejected: Counter[tuple[str, ...]] = Counter()
     for row in once.to_dict("records"):
         for column, count in row.items():

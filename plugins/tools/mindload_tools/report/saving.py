@@ -11,9 +11,8 @@ from mindload import MindloadError, drafted
 from mindload.errors import log, some
 
 
-def save(texts: Mapping[str, str], out: Path, others: Literal["refuse", "keep", "replace"]) -> None:
-    """Write texts by their relative paths. `others` says what to do about files that are there with other content."""
-    contents = {name: text.encode() for name, text in texts.items()}
+def save(contents: Mapping[str, bytes], out: Path, others: Literal["refuse", "keep", "replace"]) -> None:
+    """Write files by their relative paths. `others` says what to do about files that are there with other content."""
     different = [name for name in contents if (out / name).exists() and (out / name).read_bytes() != contents[name]]
     if different and others == "refuse":
         raise MindloadError(

@@ -9,17 +9,17 @@ from typing import Any
 from mindload.constants import ALPHA, METRICS
 from mindload.lazy import np, pd
 
-from .exhibits import Chart, Exhibit, Table, drawn
-from .layout import Axes
-from .stored import MAIN_METRICS, Contrast, Scored, by_data
-from .svg import CIRCLE, COLOURS, CROSS
+from .exhibits import Chart, Exhibit, Table
+from .layout import Options
+from .stored import MAIN_METRICS, ArmScores, ComparedPair, by_data
+from .style import SHAM, look
 from .wording import heading, in_text, listed, p_value, titled
 
 MOST_PAIRS = 12  # paired plots per evaluator
 MOST_FEATURED = 8  # arms per dataset that are shown in detail
 
 
-def featured(arms: Sequence[Scored], contrasts: Sequence[Contrast]) -> list[Scored]:
+def featured(arms: Sequence[ArmScores], contrasts: Sequence[ComparedPair]) -> list[ArmScores]:
     """The arms to show in detail. If there are too many, those of the family's tests go first."""
     tested = {arm for contrast in contrasts if contrast.in_family for arm in (contrast.arm, contrast.reference)}
     chosen = set(sorted(arms, key=lambda arm: arm not in tested)[:MOST_FEATURED])
@@ -30,7 +30,7 @@ def selection(shown: int, total: int, noun: str, file: str) -> str:
     return f" It shows {shown} of the {total} {noun}; {file} has them all." if shown < total else ""
 
 
-def score_exhibits(evaluator: str, arms: Sequence[Scored]) -> Iterator[Exhibit]:
+def score_exhibits(evaluator: str, arms: Sequence[ArmScores]) -> Iterator[Exhibit]:
     shammed = any(arm.about["sham"] or np.isfinite(arm.means.get("sham_auc", np.nan)) for arm in arms)
     about = pd.DataFrame([arm.about for arm in arms])
     numbers = [name + end for name in (*METRICS, *["sham_auc"] * shammed) for end in ("", "_low", "_high")]
@@ -62,13 +62,14 @@ def score_exhibits(evaluator: str, arms: Sequence[Scored]) -> Iterator[Exhibit]:
         if arm.count
     ]
     if marks:
-        legend = [("mean and 95% CI", COLOURS[0], CIRCLE, False), ("sham", COLOURS[1], CROSS, False)] * shammed
+        legend = {"mean and 95% CI": look(0), "sham": SHAM} if shammed else {}
         caption = "Each grey dot is a subject. The marker is their mean, with its 95% confidence interval."
-        drawing = drawn("forest", marks, Axes("Score per subject", limits=(0.5, 1)), legend)
-        yield Chart(f"{evaluator}-scores", title, f"{caption} The dashed line is chance.", True, drawing)
+        caption += " The dashed line is chance."
+        options = Options("Score per subject", limits=(0.5, 1))
+        yield Chart(f"{evaluator}-scores", title, caption, True, "forest", marks, options, legend)
 
 
-def contrast_exhibits(evaluator: str, contrasts: Sequence[Contrast]) -> Iterator[Exhibit]:
+def contrast_exhibits(evaluator: str, contrasts: Sequence[ComparedPair]) -> Iterator[Exhibit]:
     several = len({contrast.where for contrast in contrasts}) > 1
     labels = [f"{c.where}: {c.question}" if several and c.where else c.question for c in contrasts]
     tests = [(c, label, test) for c, label in zip(contrasts, labels, strict=True) for test in c.tests.values()]
@@ -98,7 +99,7 @@ def contrast_exhibits(evaluator: str, contrasts: Sequence[Contrast]) -> Iterator
     yield Table(f"{evaluator}-tests", titled("tests", evaluator), caption, True, table, shown)
 
 
-def _forest(name: str, title: str, tests: list[tuple[Contrast, str, dict[str, Any]]]) -> Iterator[Chart]:
+def _forest(name: str, title: str, tests: list[tuple[ComparedPair, str, dict[str, Any]]]) -> Iterator[Chart]:
     repeats = Counter((label, test["metric"]) for _, label, test in tests)
     marks = [
         {
@@ -114,19 +115,19 @@ def _forest(name: str, title: str, tests: list[tuple[Contrast, str, dict[str, An
         if np.isfinite(test["difference"])
     ]
     if marks:
-        legend = [("survives correction", COLOURS[0], CIRCLE, False), ("no claim", COLOURS[0], CIRCLE, True)]
+        legend = {"survives correction": look(0), "no claim": look(0, hollow=True)}
         caption = (
             "Mean differences with 95% confidence intervals, which are not corrected. Beside each stands its p after "
             "Benjamini–Hochberg correction, or a dash for a secondary test."
         )
         table, axis = pd.DataFrame(marks), "Difference, first minus second, and corrected p"
         if not any(test["family"] for _, _, test in tests):
-            table, axis, legend = table.drop(columns="note"), "Difference, first minus second", []
+            table, axis, legend = table.drop(columns="note"), "Difference, first minus second", {}
             caption = "Mean differences with 95% confidence intervals. These tests are secondary, and uncorrected."
-        yield Chart(name, title, caption, False, drawn("forest", table, Axes(axis, line=0), legend))
+        yield Chart(name, title, caption, False, "forest", table, Options(axis, line=0), legend)
 
 
-def _paired(evaluator: str, contrasts: list[Contrast], several: bool) -> Iterator[Chart]:
+def _paired(evaluator: str, contrasts: list[ComparedPair], several: bool) -> Iterator[Chart]:
     panels: dict[str, pd.DataFrame] = {}
     for contrast in ([contrast for contrast in contrasts if contrast.in_family] or contrasts)[:MOST_PAIRS]:
         assert contrast.arm is not None
@@ -141,11 +142,12 @@ def _paired(evaluator: str, contrasts: list[Contrast], several: bool) -> Iterato
     if panels:
         caption = "A line per subject, blue where it rises and orange where it falls. The black line joins the means."
         caption += selection(len(panels), len(contrasts), "comparisons", "scores.csv")
-        drawing = drawn("paired", pd.concat(panels, names=["panel"]).reset_index(0), Axes("AUC", line=0.5))
-        yield Chart(f"{evaluator}-paired", titled("each subject's AUC", evaluator), caption, False, drawing)
+        table = pd.concat(panels, names=["panel"]).reset_index(0)
+        title = titled("each subject's AUC", evaluator)
+        yield Chart(f"{evaluator}-paired", title, caption, False, "paired", table, Options("AUC", line=0.5))
 
 
-def subject_table(name: str, shown: Sequence[Scored], total: int) -> Table:
+def subject_table(name: str, shown: Sequence[ArmScores], total: int) -> Table:
     table = pd.concat([arm.subjects["auc"].rename(f"AUC, {arm.name}") for arm in shown], axis=1).reset_index()
     caption = "Averaged over seeds. A subject with one class has no score."
     caption += selection(len(shown), total, "arms", "scores.csv")
@@ -153,7 +155,7 @@ def subject_table(name: str, shown: Sequence[Scored], total: int) -> Table:
     return Table(f"{name}-subjects", title, caption, True, table)
 
 
-def transfer_matrix(evaluator: str, arms: Sequence[Scored]) -> Iterator[Chart]:
+def transfer_matrix(evaluator: str, arms: Sequence[ArmScores]) -> Iterator[Chart]:
     """Mean AUC by what a model learnt from and whom it scored, with a panel per model."""
     arms = [arm for arm in arms if arm.count]
     if all(arm.about["source"] == "none" for arm in arms):
@@ -170,17 +172,15 @@ def transfer_matrix(evaluator: str, arms: Sequence[Scored]) -> Iterator[Chart]:
         }
         for arm, row, panel in zip(arms, rows, panels, strict=True)
     ]
-    axes = Axes("Mean AUC", row_axis="Source", column_axis="Target", limits=(0.5, 1))
+    options = Options("Mean AUC", row_axis="Source", column_axis="Target", limits=(0.5, 1))
     caption = "Mean AUC over the target's held-out subjects, by the source and the aligner. Chance is 0.5."
-    yield Chart(
-        f"{evaluator}-matrix", titled("transfer matrix", evaluator), caption, False, drawn("matrix", marks, axes)
-    )
+    yield Chart(f"{evaluator}-matrix", titled("transfer matrix", evaluator), caption, False, "matrix", marks, options)
 
 
-def _training(arm: Scored) -> str:
+def _training(arm: ArmScores) -> str:
     source = "target only" if arm.about["source"] == "none" else arm.about["source"]
     return ", ".join(part for part in (source, arm.about["aligner"], *arm.warnings) if part != "none")
 
 
-def _varying(arms: Sequence[Scored], keys: Sequence[str]) -> list[str]:
+def _varying(arms: Sequence[ArmScores], keys: Sequence[str]) -> list[str]:
     return [keys[0], *(key for key in keys[1:] if len({arm.about[key] for arm in arms}) > 1)]

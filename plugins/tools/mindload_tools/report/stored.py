@@ -23,7 +23,7 @@ _TEST_TEXTS = ("dataset", "labels", "question", "test")
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class ArmScores:
     """An arm's scores."""
 
     evaluator: str
@@ -61,11 +61,11 @@ class Scored:
 
 
 @dataclass(frozen=True, eq=False)
-class Contrast:
+class ComparedPair:
     """Two things that were compared, with a test per metric."""
 
-    arm: Scored | None
-    reference: Scored | None
+    arm: ArmScores | None
+    reference: ArmScores | None
     where: str
     tests: dict[str, dict[str, Any]]  # rows of comparisons.csv, by metric
 
@@ -90,7 +90,7 @@ class Contrast:
     def in_family(self) -> bool:
         return any(test["family"] for test in self.tests.values())
 
-    def doubted(self, test: dict[str, Any]) -> Scored | None:
+    def doubted(self, test: dict[str, Any]) -> ArmScores | None:
         """The arm that this test puts ahead, if the sham does not vouch for it."""
         ahead = self.arm if test["difference"] > 0 else self.reference
         return ahead if ahead and ahead.doubt else None
@@ -100,7 +100,7 @@ def _warned(name: str, warnings: list[str]) -> str:
     return f"{name} ({', '.join(dict.fromkeys(warnings))})" if warnings else name
 
 
-class Stored:
+class StoredRun:
     """A results folder, by evaluator. It needs neither the data nor the plugins."""
 
     def __init__(self, results: Results) -> None:
@@ -112,10 +112,10 @@ class Stored:
         self.components: list[Described] = results.provenance["components"]
         self.figures: dict[str, dict[str, Any]] = results.provenance["figures"]
         self._several_schemes = "labels" in results.scores and results.scores["labels"].nunique() > 1
-        self.arms: dict[str, dict[str, Scored]] = {}
+        self.arms: dict[str, dict[str, ArmScores]] = {}
         for arm in self._scored(results.scores):
             self.arms.setdefault(arm.evaluator, {})[arm.arm] = arm
-        self.contrasts: dict[str, list[Contrast]] = {}
+        self.contrasts: dict[str, list[ComparedPair]] = {}
         for evaluator, contrast in self._contrasts(results.comparisons):
             self.contrasts.setdefault(evaluator, []).append(contrast)
 
@@ -145,7 +145,7 @@ class Stored:
     def where(self, dataset: str, labels: str) -> str:
         return f"{dataset} ({labels})" if dataset and labels and self._several_schemes else dataset
 
-    def _scored(self, scores: pd.DataFrame) -> Iterator[Scored]:
+    def _scored(self, scores: pd.DataFrame) -> Iterator[ArmScores]:
         if scores.empty:
             return
         metrics = [name for name in (*METRICS, "sham_auc") if name in scores]
@@ -167,9 +167,9 @@ class Stored:
             key = first["evaluator"], first["arm"]
             where, own = self.where(first["dataset"], first["labels"]), flat.iloc[rows[key]]
             confounded = any(all(found[name] == first[name] for name in _DATA) for found in confounds)
-            yield Scored(*key, first, where, own, summaries[key], scored[key], first["model"] in random, confounded)
+            yield ArmScores(*key, first, where, own, summaries[key], scored[key], first["model"] in random, confounded)
 
-    def _contrasts(self, comparisons: pd.DataFrame) -> Iterator[tuple[str, Contrast]]:
+    def _contrasts(self, comparisons: pd.DataFrame) -> Iterator[tuple[str, ComparedPair]]:
         texts = {name: _texts(comparisons, name) for name in ("evaluator", "arm", "reference", *_TEST_TEXTS)}
         family = comparisons["family"].astype(str).str.lower() != "false" if "family" in comparisons else True
         found: dict[tuple[str, ...], dict[str, dict[str, Any]]] = {}
@@ -178,7 +178,7 @@ class Stored:
         for (evaluator, name, against, dataset, labels, *_), tests in found.items():
             arm, reference = (self.arms.get(evaluator, {}).get(key) for key in (name, against))
             shared = arm.where if arm and reference and arm.where == reference.where else ""
-            yield evaluator, Contrast(arm, reference, shared or self.where(dataset, labels), tests)
+            yield evaluator, ComparedPair(arm, reference, shared or self.where(dataset, labels), tests)
 
 
 def walk(components: Iterable[Described]) -> Iterator[Described]:
@@ -187,8 +187,8 @@ def walk(components: Iterable[Described]) -> Iterator[Described]:
         yield from walk(component["parts"])
 
 
-def by_data(arms: Iterable[Scored]) -> dict[str, list[Scored]]:
-    groups: dict[str, list[Scored]] = {}
+def by_data(arms: Iterable[ArmScores]) -> dict[str, list[ArmScores]]:
+    groups: dict[str, list[ArmScores]] = {}
     for arm in arms:
         groups.setdefault(arm.where, []).append(arm)
     return groups

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 
 from mindload.lazy import np, pd
 
@@ -87,7 +88,7 @@ def listed(items: Iterable[str], last: str = "and") -> str:
 
 
 def by_load(classes: Iterable[str]) -> list[str]:
-    """Stored columns stand in their order of first use, which the usual names of classes can improve on."""
+    """StoredRun columns stand in their order of first use, which the usual names of classes can improve on."""
     names = list(classes)
     return sorted(names, key=_LEVELS.index) if set(names) <= set(_LEVELS) else names
 
@@ -99,3 +100,9 @@ def counted(count: float, noun: str) -> str:
 def slug(text: str) -> str:
     """A name that is safe for a file, a link and a LaTeX label."""
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:80].strip("-") or "item"
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    """The name, with a number if it is taken."""
+    names = itertools.chain([name], (f"{name}-{count}" for count in itertools.count(2)))
+    return next(candidate for candidate in names if candidate not in taken)

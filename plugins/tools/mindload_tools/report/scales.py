@@ -1,0 +1,63 @@
+"""The range and the ticks of an axis, known before it is drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator
+
+from .lettering import LINE, width_of
+from .wording import number
+
+
+class Scale(NamedTuple):
+    low: float
+    high: float
+    log: bool = False
+
+    @staticmethod
+    def around(values: Iterable[Any], log: bool = False, margin: float = 0.05) -> Scale:
+        """One that holds all finite numbers among these numbers and arrays."""
+        numbers = np.concatenate([np.asarray(value, float).ravel() for value in values])
+        numbers = numbers[np.isfinite(numbers)]
+        if log:
+            powers = Scale.around([np.log10(numbers)], margin=margin)
+            return Scale(10**powers.low, 10**powers.high, log=True)
+        low, high = float(numbers.min()), float(numbers.max())
+        pad = (high - low) * margin if high - low > 1e-9 * abs(high) else abs(high) / 10 or 0.1
+        return Scale(low - pad, high + pad)
+
+    def ticks(self, length: float, stacked: bool = False) -> dict[float, str]:
+        """Round values with labels that fit side by side, or one above another, on an axis of `length` points."""
+        for most in range(10, 0, -1):
+            values = self._round_values(most)
+            decimals = max((len(f"{value:.12f}".rstrip("0").partition(".")[2]) for value in values), default=0)
+            labels = [f"{value:g}" if self.log else number(value, decimals) for value in values]
+            places = np.log10([self.low, *values, self.high]) if self.log else np.array([self.low, *values, self.high])
+            gaps = np.diff(places[1:-1]) * length / np.ptp(places)
+            if (gaps >= (2 * LINE if stacked else width_of(labels) + 9)).all():
+                break
+        return dict(zip(values, labels, strict=True))
+
+    def _round_values(self, most: int) -> list[float]:
+        if self.log:
+            factors = (1, 2, 5) if 3 * np.log10(self.high / self.low) < most else (1,)
+            values = LogLocator(subs=factors, numticks=most + 1).tick_values(self.low, self.high)
+        else:
+            values = MaxNLocator(most, steps=[1, 2, 5, 10], min_n_ticks=1).tick_values(self.low, self.high)
+        slack = 0 if self.log else 1e-9 * (self.high - self.low)
+        return [float(f"{value:.12g}") for value in values if self.low - slack <= value <= self.high + slack]
+
+    def as_x_axis(self, axes: Axes, length: float) -> None:
+        """Its labels take `LINE + 5` points under the axes."""
+        ticks = self.ticks(length)
+        if self.log:
+            axes.set_xscale("log")
+            axes.minorticks_off()
+        axes.set_xlim(self.low, self.high)
+        axes.set_xticks(list(ticks), list(ticks.values()))
+        axes.xaxis.set_visible(True)
+        axes.spines["bottom"].set_visible(True)
