@@ -15,7 +15,7 @@ import numpy as np
 
 import mindload
 from mindload_tools.report.findings import contrast_findings, score_findings
-from mindload_tools.report.stored import Stored
+from mindload_tools.report.stored import StoredRun
 
 SECONDS = 60
 
@@ -45,7 +45,7 @@ def null_table(subjects: list[str], people: int, seed: int, folder: Path) -> Pat
 
 def claims(results: mindload.Results) -> list[str]:
     """What the report would claim, and every test that survives correction, also those that it does not word."""
-    stored = Stored(results)
+    stored = StoredRun(results)
     findings = [
         *score_findings(list(stored.arms["loso"].values())),
         *contrast_findings(stored.contrasts.get("loso", [])),

@@ -31,8 +31,10 @@ def arm(name, strength=1.0, subjects=16, seeds=1, classes=CLASSES, epochs=40, ev
     return subject_scores(predictions, classes).assign(**keys, **defaults | about), predictions
 
 
-def component(kind, name, label=None, parts=(), **settings):
-    about = {"summary": "Made up.", "citation": "", "settings": settings, "parts": list(parts)}
+def component(kind, name, label=None, parts=(), caveat="", **settings):
+    parts = [part | {"setting": part["kind"]} for part in parts]
+    about = {"summary": "Made up.", "citation": "", "settings": settings, "parts": parts}
+    about |= {"phrase": "", "phrase_values": {}, "caveat": caveat}
     return {"kind": kind, "name": name, "label": label or name, **about}
 
 

@@ -3,16 +3,19 @@ import html
 import re
 import shutil
 import subprocess
+import warnings
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imread
 from scipy import stats
 
 from isolation import own_network
 from made_up_results import arm, component, measured_in_browser, stored
-from mindload import Figure, Results
+from mindload import Figure, MindloadError, Results
 from mindload_tools.report import write_report
 
 ODD = ["<b>x</b>", "=1+1", "50%_of {a} & #b $c$ ~^\\", "[first]", "*star", "Zoë--λ"]
@@ -85,11 +88,36 @@ def test_rebuilding_gives_the_same_files_and_changes_no_result(real, cli, tmp_pa
     assert files_of(tmp_path / "elsewhere").items() < before.items()
 
 
+@pytest.mark.parametrize(("format", "start"), [("pdf", b"%PDF"), ("png", b"\x89PNG"), ("svg", b"<svg")])
+def test_each_format_gives_the_same_bytes_whatever_the_users_settings(cli, tmp_path, monkeypatch, format, start):
+    folder = stored(tmp_path / "results", [arm("a")])
+    assert cli("report", folder, "--format", format, "--out", "first").exit_code == 0
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1")  # another day
+    with matplotlib.rc_context({"font.size": 20, "text.usetex": True, "savefig.bbox": "tight", "axes.grid": True}):
+        settings = dict(matplotlib.rcParams)
+        write_report(folder, tmp_path / "second", format=format)
+        assert dict(matplotlib.rcParams) == settings
+    assert files_of(tmp_path / "first") == files_of(tmp_path / "second")
+    assert {file.suffix for file in (tmp_path / "first/figures").iterdir()} == {f".{format}"}
+    assert (tmp_path / f"first/figures/loso-scores.{format}").read_bytes().startswith(start)
+
+
+def test_another_format_only_adds_files(tmp_path):
+    write_report(folder := stored(tmp_path / "results", [arm("a")]))
+    before = files_of(folder)
+    write_report(folder, format="png")
+    assert before.items() < files_of(folder).items()
+    assert imread(folder / "figures/loso-scores.png").shape[1] == pytest.approx(180 / 25.4 * 300, abs=1)
+    with pytest.raises(MindloadError, match="svg, pdf, png"):
+        write_report(folder, format="jpeg")
+
+
 def test_it_needs_neither_the_plugins_nor_the_data(real, tmp_path):
     gone = shutil.copytree(real, tmp_path / "gone")
     for name in ("provenance.json", "experiment.toml"):
         (gone / name).write_text((gone / name).read_text().replace('"logistic"', '"uninstalled"'))
-    assert "logistic regression with a ridge penalty" in text_of(write_report(gone))
+    assert "classified by logistic regression (standardised" in text_of(write_report(gone))
+    assert (gone / "methods.txt").read_bytes() == (real / "methods.txt").read_bytes()
 
 
 def test_simulated_data_is_labelled_in_every_file(real):
@@ -100,7 +128,7 @@ def test_simulated_data_is_labelled_in_every_file(real):
 
 
 def test_random_weights_are_labelled_under_any_name(tmp_path):
-    model = component("specialist", "custom", "probe", [component("view", "cbramod-random")])
+    model = component("specialist", "custom", "probe", [component("view", "any-name", caveat="random weights")])
     report = write_report(stored(tmp_path / "results", [arm("a"), arm("probe", 3)], components=[model]))
     assert "probe (random weights) showed higher AUC" in text_of(report)
     assert "Random weights (probe)" in (report.parent / "figures/loso-paired.svg").read_text("utf-8")
@@ -110,7 +138,15 @@ def test_random_weights_are_labelled_under_any_name(tmp_path):
 def test_the_page_refers_to_nothing_outside_itself(awkward):
     page = (awkward / "report.html").read_text("utf-8")
     assert {link[0] for link in re.findall(r'(?:href|src)="([^"]+)"', page.replace('href="data:,"', ""))} == {"#"}
-    assert not re.search(r"url\(|@import|<script|<image|<img", page)
+    assert not re.search(r"url\((?!#)|@import|<script|<image|<img", page)
+
+
+def test_figures_on_one_page_share_no_id_and_no_style(awkward):
+    page = (awkward / "report.html").read_text("utf-8")
+    ids = re.findall(r' id="([^"]+)"', page)
+    assert len(ids) == len(set(ids))
+    assert set(re.findall(r'(?:url\(|href=")#([\w-]+)', page)) <= set(ids)
+    assert page.count("<style") == 1
 
 
 def test_odd_names_stay_text(awkward):
@@ -122,6 +158,8 @@ def test_odd_names_stay_text(awkward):
     ).read_text("utf-8")
     for file in (awkward / "figures").iterdir():
         assert not [node for node in ElementTree.parse(file).iter() if node.tag.endswith("}b")]
+    labels = {node.text for node in ElementTree.parse(awkward / "figures/loso-scores.svg").iterfind(".//{*}text")}
+    assert {*ODD, "被试者一号"} <= {label.removeprefix("mine (binary): ") for label in labels}
     cells = {
         cell
         for file in awkward.glob("tables/*.csv")
@@ -147,6 +185,20 @@ def test_no_label_overlaps_another_or_is_cut_off(awkward, tmp_path):
     found = measured_in_browser(awkward / "report.html", tmp_path)
     assert found["labels"] > 500
     assert found["faults"] == []
+
+
+def test_no_label_overlaps_or_is_cut_off_in_matplotlibs_own_font(awkward):
+    for name, figure in Results.load(awkward).plot().items():
+        with warnings.catch_warnings(action="ignore"):  # of letters that no installed font has
+            figure.set_dpi(300)
+            figure.draw_without_rendering()
+            texts = [*figure.texts, *(text for legend in figure.legends for text in legend.get_texts())]
+            axes = [axis for own in figure.axes for axis in (own.xaxis, own.yaxis) if axis.get_visible()]
+            texts += [text for axis in axes for text in axis.get_ticklabels()]
+            boxes = [text.get_window_extent() for text in texts]
+        for text, box in zip(texts, boxes, strict=True):
+            assert figure.bbox.count_contains(box.corners()) == 4, (name, text)
+            assert box.count_overlaps(boxes) == 1, (name, text)
 
 
 def test_a_faulty_figure_costs_only_itself(tmp_path):
@@ -205,7 +257,8 @@ def test_too_few_subjects_and_undefined_scores(tmp_path, subjects):
 def test_excluded_recordings_are_counted_once_and_named(tmp_path):
     qc = pd.DataFrame({"recording": ["r1", "r2"], "status": ["kept", "excluded"], "reason": ["", "too noisy"]})
     qc = qc.assign(dataset="mine", preprocess="paper", subject="s", conditions="rest", epochs=10, epochs_kept=[9, 2])
-    qc = pd.concat([qc.assign(labels=name, rejected=["1 flat", "3 flat; 5 over 200 µV"]) for name in ("a", "b")])
+    qc = qc.assign(**{"rejected_flat": [1, 3], "rejected_over 200 µV": [np.nan, 5]})
+    qc = pd.concat([qc.assign(labels=name) for name in ("a", "b")])
     report = write_report(stored(tmp_path / "results", [arm("a")], qc=qc))
     totals = pd.read_csv(report.parent / "tables/data-quality.csv").iloc[0]
     assert list(totals[["recordings", "excluded", "epochs", "epochs_used"]]) == [2, 1, 20, 9]

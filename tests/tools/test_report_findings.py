@@ -7,17 +7,17 @@ from hypothesis import strategies as st
 from made_up_results import arm, stored
 from mindload import Results
 from mindload_tools.report.findings import contrast_findings, overview, score_findings, sham_findings
-from mindload_tools.report.stored import Contrast, Stored
+from mindload_tools.report.stored import ComparedPair, StoredRun
 
 
 def loaded(folder, arms, tests=None):
-    return Stored(Results.load(stored(folder / "results", arms, tests)))
+    return StoredRun(Results.load(stored(folder / "results", arms, tests)))
 
 
 def worded(**numbers):
     test = {"arm": "new", "reference": "old", "metric": "auc", "question": "", "family": True, "n": 20}
     test |= {"difference": 0.1, "ci_low": 0.05, "ci_high": 0.15, "p": 0.001, "p_bh": 0.01, "p_holm": 0.02}
-    return list(contrast_findings([Contrast(None, None, "mine", {"auc": test | numbers})]))
+    return list(contrast_findings([ComparedPair(None, None, "mine", {"auc": test | numbers})]))
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,36 @@
 import re
+import shutil
+from pathlib import Path
 
+import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from mindload import Experiment, Registry, Results
+from mindload import Classifier, Experiment, Registry, Results
+from mindload.engine.provenance import described
 from mindload_preprocessing import montage
-from mindload_tools.report import phrases
+from mindload_preprocessing.epoching import AUTOMATIC_LIMITS
+from mindload_tools.report import phrases, write_report
 from mindload_tools.report.methods import Methods
-from mindload_tools.report.stored import Stored
+from mindload_tools.report.stored import StoredRun
+
+TESTS = Path(__file__).parents[1]
+PHRASED = [component for component in Registry.installed().classes() if component.phrase]
+EXAMPLES = {  # for those with required settings
+    "custom": {"view": "psd"},
+    "sklearn": {"estimator": "sklearn.naive_bayes.GaussianNB"},
+    "function": {"title": "mine", "function": abs},
+    "joined": {"views": ["psd", "tangent"]},
+}
 
 
 def test_methods_follow_the_settings_and_cite_in_order(run, tmp_path):
     changes = {"bandpass.high": 30, "paper.skip": ["ica"], "psd.bands": [[4, 8], [8, 13]], "psd.relative": False}
     models = {"mine": {"use": "spectral", "classifier": "lda"}, "csp": {}}
     text = Methods(
-        Stored(Results.load(run(tmp_path / "results", preprocess="paper", models=models, set=changes).folder))
+        StoredRun(Results.load(run(tmp_path / "results", preprocess="paper", models=models, set=changes).folder))
     ).text()
     for words in ("0.5–30 Hz", "absolute band power", "4–8 and 8–13 Hz", "5 recordings of 5 subjects", "not real EEG"):
         assert words in text
@@ -25,11 +42,15 @@ def test_methods_follow_the_settings_and_cite_in_order(run, tmp_path):
     assert "Perrin et al. 1989" in references
 
 
-@pytest.mark.parametrize(("kind", "name"), phrases.PHRASES)
-def test_each_phrase_fits_its_component(kind, name):
-    settings = Registry.installed().get(kind, name)().model_dump()
-    described = {"kind": kind, "name": name, "citation": "", "summary": "Summary.", "settings": settings, "parts": []}
-    assert not phrases.phrase(described, str, (), {}).startswith("summary")
+@pytest.mark.parametrize("component", PHRASED, ids=lambda component: component.name)
+def test_each_phrase_fits_its_component(component):
+    if any(field.is_required() for field in component.model_fields.values()):
+        component = component.model_validate(EXAMPLES[component.name])
+    else:
+        component = component()
+    words = phrases.phrase(described(component, ()) | {"summary": "Summary."}, str, {})
+    assert not words.startswith("summary")
+    assert "{" not in words
 
 
 @pytest.mark.parametrize(
@@ -37,8 +58,44 @@ def test_each_phrase_fits_its_component(kind, name):
 )
 def test_auto_is_told_as_what_it_meant(caps, words):
     reject = Experiment(preprocess="paper").preprocess[0].reject
-    described = {"kind": "preprocessor", "name": "reject", "citation": "", "settings": dict(reject), "parts": []}
-    assert words in phrases.phrase(described, str, caps, {})
+    assert words in phrases.phrase(described(reject, caps), str, {})
     stated = set(map(int, re.findall(r"\d+", type(reject).model_fields["limit"].description)))
-    assert stated == {*phrases.AUTOMATIC_LIMITS, montage.FEW, montage.DENSE}
-    assert (phrases.FEW, phrases.DENSE) == (montage.FEW, montage.DENSE)
+    assert stated == {*AUTOMATIC_LIMITS, montage.FEW, montage.DENSE}
+
+
+def test_tuned_settings_are_told_by_their_candidates_and_not_by_their_defaults(run):
+    tune = {"classifier.c": [0.1, 10], "view.bands": [[[4, 8]], [[4, 8], [8, 13]]]}
+    text = Methods(StoredRun(run(models={"mine": {"view": "psd", "classifier": "logistic", "tune": tune}}))).text()
+    assert "the classifier's C from 0.1 and 10; the view's bands from (4–8) and (4–8 and 8–13)." in text
+    assert "C = [tuned]" in text
+    assert "[tuned] Hz" in text
+    assert "tune =" not in text
+
+
+def test_an_estimators_brackets_survive_its_second_mention():
+    estimator = make_pipeline(StandardScaler(), LogisticRegression(C=3, random_state=1))
+    classifier = described(Classifier.model_validate(estimator).updated({"standardise": True}), ())
+    told = {}
+    name = " ".join(repr(estimator).split())
+    assert phrases.phrase(classifier, str, told) == f"{name} (standardised features)"
+    assert phrases.phrase(classifier, str, told) == f"{name} (as above)"
+
+
+def test_results_of_format_1_give_the_report_that_their_release_gave(tmp_path):
+    folder = shutil.copytree(TESTS / "core/data/format-1", tmp_path / "results")
+    qc = pd.read_csv(folder / "qc.csv")
+    qc.assign(rejected=["1 flat", "", "", "3 flat; 15 over 200 µV"]).to_csv(folder / "qc.csv", index=False)
+    page = write_report(folder).read_text("utf-8")
+    # That release wrote this file from the same results.
+    assert (folder / "methods.txt").read_text("utf-8") == (TESTS / "tools/data/format-1-methods.txt").read_text("utf-8")
+    rejected = pd.read_csv(folder / "tables/data-rejected.csv")
+    assert dict(zip(rejected["reason"], rejected["epochs"], strict=True)) == {"flat": 4, "over 200 µV": 15}
+    assert page.count("<svg") == len(list((folder / "figures").iterdir())) == 6
+    assert "Simulated data" in page
+
+
+def test_format_1_marked_random_weights_by_a_name(tmp_path):
+    folder = shutil.copytree(TESTS / "core/data/format-1", tmp_path / "results")
+    file = folder / "provenance.json"
+    file.write_text(file.read_text("utf-8").replace('"name": "tangent"', '"name": "theirs-random"'), "utf-8")
+    assert "Random weights (stack and riemann)" in StoredRun(Results.load(folder)).caveat()

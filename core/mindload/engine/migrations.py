@@ -35,6 +35,8 @@ def _with_words(component: dict[str, Any], qc: pd.DataFrame, recipe: str = "") -
         caps = qc.loc[qc["preprocess"] == recipe, "channels"].dropna() if "channels" in qc else ()
         words = own_words(installed.model_construct(**component["settings"]), set(map(int, caps)))
         roles = _settings_by_kind(installed)
+    if component["name"].endswith("-random"):  # how format 1 marked them, whatever their plugin says now
+        words["caveat"] = "random weights"
     parts = [_with_words(part, qc, recipe) | {"setting": roles.get(part["kind"], "")} for part in component["parts"]]
     return component | words | {"parts": parts}
 

@@ -1,5 +1,8 @@
 """The report, decoders, and the commands beyond `run`."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import click
 
 from mindload import Results, hookimpl
@@ -31,3 +34,17 @@ def mindload_results_written(results: Results) -> None:
         raise  # a full disk: the folder would be incomplete, so it is not written at all
     except Exception as error:  # the results of a long run must be saved, whatever becomes of their report
         log.warning("The results have no report. %s: %s", type(error).__name__, error)
+
+
+@hookimpl
+def mindload_results_html(results: Results) -> str:
+    from .report.notebook import summary_html
+
+    return summary_html(results)
+
+
+@hookimpl
+def mindload_results_figures(results: Results) -> Mapping[str, Any]:
+    from .report.notebook import ReportFigures
+
+    return ReportFigures(results)

@@ -49,9 +49,7 @@ def write_report(
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write here instead of among the results.")
 @click.option("--overwrite", is_flag=True, help="Replace files that have the names of the report's.")
-@click.option(
-    "--format", type=click.Choice(FORMATS), default="svg", show_default=True, help="Of the figures."
-)
+@click.option("--format", type=click.Choice(FORMATS), default="svg", show_default=True, help="Of the figures.")
 def report(folder: Path, out: Path | None, overwrite: bool, format: str) -> None:
     """Rebuild the report, figures and tables of the results in DIR, without refitting."""
     page = write_report(folder.parent if folder.is_file() else folder, out, overwrite, format)

@@ -20,7 +20,7 @@ from .scales import Scale
 from .style import COLOURS, DIVERGING, DOTS, FAINT, GREY, INK, REFERENCE, SEQUENTIAL, SHAM, look
 from .wording import column_format
 
-LABEL_WIDTH = 180  # longer row labels wrap
+LABEL_WIDTH = 190  # longer row labels wrap
 GOLDEN = 0.618034  # steps of this spread dots evenly, and the same way each time
 
 
@@ -77,10 +77,9 @@ def _labelled_rows(
 
 def _intervals(axes: Axes, marks: pd.DataFrame, ys: Array, series: list[str], bar: float) -> None:
     if "points" in marks:
-        spread = [
-            y + LINE * (np.arange(len(own)) * GOLDEN % 1 - 0.5) for y, own in zip(ys, marks["points"], strict=True)
-        ]
-        axes.plot(np.concatenate(list(marks["points"])), np.concatenate(spread), alpha=0.55, zorder=1, **DOTS)
+        points = np.concatenate(list(marks["points"]))
+        jitter = LINE * (np.arange(len(points)) * GOLDEN % 1 - 0.5)
+        axes.plot(points, ys.repeat(marks["points"].map(len)) + jitter, alpha=0.55, zorder=1, **DOTS)
     values = marks["value"].to_numpy()
     numbers = np.array([series.index(name) for name in marks["series"]])
     colours = [look(number)["color"] for number in numbers]
@@ -125,9 +124,8 @@ def _plot_rows(
 
 def curve(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
     series = list(marks["series"].unique())
-    scale = Scale.around(
-        [marks["x"], options.limits if options.diagonal else ()], options.log_x and marks["x"].min() > 0
-    )
+    log = options.log_x and marks["x"].min() > 0
+    scale = Scale.around([marks["x"], options.limits if options.diagonal else ()], log)
     size = (81, 81, 84) if options.diagonal else (135, 128, 300)
     for row in _plot_rows(sheet, marks, options, *size):
         for axes, panel in row.items():

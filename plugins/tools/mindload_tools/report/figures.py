@@ -62,5 +62,5 @@ def _for_page(svg: str, title: str) -> str:
     label = html.escape(re.sub(r"[\x00-\x1f]", " ", title))
     svg = f'<svg role="img" aria-label="{label}" stroke-linejoin="round" ' + svg.partition("<svg ")[2]
     svg = re.sub(r"<style .*</style>", "", svg)
-    svg = re.sub(r'<g id="\w+"', "<g", svg)
+    svg = re.sub(r'<g id="[\w.]+"', "<g", svg)
     return re.sub(r'(<text style="[^"]*font-family: )[^;"]+', rf"\1{_SVG_FONTS}", svg)

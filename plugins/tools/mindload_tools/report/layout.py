@@ -74,9 +74,10 @@ class Sheet:
     def axes(self, left: float, top: float, width: float, height: float) -> Axes:
         """Bare axes, whose x and y axis are hidden until they get a scale."""
         axes = self.figure.add_axes((0, 0, 1, 1), autoscale_on=False, facecolor="none")
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_visible(False)
-            axis.set_label_coords(*(0.5, -0.2) if axis is axes.xaxis else (-0.2, 0.5))  # spares measuring its ticks
+        axes.xaxis.set_visible(False)
+        axes.yaxis.set_visible(False)
+        axes.xaxis.set_label_coords(0.5, -0.2)  # a fixed place spares measuring the ticks again
+        axes.yaxis.set_label_coords(-0.2, 0.5)
         self._places[axes] = Bbox.from_extents(left, top + height, left + width, top)
         return axes
 
@@ -86,8 +87,9 @@ class Sheet:
         # SVG keeps the alignment of single lines only, which matters where a viewer takes another font.
         for count, line in enumerate(lines):
             baseline = (count - (len(lines) - 1) / 2) * LINE + 0.35 * SIZE
+            place = (x + baseline, y) if turned else (x, y + baseline)
             if line:
-                self.figure.text(*(x + baseline, y) if turned else (x, y + baseline), line, **font)
+                self.figure.text(*place, line, **font)
 
     def paragraph(self, text: str, x: float, ha: str = "center", **font: Any) -> None:
         """Text at the bottom, as wide as the sheet allows."""
@@ -154,7 +156,7 @@ class Sheet:
         # Unlike `Figure.colorbar`, this stays a vector drawing and sets up its axis once.
         edges = np.linspace(scale.low, scale.high, steps + 1)
         middles = (edges[1:] + edges[:-1]) / 2
-        axes.pcolormesh(edges, [0, 1], [middles], cmap=colours.cmap, norm=colours.norm, edgecolor="face", linewidth=0.3)
+        axes.pcolormesh(edges, [0, 1], [middles], cmap=colours.cmap, norm=colours.norm, edgecolor="face", linewidth=0.8)
         axes.spines[:].set(visible=True, linewidth=0.4)
         scale.as_x_axis(axes, 180)
         self.bottom += LINE + 11

@@ -24,7 +24,7 @@ def width_of(lines: Iterable[str]) -> float:
 
 @cache
 def _letter_width(letter: str) -> float:
-    font = get_font(findfont(FontProperties([FAMILY])))
+    font = get_font(findfont(FontProperties(family=FAMILY)))
     if unicodedata.east_asian_width(letter) in "WF" or not font.get_char_index(ord(letter)):
         return 1.25 * SIZE  # some other font will draw it
     return SIZE * font.load_char(ord(letter), LoadFlags.NO_SCALE).horiAdvance / font.units_per_EM

@@ -9,7 +9,7 @@ from mindload.engine import shares_training
 from mindload.lazy import pd
 
 from . import latex
-from .phrases import phrase
+from .phrases import phrase, tuning
 from .quality import classes_of, recordings
 from .stored import Described, StoredRun, walk
 from .wording import capitalised, counted, listed
@@ -120,6 +120,12 @@ class Methods:
         for model in _distinct(part for part in walk(self._stored.of_kind("specialist"))):
             if model["kind"] == "specialist":
                 yield f"The model {model['label']} used {self._phrase(model)}."
+                choices = tuning(model)
+                if choices:
+                    yield (
+                        f"In each fold, {model['label']} took the settings with the best AUC in a cross-validation "
+                        f"over its training subjects alone: {choices}."
+                    )
         for aligner in _distinct(self._stored.of_kind("aligner")):
             yield f"The aligner {aligner['label']} served to {self._phrase(aligner)}."
 
@@ -172,15 +178,14 @@ class Methods:
                 "be above chance."
             )
         by_ranks = [test for test, corrected in zip(tests, by_t, strict=True) if not corrected]
-        if any(not test["test"] or "wilcoxon" in test["test"].lower() for test in by_ranks):
+        if any(not test["test"] for test in by_ranks):
             yield (
                 f"{'Other paired' if any(by_t) else 'Paired'} comparisons used "
                 f"the two-sided Wilcoxon signed-rank test{self._cite(_WILCOXON)}, with one "
                 "value per subject and Cohen's dz as the effect size."
             )
-        if others := sorted(
-            {test["test"] for test in tests if test["test"] and "wilcoxon" not in test["test"].lower()}
-        ):
+        others = sorted({test["test"] for test in tests if test["test"]})
+        if others:
             yield f"Where a table says so, the test was {listed(others, 'or')}."
         if family := [test for test in tests if test["p_bh"] >= 0]:
             yield (

@@ -113,7 +113,7 @@ def _page(stored: StoredRun, sections: list[dict[str, Any]], methods: Methods, p
     for skip in provenance["skipped"]:
         skipped.setdefault(skip["reason"], []).append(skip["name"] + f" ({skip['evaluator']})" * several)
     return template("page.html.j2").render(
-        datasets=list(dict.fromkeys(dataset["label"] for dataset in stored.of_kind("dataset"))),
+        datasets=stored.datasets,
         caveat=stored.caveat(),
         confounds=stored.results.confounds().values(),
         overview=findings.overview(stored),

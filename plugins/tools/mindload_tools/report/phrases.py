@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from string import Template
+from collections.abc import Callable, Collection
 from typing import Any
 
 from .stored import Described
 from .wording import listed
 
+TUNED = "[tuned]"
+AS_ABOVE = " (as above)"
+_FIELD = re.compile(r"\{(\w+)\}")
 _SETTINGS = {
     "c": "C",
     "standardise": "standardised features",
@@ -18,45 +20,90 @@ _SETTINGS = {
 }
 
 
-def phrase(component: Described, cite: Callable[[str], str], told: dict[str, str]) -> str:
+def phrase(component: Described, cite: Callable[[str], str], told: dict[str, str], tuned: Collection[str] = ()) -> str:
     """The component's own phrase, filled in. Any other setting that is set follows in brackets.
 
     `told` remembers the latest words for each view and classifier, so that their settings are not repeated.
+    `tuned` are the paths of those settings that a specialist above it chooses in each fold.
     """
-    template, own_values = component["phrase"], component["phrase_values"]
+    grid = _grid(component)
+    tuned = [*tuned, *grid]
+    settings = {key: value for key, value in component["settings"].items() if not (grid and key == "tune")}
+    settings |= {key: TUNED for key in settings if key in tuned}
+    own_values = {key: TUNED if words and key in tuned else words for key, words in component["phrase_values"].items()}
     parts: dict[str, list[str]] = {}
     for part in component["parts"] if component["kind"] != "evaluator" else ():
-        is_member = part["kind"] == "specialist"  # which gets a sentence of its own
-        parts.setdefault(part["setting"], []).append(part["label"] if is_member else phrase(part, cite, told))
-    values = {key: _value(value) for key, value in (component["settings"] | parts).items()} | own_values
-    try:
-        text = Template(re.sub(r"\{(\w+)\}", r"${\1}", template.replace("$", "$$"))).substitute(values)
-    except KeyError:  # the results are from a release in which it had other settings
-        text = template = ""
-    if not template:
-        summary = component["summary"].rstrip(".") or component["name"]
-        text = summary if re.match(r"\w+([A-Z]|'s)", summary) else summary[0].lower() + summary[1:]
-        text += f", using {listed(words for own in parts.values() for words in own)}" if parts else ""
+        parts.setdefault(part["setting"], []).append(_part(part, cite, told, tuned))
+    values = {key: _value(value) for key, value in (settings | parts).items()} | own_values
+
+    template = component["phrase"]
+    if not set(_FIELD.findall(template)) <= set(values):  # from a release in which it had other settings
+        template = ""
     said = [
         _setting(key, value)
-        for key, value in component["settings"].items()
-        if key not in own_values and f"{{{key}}}" not in template and _is_set(value, bool(template))
+        for key, value in settings.items()
+        if key not in own_values and key not in _FIELD.findall(template) and _is_set(value, bool(template))
     ]
-    text += f" ({', '.join(said)})" if said else ""
+    # Only the template's own brackets hold settings. Those within a value, as in an estimator's name, stay.
+    text = _filled(template, values) or _summary(component, parts)
+    brief = _filled(re.sub(r" \([^()]*\)", "", template), values) or text
+    if said:
+        text += f" ({', '.join(said)})"
     if component["kind"] in ("view", "classifier"):
-        if told.get(component["name"]) == text and "(" in text:
-            return re.sub(r" \([^()]*\)", "", text) + " (as above)"
+        if told.get(component["name"]) == text and text != brief:
+            return brief.replace(AS_ABOVE, "") + AS_ABOVE
         told[component["name"]] = text
     works = [work for work in component["citation"].split("; ") if "ICLabel" in text or "ICLabel" not in work]
     return text + cite("; ".join(works))
+
+
+def tuning(specialist: Described) -> str:
+    """The settings that it chooses in each fold, with their candidates; nothing if there are none."""
+    choices = []
+    for path, values in _grid(specialist).items():
+        *owners, key = path.split(".")
+        name = "".join(f"{owner}'s " for owner in owners if owner != "options") + _name(key)
+        candidates = [f"({_value(value)})" if isinstance(value, list | dict) else _value(value) for value in values]
+        choices.append(f"the {name} from {listed(candidates)}")
+    return "; ".join(choices)
+
+
+def _grid(component: Described) -> dict[str, list[Any]]:
+    grid = component["settings"].get("tune")
+    return grid if isinstance(grid, dict) and all(isinstance(values, list) for values in grid.values()) else {}
+
+
+def _part(part: Described, cite: Callable[[str], str], told: dict[str, str], tuned: Collection[str]) -> str:
+    if part["kind"] == "specialist":  # which gets a sentence of its own
+        return str(part["label"])
+    if part["setting"] in tuned:
+        return f"a tuned {part['kind']}"
+    paths = [path.partition(".") for path in tuned]
+    return phrase(part, cite, told, [rest for owner, _, rest in paths if owner in (part["setting"], part["label"])])
+
+
+def _filled(template: str, values: dict[str, str]) -> str:
+    return _FIELD.sub(lambda field: values[field[1]], template)
+
+
+def _summary(component: Described, parts: dict[str, list[str]]) -> str:
+    text: str = component["summary"].rstrip(".") or component["name"]
+    starts_with_a_name = re.match(r"\w+([A-Z]|'s)", text)
+    if not starts_with_a_name:
+        text = text[0].lower() + text[1:]
+    return f"{text}, using {listed(words for own in parts.values() for words in own)}" if parts else text
 
 
 def _is_set(value: Any, phrased: bool) -> bool:
     return bool(value) if phrased else value not in ("", [], {})
 
 
+def _name(key: str) -> str:
+    return _SETTINGS.get(key, key.replace("_", " "))
+
+
 def _setting(key: str, value: Any) -> str:
-    name = _SETTINGS.get(key, key.replace("_", " "))
+    name = _name(key)
     return name if value is True and key in _SETTINGS else f"{name} = {_value(value)}"
 
 

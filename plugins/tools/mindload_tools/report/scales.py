@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,24 +32,32 @@ class Scale(NamedTuple):
 
     def ticks(self, length: float, stacked: bool = False) -> dict[float, str]:
         """Round values with labels that fit side by side, or one above another, on an axis of `length` points."""
-        for most in range(10, 0, -1):
-            values = self._round_values(most)
-            decimals = max((len(f"{value:.12f}".rstrip("0").partition(".")[2]) for value in values), default=0)
+        place: Any = np.log10 if self.log else np.asarray
+        span = place(self.high) - place(self.low)
+        for values in self._candidates():
+            decimals = max(len(f"{value:.12f}".rstrip("0").partition(".")[2]) for value in values)
             labels = [f"{value:g}" if self.log else number(value, decimals) for value in values]
-            places = np.log10([self.low, *values, self.high]) if self.log else np.array([self.low, *values, self.high])
-            gaps = np.diff(places[1:-1]) * length / np.ptp(places)
-            if (gaps >= (2 * LINE if stacked else width_of(labels) + 9)).all():
+            gaps = np.diff(place(values)) * length / span
+            if (gaps >= (2 * LINE if stacked else width_of(labels) + 7)).all():
                 break
         return dict(zip(values, labels, strict=True))
 
-    def _round_values(self, most: int) -> list[float]:
-        if self.log:
-            factors = (1, 2, 5) if 3 * np.log10(self.high / self.low) < most else (1,)
-            values = LogLocator(subs=factors, numticks=most + 1).tick_values(self.low, self.high)
-        else:
-            values = MaxNLocator(most, steps=[1, 2, 5, 10], min_n_ticks=1).tick_values(self.low, self.high)
+    def _candidates(self) -> Iterator[list[float]]:
+        """Ever fewer round values. A single one would give no scale, so the outer two come before it."""
         slack = 0 if self.log else 1e-9 * (self.high - self.low)
-        return [float(f"{value:.12g}") for value in values if self.low - slack <= value <= self.high + slack]
+        values = [self.low, self.high]
+        for most in range(11, 1, -1):
+            if self.log:
+                factors = (1, 2, 5) if 3 * np.log10(self.high / self.low) < most else (1,)
+                found = LogLocator(subs=factors, numticks=most).tick_values(self.low, self.high)
+            else:
+                found = MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(self.low, self.high)
+            within = [float(f"{value:.12g}") for value in found if self.low - slack <= value <= self.high + slack]
+            if len(within) > 1:
+                values = within
+                yield values
+        yield [values[0], values[-1]]
+        yield [values[len(values) // 2]]
 
     def as_x_axis(self, axes: Axes, length: float) -> None:
         """Its labels take `LINE + 5` points under the axes."""

@@ -47,9 +47,9 @@ def flattened(positions: Array) -> Array:
 
 
 def _head(axes: Axes, places: Array, values: Array, colours: ScalarMappable, levels: Array) -> None:
-    is_map = len(np.unique(places, axis=0)) >= FEW
-    # MNE draws a head only around a map, so a few electrodes get a blank one.
-    mapped = (values, places) if is_map else (np.zeros(4), np.array([[0.5, 0], [0, 0.5], [-0.5, 0], [0, -0.5]]))
+    is_map = _spans_a_map(places)
+    # MNE draws a head only around a map, so the others get a blank one.
+    mapped = (values, places) if is_map else (np.zeros(3), np.eye(3, 2) / 2)
     image, _ = mne.viz.plot_topomap(*mapped, axes=axes, sphere=1.0, sensors=False, contours=0, show=False)
     if is_map:
         # Bands in place of MNE's bitmap stay sharp at any size. Interpolation must not exceed what was measured.
@@ -63,3 +63,9 @@ def _head(axes: Axes, places: Array, values: Array, colours: ScalarMappable, lev
         outline.set_linewidth(0.75)
     axes.scatter(*places.T, 2.7 if is_map else 81, colours.to_rgba(values), edgecolors=INK, linewidths=0.6, zorder=3)
     axes.set(xlim=(-REACH, REACH), ylim=(-REACH, REACH))
+
+
+def _spans_a_map(places: Array) -> bool:
+    """Whether there are enough electrodes, and not all on one line or ring, which MNE cannot triangulate."""
+    circle_terms = np.c_[np.ones(len(places)), places, (places**2).sum(axis=1)]
+    return len(np.unique(places, axis=0)) >= FEW and bool(np.linalg.matrix_rank(circle_terms, tol=1e-6) == 4)

@@ -30,8 +30,12 @@ def selection(shown: int, total: int, noun: str, file: str) -> str:
     return f" It shows {shown} of the {total} {noun}; {file} has them all." if shown < total else ""
 
 
-def score_exhibits(evaluator: str, arms: Sequence[ArmScores]) -> Iterator[Exhibit]:
-    shammed = any(arm.about["sham"] or np.isfinite(arm.means.get("sham_auc", np.nan)) for arm in arms)
+def _has_sham(arms: Sequence[ArmScores]) -> bool:
+    return any(arm.about["sham"] or np.isfinite(arm.means.get("sham_auc", np.nan)) for arm in arms)
+
+
+def score_table(evaluator: str, arms: Sequence[ArmScores]) -> Table:
+    shammed = _has_sham(arms)
     about = pd.DataFrame([arm.about for arm in arms])
     numbers = [name + end for name in (*METRICS, *["sham_auc"] * shammed) for end in ("", "_low", "_high")]
     table = about.assign(arm=[arm.name for arm in arms], subjects=[arm.count for arm in arms])
@@ -43,7 +47,12 @@ def score_exhibits(evaluator: str, arms: Sequence[ArmScores]) -> Iterator[Exhibi
     if shammed:
         caption += " The sham AUC is the score with the workload taken out of the labels, and should be near 0.5."
     title = titled(f"scores on {listed(dict.fromkeys(about['dataset']))}", evaluator)
-    yield Table(f"{evaluator}-scores", title, caption, False, table, shown)
+    return Table(f"{evaluator}-scores", title, caption, False, table, shown)
+
+
+def score_exhibits(evaluator: str, arms: Sequence[ArmScores]) -> Iterator[Exhibit]:
+    table = score_table(evaluator, arms)
+    yield table
     several = len(by_data(arms)) > 1
     marks = [
         {
@@ -62,11 +71,11 @@ def score_exhibits(evaluator: str, arms: Sequence[ArmScores]) -> Iterator[Exhibi
         if arm.count
     ]
     if marks:
-        legend = {"mean and 95% CI": look(0), "sham": SHAM} if shammed else {}
+        legend = {"mean and 95% CI": look(0), "sham": SHAM} if _has_sham(arms) else {}
         caption = "Each grey dot is a subject. The marker is their mean, with its 95% confidence interval."
         caption += " The dashed line is chance."
         options = Options("Score per subject", limits=(0.5, 1))
-        yield Chart(f"{evaluator}-scores", title, caption, True, "forest", marks, options, legend)
+        yield Chart(table.name, table.title, caption, True, "forest", marks, options, legend)
 
 
 def contrast_exhibits(evaluator: str, contrasts: Sequence[ComparedPair]) -> Iterator[Exhibit]:

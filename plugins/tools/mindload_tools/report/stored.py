@@ -123,6 +123,10 @@ class StoredRun:
         return [component for component in self.components if component["kind"] == kind]
 
     @property
+    def datasets(self) -> list[str]:
+        return list(dict.fromkeys(dataset["label"] for dataset in self.of_kind("dataset")))
+
+    @property
     def simulated(self) -> list[str]:
         return list(dict.fromkeys(part["label"] for part in self.of_kind("dataset") if part["caveat"] == "simulated"))
 
