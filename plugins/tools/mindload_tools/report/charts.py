@@ -8,16 +8,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Normalize
 
 from mindload import Array
 
 from .layout import Options, Panel, Sheet, middle_of
 from .lettering import LINE, width_of, wrapped
-from .scales import Scale
-from .style import COLOURS, DIVERGING, DOTS, FAINT, GREY, INK, REFERENCE, SEQUENTIAL, SHAM, look
+from .scales import Scale, Shading
+from .style import COLOURS, DOTS, FAINT, GREY, INK, REFERENCE, SHAM, look
 from .wording import column_format
 
 LABEL_WIDTH = 190  # longer row labels wrap
@@ -41,7 +39,7 @@ def forest(sheet: Sheet, marks: pd.DataFrame, options: Options, bars: bool = Fal
             scale.as_x_axis(axes, panel.width - notes)
             axes.xaxis.grid(True)
             line = panel.marks["line"].iloc[0] if "line" in marks else options.line
-            if pd.notna(line):
+            if line is not None and np.isfinite(line):
                 axes.axvline(line, **REFERENCE)
             ys = np.array([places[key] for key in zip(panel.marks["label"], panel.marks["series"], strict=True)])
             _intervals(axes, panel.marks, ys, series, step - 1.5 if bars else 0)
@@ -158,7 +156,7 @@ def paired(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
             change = values[:, 1] - values[:, 0] if len(labels) == 2 else np.zeros(len(values))
             colours = np.select([change > 0, change < 0], COLOURS[:2], GREY)
             axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.6, alpha=0.55), autolim=False)
-            axes.plot(np.nonzero(known)[1], values[known], **DOTS | {"markersize": 1.9})
+            axes.plot(np.nonzero(known)[1], values[known], **DOTS)
             complete = values[known.all(axis=1)]
             if len(complete):
                 axes.plot(xs, complete.mean(axis=0), color=INK, marker="o", linewidth=1.65)
@@ -167,7 +165,7 @@ def paired(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
 
 
 def matrix(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
-    scale, colours = colour_scale(marks["value"], options.line, options)
+    shading = Shading.of(marks["value"], options.line, options.limits)
     as_text = column_format(marks["value"])
     labels = {name: wrapped(name, LABEL_WIDTH) for name in marks["row"].unique()}
     label_width = max(map(width_of, labels.values())) + 7.5
@@ -186,10 +184,10 @@ def matrix(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
             columns = list(panel.marks["column"].unique())
             values = _grid(panel.marks, "row", rows, "column", columns)
             axes = sheet.axes(panel.left, top, panel.width, height)
-            axes.pcolormesh(values, cmap=colours.cmap, norm=colours.norm, edgecolor="white", linewidth=0.75)
+            cells = axes.pcolormesh(values, edgecolor="white", linewidth=0.75, **shading._asdict())
             axes.set(xlim=(0, len(columns)), ylim=(len(rows), 0))
             pitch = panel.width / len(columns)
-            is_dark = colours.to_rgba(values) @ [0.299, 0.587, 0.114, 0] < 0.53
+            is_dark = cells.to_rgba(values) @ [0.299, 0.587, 0.114, 0] < 0.53
             for down, across in np.argwhere(np.isfinite(values)):
                 text = [as_text(values[down, across])]
                 if width_of(text) < pitch - 1.5:
@@ -197,7 +195,7 @@ def matrix(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
                     sheet.text(panel.left + (across + 0.5) * pitch, top + (down + 0.5) * tall, text, color=ink)
             sheet.categories(columns, panel, top + height)
         sheet.paragraph(options.column_axis, middle_of(row))
-    sheet.colour_bar(colours, scale, options.axis, steps=60)
+    sheet.colour_bar(shading, options.axis, steps=60)
 
 
 def _grid(marks: pd.DataFrame, down: str, rows: list[str], across: str, columns: list[str]) -> Array:
@@ -205,10 +203,3 @@ def _grid(marks: pd.DataFrame, down: str, rows: list[str], across: str, columns:
     values = np.full((len(rows), len(columns)), np.nan)
     values[pd.Index(rows).get_indexer(marks[down]), pd.Index(columns).get_indexer(marks[across])] = marks["value"]
     return values
-
-
-def colour_scale(values: pd.Series, centre: float | None, options: Options) -> tuple[Scale, ScalarMappable]:
-    """Diverging about the centre, if there is one."""
-    mirrored = () if centre is None else 2 * centre - values
-    scale = Scale.around([values, mirrored, options.limits], margin=0)
-    return scale, ScalarMappable(Normalize(scale.low, scale.high), SEQUENTIAL if centre is None else DIVERGING)

@@ -14,13 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox, BboxTransformFrom
 
 from .lettering import BOLD, LINE, SIZE, width_of, words, wrapped
-from .scales import Scale
+from .scales import Scale, Shading
 
 WIDTH = 180 / 25.4 * 72  # a journal's 180 mm
 GAP = 13.5  # between panels
@@ -151,14 +150,14 @@ class Sheet:
         )
         self.bottom += math.ceil(len(labels) / columns) * (max(map(len, labels)) * LINE + 2.5)
 
-    def colour_bar(self, colours: ScalarMappable, scale: Scale, name: str, steps: int) -> None:
+    def colour_bar(self, shading: Shading, name: str, steps: int) -> None:
         axes = self.axes(WIDTH / 2 - 90, self.bottom, 180, 6)
         # Unlike `Figure.colorbar`, this stays a vector drawing and sets up its axis once.
-        edges = np.linspace(scale.low, scale.high, steps + 1)
+        edges = np.linspace(shading.vmin, shading.vmax, steps + 1)
         middles = (edges[1:] + edges[:-1]) / 2
-        axes.pcolormesh(edges, [0, 1], [middles], cmap=colours.cmap, norm=colours.norm, edgecolor="face", linewidth=0.8)
+        axes.pcolormesh(edges, [0, 1], [middles], edgecolor="face", linewidth=0.8, **shading._asdict())
         axes.spines[:].set(visible=True, linewidth=0.4)
-        scale.as_x_axis(axes, 180)
+        Scale(shading.vmin, shading.vmax).as_x_axis(axes, 180)
         self.bottom += LINE + 11
         self.paragraph(name, WIDTH / 2)
 

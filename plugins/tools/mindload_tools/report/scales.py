@@ -1,4 +1,4 @@
-"""The range and the ticks of an axis, known before it is drawn."""
+"""The range and the ticks of an axis or a colour bar, known before it is drawn."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import Colormap
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from .lettering import LINE, width_of
+from .style import DIVERGING, SEQUENTIAL
 from .wording import number
 
 
@@ -69,3 +71,18 @@ class Scale(NamedTuple):
         axes.set_xticks(list(ticks), list(ticks.values()))
         axes.xaxis.set_visible(True)
         axes.spines["bottom"].set_visible(True)
+
+
+class Shading(NamedTuple):
+    """A colour scale, by the names of Matplotlib's arguments."""
+
+    cmap: Colormap
+    vmin: float
+    vmax: float
+
+    @staticmethod
+    def of(values: Any, centre: float | None, limits: Iterable[float]) -> Shading:
+        """Diverging about the centre, if there is one."""
+        mirrored = () if centre is None else 2 * centre - values
+        scale = Scale.around([values, mirrored, limits], margin=0)
+        return Shading(SEQUENTIAL if centre is None else DIVERGING, scale.low, scale.high)

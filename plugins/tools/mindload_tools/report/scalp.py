@@ -5,14 +5,13 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 
 from mindload import Array
 from mindload.lazy import mne
 
-from .charts import colour_scale
 from .layout import Options, Sheet
 from .lettering import BOLD, LINE, wrapped
+from .scales import Shading
 from .style import INK
 
 FEW = 8  # with fewer electrodes a map would be mostly invention, so only they are coloured
@@ -21,8 +20,7 @@ REACH = 1.16  # of nose and ears, in radii of the head
 
 
 def scalp(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
-    scale, colours = colour_scale(marks["value"], options.line or 0, options)
-    levels = np.linspace(scale.low, scale.high, LEVELS + 1)
+    shading = Shading.of(marks["value"], options.line or 0, options.limits)
     places = flattened(marks[["x", "y", "z"]].to_numpy())
     names = {name: wrapped(name, 72 / BOLD) for name in marks["series"].unique()}
     left = 9 + max(map(len, names.values())) * LINE
@@ -33,9 +31,9 @@ def scalp(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
             sheet.text(beside, sheet.bottom + size / 2, names[series], turned=True, weight="bold")
             for panel in row:
                 axes = sheet.axes(panel.left - (size - panel.width) / 2, sheet.bottom, size, size)
-                _head(axes, panel.marks[["x", "y"]].to_numpy(), panel.marks["value"].to_numpy(), colours, levels)
+                _head(axes, panel.marks[["x", "y"]].to_numpy(), panel.marks["value"].to_numpy(), shading)
             sheet.bottom += size - 4
-    sheet.colour_bar(colours, scale, options.axis, LEVELS)
+    sheet.colour_bar(shading, options.axis, LEVELS)
 
 
 def flattened(positions: Array) -> Array:
@@ -46,7 +44,7 @@ def flattened(positions: Array) -> Array:
     return (distance / max(0.85, distance.max() / 0.92))[:, None] * np.c_[np.cos(angle), np.sin(angle)]
 
 
-def _head(axes: Axes, places: Array, values: Array, colours: ScalarMappable, levels: Array) -> None:
+def _head(axes: Axes, places: Array, values: Array, shading: Shading) -> None:
     is_map = _spans_a_map(places)
     # MNE draws a head only around a map, so the others get a blank one.
     mapped = (values, places) if is_map else (np.zeros(3), np.eye(3, 2) / 2)
@@ -54,14 +52,14 @@ def _head(axes: Axes, places: Array, values: Array, colours: ScalarMappable, lev
     if is_map:
         # Bands in place of MNE's bitmap stay sharp at any size. Interpolation must not exceed what was measured.
         surface = image.get_array().clip(values.min(), values.max())
-        bands = axes.contourf(
-            surface, levels, extent=image.get_extent(), cmap=colours.cmap, norm=colours.norm, extend="both"
-        )
+        levels = np.linspace(shading.vmin, shading.vmax, LEVELS + 1)
+        bands = axes.contourf(surface, levels, extent=image.get_extent(), extend="both", **shading._asdict())
         bands.set(clip_path=image.get_clip_path(), edgecolor="face", linewidth=0.3)
     image.remove()
     for outline in axes.lines:
         outline.set_linewidth(0.75)
-    axes.scatter(*places.T, 2.7 if is_map else 81, colours.to_rgba(values), edgecolors=INK, linewidths=0.6, zorder=3)
+    x, y = places.T
+    axes.scatter(x, y, 2.7 if is_map else 81, values, edgecolors=INK, linewidths=0.6, zorder=3, **shading._asdict())
     axes.set(xlim=(-REACH, REACH), ylim=(-REACH, REACH))
 
 

@@ -17,7 +17,7 @@ DIVERGING = LinearSegmentedColormap.from_list(
 )
 MARKERS = "os^Dvx"
 SHAM: dict[str, Any] = {"color": COLOURS[1], "marker": "x"}
-DOTS: dict[str, Any] = {"color": GREY, "marker": "o", "markersize": 2.2, "markeredgewidth": 0, "linestyle": ""}
+DOTS: dict[str, Any] = {"color": GREY, "marker": "o", "markersize": 2.1, "markeredgewidth": 0, "linestyle": ""}
 REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.75, "dashes": (4, 3), "zorder": 0.9}
 SETTINGS = {
     "font.family": FAMILY,
