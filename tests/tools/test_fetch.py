@@ -15,7 +15,7 @@ from mindload import Dataset
 from mindload_tools.fetch import transfer
 from public_data import write_cog_bci
 
-EEGMAT = "/files/eegmat/1.0.0"
+EEGMAT = "/eegmat/1.0.0"
 PART = 100_000
 
 

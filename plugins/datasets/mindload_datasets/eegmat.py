@@ -28,7 +28,8 @@ class Eegmat(PublicDataset):
     sites = tuple("Fp1 Fp2 F3 F4 F7 F8 T7 T8 C3 C4 P7 P8 P3 P4 O1 O2 Fz Cz Pz".split())
     expected = (36, 72)
     download = Download(
-        ("https://physionet.org/files/eegmat/1.0.0",),
+        # PhysioNet's bucket is far faster than its own site.
+        ("https://physionet-open.s3.amazonaws.com/eegmat/1.0.0", "https://physionet.org/files/eegmat/1.0.0"),
         "sha256sums",
         size=184_000_000,
         pattern=r"Subject(\d+)_[12]\.edf|subject-info\.csv",

@@ -11,11 +11,11 @@ from urllib.parse import urlsplit
 import click
 
 from mindload import MindloadError, Registry
-from mindload.errors import suggestion
+from mindload.errors import log, suggestion
 from mindload_datasets.downloads import Download, PublicDataset
 
 from .listings import chosen_files
-from .transfer import Client, Transfer, size_text
+from .transfer import Client, Transfer, UnreachableError, size_text
 
 ASK_ABOVE_BYTES = 1e9
 BY_HAND = """\
@@ -51,9 +51,7 @@ def fetch(
         return
     if folder.is_file():
         raise MindloadError(f"{folder} is a file. Name a folder, as in {name}=data/{name}.")
-    address = download.addresses[0]
-    client = Client(mirror.rstrip("/") + urlsplit(address).path if mirror else address)
-    transfer = Transfer(client, chosen_files(client, download, _numbers(subjects)), folder)
+    transfer = _transfer(download, mirror, _numbers(subjects), folder)
     click.echo(
         f"{name}: {len(transfer.files)} files, {size_text(transfer.size)}; "
         f"{size_text(transfer.remaining)} to download into {folder}"
@@ -77,6 +75,18 @@ def _declared(name: str, release: str | None) -> Download:
         remedy = suggestion(release, releases) if len(releases) > 1 else "It has only one: leave out --release."
         raise MindloadError(f"{name} has no release '{release}'. {remedy}")
     return releases[release] if release else downloads[name]
+
+
+def _transfer(download: Download, mirror: str | None, subjects: set[int] | None, folder: Path) -> Transfer:
+    """From the first address that answers."""
+    addresses = [mirror.rstrip("/") + urlsplit(url).path if mirror else url for url in download.addresses]
+    for client in map(Client, addresses[:-1]):
+        try:
+            return Transfer(client, chosen_files(client, download, subjects), folder)
+        except UnreachableError:
+            log.info("%s does not answer. Trying the dataset's next address.", client.address)
+    client = Client(addresses[-1])
+    return Transfer(client, chosen_files(client, download, subjects), folder)
 
 
 def _numbers(text: str | None) -> set[int] | None:

@@ -22,6 +22,10 @@ BACKOFF_SECONDS = 1.0
 RESUME = "What was downloaded is kept: run the same command again to resume."
 
 
+class UnreachableError(MindloadError):
+    """A server does not give what was asked of it."""
+
+
 def _matches(remote: RemoteFile, file: Path) -> bool:
     if remote.size and file.stat().st_size != remote.size:
         return False
@@ -60,9 +64,11 @@ class Client:
             answer = self._session.request(method, url, timeout=TIMEOUT_SECONDS, **options)
         except (OSError, ValueError) as error:
             cause = "the address is not valid" if isinstance(error, ValueError) else "there is no connection"
-            raise MindloadError(f"Cannot download {url}: {cause} ({_origin(error)}). {RESUME}") from None
+            raise UnreachableError(f"Cannot download {url}: {cause} ({_origin(error)}). {RESUME}") from None
         if not (answer.ok or optional):
-            raise MindloadError(f"Cannot download {url}: the answer is {answer.status_code} {answer.reason}. {RESUME}")
+            raise UnreachableError(
+                f"Cannot download {url}: the answer is {answer.status_code} {answer.reason}. {RESUME}"
+            )
         return answer
 
     def url_of(self, file: RemoteFile) -> str:
