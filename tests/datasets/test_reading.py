@@ -142,13 +142,14 @@ def test_an_edf_whose_recorder_was_not_stopped_is_read(tmp_path):
     assert read_raw(tmp_path / "rec.edf").n_times == SIGNAL.shape[1]
 
 
-def test_an_edf_with_pauses_is_refused_but_not_one_that_only_claims_them(tmp_path):
+def test_the_pauses_of_a_discontinuous_edf_become_gaps(tmp_path):
     file = write(tmp_path / "rec.edf", SIGNAL, markers=MARKERS)
     file.write_bytes(content := file.read_bytes().replace(b"EDF+C", b"EDF+D"))
     assert read_raw(file).n_times == SIGNAL.shape[1]
     file.write_bytes(content.replace(b"+9\x14\x14\x00\x00", b"+19\x14\x14\x00"))
-    with pytest.raises(MindloadError, match="discontinuous"):
-        read_raw(file)
+    raw = read_raw(file)
+    assert [tuple(note.values())[:3] for note in raw.annotations] == [*MARKERS, (9, 10, "BAD_gap")]
+    np.testing.assert_allclose(raw.get_data(start=19 * RATE) * 1e6, SIGNAL[:, 9 * RATE :], atol=0.01)
 
 
 def test_biosemi_triggers_lose_their_status_bits(tmp_path):

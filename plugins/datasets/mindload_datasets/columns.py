@@ -17,7 +17,10 @@ from .tables import MISSING
 BLOCK_ROWS = 100_000
 UNIX_SECONDS = 1.5e9  # the size of a Unix time in our decades
 _CLOCK = r"(?:(?P<hours>\d\d?):)?(?P<minutes>\d\d?):(?P<seconds>\d\d(?:[.,]\d+)?)"
-_TWO_COMMAS = "If commas are both its separator and its decimal mark, export it again with decimal points"
+_MORE_CELLS = (
+    "If a column has no name, add one to the header, such as Marker0 for markers. If commas are both its separator "
+    "and its decimal mark, export it again with decimal points"
+)
 
 
 def read_columns(
@@ -31,7 +34,7 @@ def read_columns(
     blocks = []
     for block in _blocks(file, separator, first_line, max(*widths, named or 0, *(column + 1 for column in wanted))):
         if named and (beyond := block.iloc[:, named:].notna().any(axis=1)).any():
-            raise MindloadError(f"line {beyond.idxmax()} has more cells than the header. {_TWO_COMMAS}")
+            raise MindloadError(f"line {beyond.idxmax()} has more cells than the header. {_MORE_CELLS}")
         blocks.append(block[list(wanted)].dropna(how="all"))
     return pd.concat(blocks)
 
@@ -58,7 +61,7 @@ def _blocks(file: Path, separator: str, first_line: int, width: int) -> Iterator
         except pd.errors.ParserError as error:
             if not (line := re.search(r"fields in line (\d+)", str(error))):
                 raise MindloadError("a quotation mark in it is never closed. Remove that") from None
-            raise MindloadError(f"line {int(line[1]) + first_line - 1} has too many cells. {_TWO_COMMAS}") from None
+            raise MindloadError(f"line {int(line[1]) + first_line - 1} has too many cells. {_MORE_CELLS}") from None
 
 
 def _refuse_torn_end(file: Path, separator: str, width: int) -> None:

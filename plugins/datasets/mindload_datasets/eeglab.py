@@ -7,11 +7,28 @@ from pathlib import Path, PureWindowsPath
 from mindload import MindloadError
 from mindload.lazy import mne, np
 
-from .stored import CUT_SHORT, REPLACE, marker_text
+from .epoched import stored_epochs
+from .stored import CUT_SHORT, REPLACE, Reading, Stored, marker_text, unreadable
+
+
+class _EpochsError(MindloadError):
+    """The file holds epochs."""
+
+
+def read_set(file: Path, reading: Reading) -> Stored:
+    try:
+        return Stored(read_eeglab(file), 1e-6)
+    except _EpochsError:
+        pass
+    # MNE goes by the header's name for the samples, which after renaming may be another recording's.
+    named, beside = _named_fdt(file), eeglab_files(file)[-1]
+    if named and named.exists() and not named.samefile(beside):
+        raise MindloadError(f"its samples could be {named.name} or {beside.name}. Move it away from the wrong one")
+    return stored_epochs(mne.read_epochs_eeglab(file), 1e-6)
 
 
 def read_eeglab(file: Path) -> mne.io.BaseRaw:
-    """In volts, with the events as annotations. The samples are read only when asked for."""
+    """A continuous recording in volts, with the events as annotations. The samples are read only when asked for."""
     from ._eeglab_raw import Hdf5Raw, samples_inside
 
     try:
@@ -21,7 +38,9 @@ def read_eeglab(file: Path) -> mne.io.BaseRaw:
     except MemoryError:
         raise
     except Exception as error:  # SciPy, zlib and HDF5 each have their own ways to fail
-        raise MindloadError(f"Cannot read {file}: {CUT_SHORT}, or is no EEGLAB file ({error}). {REPLACE}.") from None
+        if "number of trials" in str(error):
+            raise _EpochsError(f"{file} holds epochs. Use the file from before epoching.") from None
+        raise unreadable(file, error) from None
     if raw.filenames[0].suffix.lower() == ".fdt":
         fdt = eeglab_files(file)[-1]
         raw.filenames = [fdt]
@@ -38,15 +57,21 @@ def read_eeglab(file: Path) -> mne.io.BaseRaw:
 
 def eeglab_files(file: Path) -> tuple[Path, ...]:
     """The .set file and its .fdt, if any. One of the same name comes first, as renaming leaves the header's stale."""
+    for beside in (file.with_suffix(".fdt"), file.with_suffix(".FDT")):
+        if beside.is_file():
+            return file, beside
+    named = _named_fdt(file) if any(file.parent.glob("*.[fF][dD][tT]")) else None
+    return (file, named) if named else (file,)
+
+
+def _named_fdt(file: Path) -> Path | None:
     from pymatreader import read_mat
 
     from ._eeglab_raw import samples_inside
 
-    for beside in (file.with_suffix(".fdt"), file.with_suffix(".FDT")):
-        if beside.is_file():
-            return file, beside
-    if not any(file.parent.glob("*.[fF][dD][tT]")) or samples_inside(file):
-        return (file,)
-    fields = read_mat(file, ["EEG", "data"])
+    try:
+        fields = {} if samples_inside(file) else read_mat(file, ["EEG", "data"])
+    except Exception:  # which is reported when the file is read
+        return None
     named = fields.get("EEG", fields).get("data")
-    return (file, file.parent / PureWindowsPath(named).name) if isinstance(named, str) else (file,)
+    return file.parent / PureWindowsPath(named).name if isinstance(named, str) else None

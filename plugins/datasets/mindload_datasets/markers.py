@@ -86,7 +86,7 @@ def _version(files: Iterable[Path]) -> object:
 
 @lru_cache(REMEMBERED_FILES)
 def _markers_within(file: Path, reading: Reading, version: object) -> tuple[Marker, ...]:
-    raw, applied, _ = open_stored(file, reading)
+    raw, applied, *_ = open_stored(file, reading)
     notes = raw.annotations
     found = list(zip(notes.onset - raw.first_time, np.nan_to_num(notes.duration), notes.description, strict=True))
     for place, (name, kind) in enumerate(zip(raw.ch_names, raw.get_channel_types(), strict=True)):

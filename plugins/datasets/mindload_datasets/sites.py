@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from mindload.lazy import mne
@@ -48,7 +48,9 @@ def has_lettered_banks(names: Sequence[str]) -> bool:
     return sockets >= 4 and sockets > 2 * sites
 
 
-def sites_of(names: Sequence[str]) -> list[str | None]:
-    """The 10-05 site of each of a recording's channels, or None for a channel that is no site."""
+def sites_of(names: Sequence[str], renamed: Mapping[str, str] = {}) -> list[str | None]:
+    """The 10-05 site of each of a recording's channels, or None. `renamed` gives some of them, in any letter case."""
+    given = {name.lower(): parse_channel(site)[0] for name, site in renamed.items()}
     lettered = has_lettered_banks(names)
-    return [None if lettered and bank_socket(name) else parse_channel(name)[0] for name in names]
+    own = [None if lettered and bank_socket(name) else parse_channel(name)[0] for name in names]
+    return [given.get(name.lower(), site) for name, site in zip(names, own, strict=True)]

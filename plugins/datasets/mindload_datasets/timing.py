@@ -5,7 +5,7 @@ from __future__ import annotations
 from mindload import Array, MindloadError
 from mindload.lazy import np, scipy
 
-USUAL_RATES = (100, 125, 128, 160, 200, 220, 250, 256, 300, 500, 512, 600, 1000, 1024, 2000, 2048, 4000, 4096)
+USUAL_RATES = (100, 125, 128, 160, 200, 220, 250, 256, 300, 500, 512, 600, 1000, 1024, 1600, 2000, 2048, 4000, 4096)
 RATE_TOLERANCE = 0.01  # devices' clocks are this close to their nominal rate; 250 and 256 Hz are 2.4% apart
 MOST_MISSING_VALUES = 200_000_000  # 1.6 GB, or a gap of an hour in 64 channels at 1,000 Hz
 

@@ -21,15 +21,16 @@ _POWERS = {"0": "V", "-3": "mV", "-6": "uV", "-9": "nV"}  # as mne-lsl writes th
 
 def unit_named(word: str) -> str | None:
     """The key of `VOLTS` for a spelling such as `microvolts`, `µV` or `-6`."""
-    match = re.fullmatch(r"(.*?)[\s-]*v(olts?)?", word := word.strip().casefold())
-    return _PREFIXES.get(match[1]) if match else _POWERS.get(word)
+    match = re.fullmatch(r"(.*?)[\s-]*v(olts?)?", word.strip().casefold())
+    return _PREFIXES.get(match[1]) if match else _POWERS.get(word.strip())
 
 
 def checked_units(word: str) -> str:
     """A user's `units` setting in its standard spelling."""
     if word.lower() == "auto":
         return "auto"
-    if (unit := unit_named(word)) is None:
+    unit = unit_named(word)
+    if unit is None:
         raise MindloadError(f"'{word}' is no unit of voltage. Set `units` to auto, {', '.join(VOLTS)}.")
     return unit
 
@@ -93,7 +94,8 @@ def scalp_picks(raw: mne.io.BaseRaw) -> Array:
 
 def raw_amplitude(raw: mne.io.BaseRaw) -> float:
     """`amplitude` of the scalp channels, in volts."""
-    if not len(picks := scalp_picks(raw)):
+    picks = scalp_picks(raw)
+    if not len(picks):
         return np.nan
     return amplitude(
         lambda start, stop: raw.get_data(picks, start, stop, verbose="error"), raw.n_times, raw.info["sfreq"]

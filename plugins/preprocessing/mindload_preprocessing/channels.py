@@ -13,6 +13,8 @@ from mindload import Array, MindloadError, Notes, Preprocessor, Signal
 from mindload.errors import ExcludedError
 from mindload.lazy import mne, np
 from mindload.signals import Electrodes, Repaired, Skipped
+from mindload_datasets.caps import cap_remedy
+from mindload_datasets.sites import sites_of
 
 from .electrodes import measure
 from .montage import FEW, known_sites, parse_channel, positioned_info, scalp_sites
@@ -53,17 +55,20 @@ class Channels(Preprocessor):
         return replace(chunk, data=np.where(blank[:, None], 0, chunk.data), bad_channels=bad)
 
     def _sites(self, names: tuple[str, ...], notes: Notes) -> dict[str, str]:
+        parsed = dict(zip(names, sites_of(names, self.rename), strict=True))
         given = {name.lower(): site for name, site in self.rename.items()}
-        parsed = {name: parse_channel(given.get(name.lower(), name)) for name in names}
+        references = {parse_channel(given.get(name.lower(), name))[1] for name in names if parsed[name]}
+        if len(references - {None}) > 1:
+            raise MindloadError("Its channels are bipolar pairs. Export it against one common reference.")
         by_site: dict[str, str] = {}
-        for name, (site, _) in parsed.items():
+        for name, site in parsed.items():
             if site and by_site.setdefault(site, name) != name:
                 raise MindloadError(
                     f"The channels '{by_site[site]}' and '{name}' are both {site}. "
                     "Give one its true site, or an empty one to leave it out, with channels.rename."
                 )
-        if len({reference for site, reference in parsed.values() if site and reference}) > 1:
-            raise MindloadError("Its channels are bipolar pairs. Export it against one common reference.")
+        if len(by_site) < 2 and cap_remedy(names):
+            raise MindloadError(cap_remedy(names))
         keep, drop = known_sites(self.keep, "channels.keep"), known_sites(self.drop, "channels.drop")
         if missing := [site for site in keep if site not in by_site]:
             raise MindloadError(
@@ -80,7 +85,7 @@ class Channels(Preprocessor):
         notes["sites"] = " ".join(sites.values())
         notes["channels_left_out"] = "; ".join(
             f"{name} ({'not chosen' if site else 'no scalp position'})"
-            for name, (site, _) in parsed.items()
+            for name, site in parsed.items()
             if name not in sites
         )
         notes["channels_renamed"] = "; ".join(f"{name} > {site}" for name, site in sites.items() if name != site)

@@ -9,6 +9,7 @@ from mindload import Array, MindloadError
 from mindload.lazy import mne, np
 from mindload_datasets.sites import parse_channel as parse_channel
 from mindload_datasets.sites import scalp_sites as scalp_sites
+from mindload_datasets.sites import sites_of
 from mindload_datasets.sites import standard_montage as standard_montage
 
 FEW = 8  # under this many channels, robust statistics, interpolation and ICA have too little to go on
@@ -22,7 +23,7 @@ def positions(channels: tuple[str, ...]) -> Array:
     Where most names are no sites, none is taken for one: a cap that numbers its sockets has a C3 too.
     """
     known = standard_montage().get_positions()["ch_pos"]
-    sites = [parse_channel(name)[0] for name in channels]
+    sites = sites_of(channels)
     is_cap = 2 * sum(map(bool, sites)) > len(sites)
     return np.array([known[site] if site and is_cap else np.full(3, np.nan) for site in sites])
 

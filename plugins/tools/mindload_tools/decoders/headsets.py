@@ -11,6 +11,7 @@ from mindload.component import Component
 from mindload.constants import EMOTIV
 from mindload.engine import load_signal
 from mindload.errors import suggestion
+from mindload_datasets import sites as scalp
 from mindload_preprocessing.channels import Channels
 from mindload_preprocessing.montage import parse_channel
 from mindload_preprocessing.sequence import Pipeline
@@ -53,10 +54,8 @@ def channel_list(text: str) -> tuple[str, ...]:
 
 def sites_of(names: Sequence[str], preprocess: Preprocessor) -> list[str | None]:
     """What the preprocessing will call each of these channels, or None if it has no place for it."""
-    if not (steps := [step for step in preprocess.walk() if isinstance(step, Channels)]):
-        return list(names)
-    renamed = {name.lower(): site for name, site in steps[0].rename.items()}
-    return [parse_channel(renamed.get(name.lower(), name))[0] for name in names]
+    steps = [step for step in preprocess.walk() if isinstance(step, Channels)]
+    return scalp.sites_of(names, steps[0].rename) if steps else list(names)
 
 
 def restricted(preprocess: Preprocessor, sites: tuple[str, ...]) -> Preprocessor:
@@ -85,7 +84,10 @@ def check_dataset(dataset: Dataset, preprocess: Preprocessor, sites: tuple[str, 
 def remedy(present: Sequence[str], needed: Collection[str]) -> str:
     """How to get a decoder for a recording that has only these sites."""
     if len(present) < 2:
-        return "Its channel names are no sites of the 10-05 system: give the sites, in order, with --channels."
+        return (
+            "Its channel names are no sites of the 10-05 system: give the sites, in order, with --channels, or name "
+            "the cap there, as in --channels biosemi128 or --channels GSN-HydroCel-129."
+        )
     if len(shared := [site for site in present if site in needed]) > 1:
         return f"Train a decoder on the channels that both have, with `mindload train --headset {','.join(shared)}`."
     headset = next((name for name, sites in HEADSETS.items() if set(sites) == set(present)), ",".join(present))

@@ -40,7 +40,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "NAME",
         "help": "The LSL stream, live or in an XDF file, if there are several.",
     },
-    "--channels": {"default": "", "metavar": "A,B,…", "help": "Channel names, in order, if the signal has none."},
+    "--channels": {"default": "", "metavar": "A,B,…", "help": "The sites in order, or a cap such as biosemi128."},
+    "--variable": {"default": "", "metavar": "NAME", "help": "The array in a .mat or .npz file that has several."},
     "--rate": {"type": POSITIVE, "metavar": "HZ", "help": "The sampling rate, if the signal does not give it."},
     "--units": {"default": "auto", "metavar": "auto|V|mV|uV|nV", "help": "Of the samples.  [default: auto]"},
     "--mains": {"type": POSITIVE, "metavar": "HZ", "help": "Mains frequency.  [default: as in training]"},
@@ -61,7 +62,8 @@ def decoder_options(command: F) -> F:
 
 
 def reading_from(options: dict[str, Any]) -> Reading:
-    return Reading(options["units"], options["rate"], channel_list(options["channels"]), options["stream"])
+    channels = channel_list(options["channels"])
+    return Reading(options["units"], options["rate"], channels, options["stream"], options["variable"])
 
 
 def decoder_from(file: Path, options: dict[str, Any]) -> Decoder:

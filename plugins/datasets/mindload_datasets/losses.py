@@ -1,0 +1,31 @@
+"""Channels in which a headset records its own losses: a flag for made-up samples, and a packet counter."""
+
+from __future__ import annotations
+
+import re
+
+from mindload import Array
+from mindload.lazy import np
+
+from .stored import Stored, annotated, blanked, splice_marks
+from .timing import places_by_counter
+
+INTERPOLATED = re.compile(r"(eeg\.)?interpolated?", re.I)  # Emotiv fills in the samples that it lost, and flags them
+COUNTER = re.compile(r"(eeg\.)?counter", re.I)
+
+
+def with_losses_marked(stored: Stored) -> Stored:
+    raw = stored.raw
+    for name in filter(COUNTER.fullmatch, raw.ch_names):
+        counter = _numbers(stored, name).round()
+        present = np.flatnonzero(np.isfinite(counter))
+        skips = np.diff(places_by_counter(counter[present])) > 1
+        annotated(raw, splice_marks(present[1:][skips & (np.diff(present) == 1)], raw.info["sfreq"]))
+    for name in filter(INTERPOLATED.fullmatch, raw.ch_names):
+        blanked(raw, _numbers(stored, name) > 0.25)  # EDF's scaling leaves 0.51 of a 1
+    return stored
+
+
+def _numbers(stored: Stored, name: str) -> Array:
+    place = stored.raw.ch_names.index(name)
+    return stored.raw.get_data([place])[0] / np.broadcast_to(stored.applied, len(stored.raw.ch_names))[place]
