@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyriemann.estimation import Covariances
 from pyriemann.geometry.distance import distance_riemann
 from pyriemann.geometry.mean import mean_riemann
 from pyriemann.spatialfilters import CSP
@@ -52,6 +53,23 @@ def test_covariance_equals_scikit_learns(channels, seed):
     epochs, _ = mixed_sources(2, channels, seed=seed)
     expected = [OAS().fit(epoch.T * 1e6).covariance_ for epoch in epochs.data]
     np.testing.assert_allclose(View.named("covariance").extract(epochs), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("estimator", ["oas", "lwf", "sch", "scm", "hub", "stu", "tyl"])
+def test_each_covariance_estimator_is_pyriemanns_on_that_epoch_alone(estimator):
+    epochs, _ = mixed_sources(3, 4)
+    view = View.named({"use": "covariance", "estimator": estimator})
+    expected = [Covariances(estimator).transform(epoch[None] * 1e6)[0] for epoch in epochs.data]
+    np.testing.assert_allclose(view.extract(epochs), expected, rtol=1e-9)
+    assert view.extract(epochs[:0]).shape == (0, 4, 4)
+
+
+def test_an_average_reference_needs_an_estimator_that_shrinks():
+    data = mixed_sources(3, 4)[0].data
+    referenced = epochs_of((data - data.mean(axis=1, keepdims=True)).astype(np.float32).astype(float))
+    assert np.linalg.eigvalsh(View.named({"use": "covariance", "estimator": "lwf"}).extract(referenced)).min() > 1e-3
+    with pytest.raises(MindloadError, match="full rank"):
+        View.named({"use": "covariance", "estimator": "scm"}).extract(referenced)
 
 
 @pytest.mark.parametrize("count", [30, 900])

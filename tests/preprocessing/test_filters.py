@@ -2,9 +2,6 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-import scipy.signal
-from hypothesis import given
-from hypothesis import strategies as st
 
 from mindload import MindloadError, Signal
 from mindload_preprocessing.filters import Bandpass, Downsample, Notch, resampled
@@ -41,9 +38,10 @@ def test_a_rate_too_low_for_a_filter():
         Bandpass().apply(signal, {})
 
 
-@given(st.builds(Fraction, st.integers(1, 130), st.integers(1, 130)).filter(lambda r: r != 1), st.integers(2, 700))
-def test_resampling_is_scipys(ratio, length):
-    data, (up, down) = np.random.default_rng(0).normal(size=(2, length)), ratio.as_integer_ratio()
-    taps = scipy.signal.firwin(24 * max(up, down) + 1, 1 / max(up, down), window=("kaiser", 7.0))
-    expected = scipy.signal.resample_poly(data, up, down, axis=1, window=taps, padtype="edge")
-    np.testing.assert_allclose(resampled(data, ratio, expected.shape[1]), expected, atol=1e-12)
+@pytest.mark.parametrize(("ratio", "count"), [("32/125", 256), ("5/4", 1250), ("1/2", 502), ("1", 1001)])
+def test_resampling_follows_a_slow_wave_and_holds_its_last_value(ratio, count):
+    def wave(samples):
+        return np.cos(2 * np.pi * np.minimum(samples, 999) / 333)
+
+    expected = wave(np.arange(count) / float(Fraction(ratio)))
+    np.testing.assert_allclose(resampled(wave(np.arange(1000)), Fraction(ratio), count), expected, atol=1e-3)

@@ -2,19 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from mindload import Array, Epochs, Transform, View, by_name
+from mindload import Array, Epochs, MindloadError, Transform, View, by_name
 from mindload.lazy import np
 
 from .geometry import inverse_root, riemannian_mean, tangent_vectors, upper_vectors
 
+ESTIMATORS = {  # pyRiemann's names, and the words for a methods section
+    "oas": "OAS-shrunk",
+    "lwf": "Ledoit-Wolf-shrunk",
+    "sch": "Schäfer-Strimmer-shrunk",
+    "scm": "sample",
+    "hub": "Huber's robust",
+    "stu": "Student-t robust",
+    "tyl": "Tyler's robust",
+}
+SHRUNK = ("oas", "lwf", "sch")
+
 
 def oas(signals: Array) -> Array:
-    """Covariances of (..., channels, samples) with oracle approximating shrinkage (Chen et al. 2010)."""
+    """Oracle approximating shrinkage, from shape (..., n_channels, n_samples) to (..., n_channels, n_channels).
+
+    Kept for speed: it equals scikit-learn's `oas`, which pyRiemann calls once for each epoch.
+    """
     channels, samples = signals.shape[-2:]
     centred = signals - signals.mean(axis=-1, keepdims=True)
     sample = centred @ centred.mT / samples
@@ -26,15 +41,37 @@ def oas(signals: Array) -> Array:
 
 
 class Covariance(View):
-    """The channels' covariance in µV², shrunk (OAS) so that it has full rank."""
+    """The channels' covariance in µV², by default shrunk (OAS) so that it has full rank."""
 
     name = "covariance"
-    phrase = "OAS-shrunk channel covariances"
+    phrase = "{estimator} channel covariances"
     stages = ("covariance",)
     citation = "Chen et al. 2010, Shrinkage algorithms for MMSE covariance estimation"
 
+    estimator: Literal["oas", "lwf", "sch", "scm", "hub", "stu", "tyl"] = Field(
+        "oas",
+        description="As in pyRiemann. oas, lwf and sch shrink. The others need epochs of full rank, which an average "
+        "reference, interpolation and ICA do not leave.",
+    )
+
+    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
+        return {"estimator": ESTIMATORS[self.estimator]}
+
     def extract(self, epochs: Epochs) -> Array:
-        return oas(epochs.data * 1e6)
+        """Shape (n_epochs, n_channels, n_channels)."""
+        microvolts = epochs.data * 1e6
+        if self.estimator == "oas" or not len(epochs):
+            return oas(microvolts)
+        from pyriemann.geometry.covariance import covariances
+
+        if self.estimator not in SHRUNK:
+            variances = np.linalg.eigvalsh(covariances(microvolts, "scm"))
+            if (variances[:, 0] <= 1e-10 * variances[:, -1]).any():
+                raise MindloadError(
+                    f"{self.label}.estimator = {self.estimator} needs epochs of full rank, which an average reference, "
+                    f"interpolation and ICA do not leave. Use one that shrinks: {', '.join(SHRUNK)}."
+                )
+        return covariances(microvolts, self.estimator)
 
 
 def _giving_covariances(view: View) -> View:

@@ -16,6 +16,7 @@ from mindload_features.devices import reproducibly, torch_device
 from .batches import Batch, Shape, Trainable
 
 SETTLING_BATCHES = 16  # that estimate the batch norms' final statistics
+BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.SyncBatchNorm)
 
 
 def trained_weights(
@@ -63,7 +64,8 @@ def train_step(network: Trainable, module: nn.Module, optimiser: torch.optim.Opt
 def _check_output(network: Trainable, module: nn.Module, epoch: Tensor, shape: Shape) -> None:
     """This first call also gives lazy layers their sizes."""
     scores = module.eval()(epoch)
-    if (found := tuple(scores.shape) if isinstance(scores, Tensor) else type(scores).__name__) != (1, shape.classes):
+    found = tuple(scores.shape) if isinstance(scores, Tensor) else type(scores).__name__
+    if found != (1, shape.classes):
         raise MindloadError(
             f"The module of '{network.label}' turns a batch of shape {tuple(epoch.shape)} into {found}. "
             f"It must give a score per epoch and class: (1, {shape.classes})."
@@ -73,7 +75,7 @@ def _check_output(network: Trainable, module: nn.Module, epoch: Tensor, shape: S
 @torch.no_grad()
 def _settle_batch_norms(module: nn.Module, batches: Iterable[Tensor]) -> None:
     """Running statistics lag behind the weights, badly so after few steps. Measure them anew, without dropout."""
-    norms = [part for part in module.modules() if isinstance(part, nn.modules.batchnorm._BatchNorm) and part.training]
+    norms = [part for part in module.modules() if isinstance(part, BATCH_NORMS) and part.training]
     module.eval()
     for seen, x in enumerate(batches if norms else ()):
         for norm in norms:

@@ -67,7 +67,8 @@ class Cut(Preprocessor):
             own = origin + np.round(counts * step).astype(int)
             starts.append(own[(own >= 0) & (own + size > seen) & (own + size <= limit)])
         count = sum(map(len, starts))
-        if (values := count * size * len(chunk.channels)) > MOST_VALUES:
+        values = count * size * len(chunk.channels)
+        if values > MOST_VALUES:
             raise MindloadError(
                 f"Its {count:,} epochs of {self.length:g} s would take {values * 8e-9:.0f} GB, and the limit is "
                 f"{MOST_VALUES * 8e-9:.0f} GB a recording. Raise epochs.step or lower epochs.length."
@@ -119,7 +120,8 @@ class Gate(Preprocessor):
     def apply(self, data: Epochs, notes: Notes) -> Epochs:
         if not len(data):
             raise ExcludedError("it is shorter than one epoch")
-        if (share := float(data.kept.mean())) < self.retention:
+        share = float(data.kept.mean())
+        if share < self.retention:
             raise ExcludedError(f"it keeps {share:.0%} of its epochs, under {self.retention:.0%}", data)
         return data
 
@@ -147,9 +149,10 @@ class Harmonise(Preprocessor):
             data = data.pick(list(dict.fromkeys(montage)))
         notes["channels_used"] = len(data.channels)
         size = data.data.shape[2]
-        if (wanted := round(size * self.rate / data.rate)) == size:
+        wanted = round(size * self.rate / data.rate)
+        if wanted == size:
             return replace(data, rate=self.rate)
-        # Epochs of an awkward length would need a filter matrix as large as the square of that length.
+        # Epochs of an awkward length would need a very long filter.
         ratio = Fraction(wanted, size).limit_denominator(1000)
         samples = np.empty((len(data), len(data.channels), wanted))
         for epoch, out in zip(data.data, samples, strict=True):

@@ -23,25 +23,6 @@ def check_band(low: float, high: float | None) -> None:
         raise ValueError(f"low ({low:g} Hz) must lie under high ({high:g} Hz)")
 
 
-def band_passed(data: Array, rate: float, low: float | None, high: float | None, keep: Array | None = None) -> Array:
-    """MNE's default FIR filter. With `low` above `high` it stops that band. `keep` masks the samples to return."""
-    taps = _taps(rate, low, high)
-    filtered = np.empty((len(data), data.shape[1] if keep is None else keep.sum()))
-    for channel, out in zip(data, filtered, strict=True):
-        padded = np.pad(channel, len(taps) // 2, "reflect", reflect_type="odd")
-        whole = scipy.signal.oaconvolve(padded, taps, "valid")
-        out[:] = whole if keep is None else whole[keep]
-    return filtered
-
-
-@cache
-def _taps(rate: float, low: float | None, high: float | None) -> Array:
-    transition = 0.5 if low and high and low > high else "auto"
-    return mne.filter.create_filter(
-        None, rate, low, high, l_trans_bandwidth=transition, h_trans_bandwidth=transition, verbose="error"
-    )
-
-
 class Notch(Preprocessor):
     """Remove the mains frequency."""
 
@@ -52,11 +33,12 @@ class Notch(Preprocessor):
 
     def apply(self, data: Signal, notes: Notes) -> Signal:
         centre = self.frequency or data.mains
-        half_width = centre / 400 + 0.5
+        half_width = centre / 400 + 0.5  # of MNE's notch, with its slopes
         if centre + half_width >= data.rate / 2:
             notes["notch_skipped"] = Skipped(f"{centre:g} Hz is above what {data.rate:g} Hz can hold")
             return data
-        return replace(data, data=band_passed(data.data, data.rate, centre + half_width, centre - half_width))
+        samples = data.data.astype(float)
+        return replace(data, data=mne.filter.notch_filter(samples, data.rate, centre, copy=False, verbose="error"))
 
 
 class Bandpass(Preprocessor):
@@ -79,8 +61,9 @@ class Bandpass(Preprocessor):
                 f"At {data.rate:g} Hz it holds nothing at {self.high:g} Hz. Set bandpass.high under {data.rate / 2:g}."
             )
         # The filter passes a thousandth of an offset, and offsets reach 30,000 µV.
-        centred = data.data - data.data.mean(axis=1, keepdims=True)
-        return replace(data, data=band_passed(centred, data.rate, self.low, self.high))
+        centred = data.data - data.data.mean(axis=1, keepdims=True, dtype=float)
+        filtered = mne.filter.filter_data(centred, data.rate, self.low, self.high, copy=False, verbose="error")
+        return replace(data, data=filtered)
 
 
 class Downsample(Preprocessor):
@@ -102,27 +85,23 @@ class Downsample(Preprocessor):
         if ratio >= 1:
             return data
         lowered = np.empty((len(data.data), math.ceil(data.data.shape[1] * ratio)))
-        for channel, out in zip(data.data, lowered, strict=True):
+        for channel, out in zip(data.data, lowered, strict=True):  # one at a time, to bound the memory
             out[:] = resampled(channel - channel.mean(dtype=float), ratio, len(out))
         return replace(data, data=lowered, rate=data.rate * ratio.numerator / ratio.denominator)
 
 
 def resampled(data: Array, ratio: Fraction, count: int) -> Array:
-    """The first `count` samples of SciPy's `resample_poly`, with the edges held. Matrix products are much faster."""
-    previous, own, following = _resampling_matrices(ratio)
-    length, block = data.shape[-1], len(own)
-    padded = np.pad(data, [*[(0, 0)] * (data.ndim - 1), (block, 2 * block + -length % block)], "edge")
-    blocks = padded.reshape(*data.shape[:-1], -1, block)
-    sums = blocks[..., :-2, :] @ previous + blocks[..., 1:-1, :] @ own + blocks[..., 2:, :] @ following
-    return sums.reshape(*data.shape[:-1], -1)[..., :count]
+    """From shape (..., n_samples) to (..., count), at `ratio` times the rate. Beyond its ends, the signal is held."""
+    missing = math.floor((count - 1) / ratio) + 1 - data.shape[-1]
+    if missing > 0:  # the ratio was rounded down
+        data = np.concatenate([data, data[..., -1:].repeat(missing, axis=-1)], axis=-1)
+    if ratio != 1:
+        up, down = ratio.as_integer_ratio()
+        data = scipy.signal.resample_poly(data, up, down, axis=-1, window=_low_pass(max(up, down)), padtype="edge")
+    return data[..., :count]
 
 
 @cache
-def _resampling_matrices(ratio: Fraction) -> Array:
-    """What a block of samples, and the blocks before and after it, add to the new samples within it."""
-    up, down = ratio.numerator, ratio.denominator
-    reach = 12 * max(up, down)
-    taps = up * scipy.signal.firwin(2 * reach + 1, 1 / max(up, down), window=("kaiser", 7.0))
-    periods = math.ceil(max(reach / up, 64) / down)
-    lags = down * np.arange(periods * up) - up * np.arange(-periods * down, 2 * periods * down)[:, None]
-    return np.where(np.abs(lags) <= reach, taps.take(lags + reach, mode="clip"), 0).reshape(3, periods * down, -1)
+def _low_pass(factor: int) -> Array:
+    """The taps of an anti-aliasing filter with less ripple than SciPy's default."""
+    return scipy.signal.firwin(24 * factor + 1, 1 / factor, window=("kaiser", 7.0))

@@ -10,10 +10,9 @@ from typing import Literal
 from pydantic import Field
 
 from mindload import Array, Notes, Preprocessor, Signal
-from mindload.lazy import np
+from mindload.lazy import mne, np
 from mindload.signals import Skipped, Unconverged
 
-from .filters import band_passed
 from .iclabel import CLASSES, class_probabilities
 from .infomax import extended_infomax
 from .montage import DENSE, FEW, by_cap
@@ -74,7 +73,10 @@ class Ica(Preprocessor):
         if any(obstacles.values()):
             notes["ica_skipped"] = Skipped(", ".join(reason for reason, holds in obstacles.items() if holds))
             return data
-        fitted_on = band_passed(data.pick(channels).data, data.rate, 1.0, None, keep=good)
+        used = np.isin(data.channels, channels)
+        fitted_on = data.data[used].astype(float, copy=False)
+        fitted_on = mne.filter.filter_data(fitted_on, data.rate, 1.0, None, copy=False, verbose="error")
+        fitted_on = fitted_on.compress(good, axis=1)
         means = fitted_on.mean(axis=1)
         covariance = fitted_on @ fitted_on.T / fitted_on.shape[1] - np.outer(means, means)  # np.cov would copy
         count = _component_count(covariance, self.variance if by_iclabel else 1.0)
@@ -91,7 +93,7 @@ class Ica(Preprocessor):
             removed = np.abs(_correlations(unmixing, covariance, np.isin(channels, frontal))) >= self.correlation
         del fitted_on  # as large as the recording
         notes |= {"ica_components": count, "ica_removed": int(removed.sum())}
-        cleaning, used = np.eye(len(data.channels)), np.isin(data.channels, channels)
+        cleaning = np.eye(len(data.channels))
         cleaning[np.ix_(used, used)] -= np.linalg.pinv(unmixing)[:, removed] @ unmixing[removed]
         return replace(data, data=cleaning @ data.data) if removed.any() else data
 
