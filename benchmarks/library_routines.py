@@ -28,12 +28,6 @@ def iclabel(unmixing, data, rate, channels):
     return iclabel_label_components(raw, fitted, inplace=False, backend="onnx")
 
 
-def splines(channels, bad):
-    from mindload_preprocessing.channels import spline_matrix  # MNE's, remembered for each set of bad channels
-
-    return spline_matrix(channels, tuple(np.array(channels)[bad].tolist()))[np.ix_(bad, ~bad)]
-
-
 def oas(signals):
     return np.array([sklearn.covariance.oas(epoch.T)[0] for epoch in signals])
 
@@ -99,14 +93,6 @@ def approximate_svm(x, settings):
         return KernelScores(nystroem.components_, gamma, weights, machine.intercept_)
 
     return refitting(x, fit)
-
-
-def logistic(x, c, balanced):
-    from mindload_models.classifiers import Softmax
-
-    # At the default tolerance, probabilities on EEGMAT are 0.04 from the solution.
-    regression = sklearn.linear_model.LogisticRegression(C=c, class_weight="balanced", tol=1e-6, max_iter=5000)
-    return refitting(x, lambda rows, labels: Softmax.of(regression.fit(x[rows], labels)))
 
 
 def ridge(x, settings, disturbance):

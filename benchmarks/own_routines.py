@@ -1,6 +1,6 @@
 """What each numerical routine of our own saves: a whole command with it, and with a library's routine in its place.
 
-python benchmarks/own_routines.py EEGMAT_FOLDER SAM40_FOLDER [ROUTINE]...
+python benchmarks/own_routines.py EEGMAT_FOLDER [ROUTINE]...
 
 Times are CPU seconds of one process, start-up and the library's import included. A routine stays if the command takes
 at least a fifth less time with it.
@@ -21,14 +21,11 @@ EEGMAT = "--dataset eegmat={eegmat} --seeds 1"
 TWELVE = f"{EEGMAT} --set eegmat.subjects=12"
 COMMANDS = {
     "default": f"run {EEGMAT}",
-    "noisy": "run --dataset sam40={sam40} --seeds 1 --set sam40.subjects=12",
     "paper": f"run {TWELVE} --preprocess paper --model csp",
     "dense": "run --seeds 1 --set simulated.subjects=6 --set simulated.channels=64 --preprocess paper --model csp",
     "csp": f"run {EEGMAT} --model csp",
     "riemann": f"run {EEGMAT} --model riemann",
     "spectral": f"run {TWELVE} --model spectral",
-    "stack": f"run {EEGMAT} --set eegmat.subjects=24 --model stack",
-    "dense-stack": "run --seeds 1 --set simulated.subjects=10 --set simulated.channels=64 --model stack",
     "conformer": f"run {EEGMAT} --set eegmat.subjects=5 --model conformer",
     "three-classes": "run --seeds 1 --set simulated.classes=3 --model csp",
     "tlcenter": f"run {TWELVE} --source simulated --model csp --align tlcenter",
@@ -51,17 +48,14 @@ class Routine(NamedTuple):
 ROUTINES = {
     "ica": Routine("mindload_preprocessing.infomax:extended_infomax", "paper"),
     "iclabel": Routine("mindload_preprocessing.iclabel:class_probabilities", "dense"),
-    "splines": Routine("mindload_preprocessing.splines:interpolator", "noisy"),
     "oas": Routine("mindload_features.covariance:oas", "csp"),
     "matrix_function": Routine("mindload_features.geometry:matrix_function", "predict"),
     "tangent_vectors": Routine("mindload_features.geometry:tangent_vectors", "predict-riemann"),
     "logarithms": Routine("mindload_features.geometry:quick_logarithms", "riemann"),
     "mean": Routine("mindload_features.geometry:riemannian_mean", "tlcenter"),
     "diagonaliser": Routine("mindload_features.csp:joint_diagonaliser", "three-classes"),
-    "svm": Routine("mindload_models.svm:_Exact", "spectral"),
-    "approximate_svm": Routine("mindload_models.svm:_Approximate", "large"),
-    "logistic": Routine("mindload_models.logistic:_Whitened", "dense-stack"),
-    "logistic2": Routine("mindload_models.logistic:_Whitened", "stack"),
+    "svm": Routine("mindload_models.svm:_ExactKernel", "spectral"),
+    "approximate_svm": Routine("mindload_models.svm:_NystroemKernel", "large"),
     "ridge": Routine("mindload_models.ridge:_SharedGram", "default"),
     "auc": Routine("mindload.engine.scoring:_auc", "rerun"),
     "holm": Routine("mindload.engine.scoring:_holm", "rerun"),
@@ -71,7 +65,6 @@ ROUTINES = {
     "dropout": Routine("mindload_models._modules:Dropout", "conformer"),
     "conformer_filters": Routine("mindload_models._modules:FusedFilters", "train-conformer"),
     "attention": Routine("mindload_models._modules:Attention", "conformer"),
-"dropout2": Routine("mindload_models._modules:Dropout", "eegnet"),
 }
 
 
@@ -80,7 +73,7 @@ def run_with_library(name):
     module, attribute = ROUTINES[name].ours.split(":")
     module = importlib.import_module(module)
     getattr(module, attribute)  # fails if the routine has been renamed
-    setattr(module, attribute, getattr(library_routines, name.rstrip("2")))
+    setattr(module, attribute, getattr(library_routines, name))
     runpy.run_module("mindload", run_name="__main__")
 
 
@@ -93,9 +86,9 @@ def cpu_seconds(*arguments):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def compare(scratch, eegmat, sam40, names):
+def compare(scratch, eegmat, names):
     def timed(command, *program, cache=None, out=None):
-        words = [word.format(eegmat=eegmat, sam40=sam40, scratch=scratch) for word in command.split()]
+        words = [word.format(eegmat=eegmat, scratch=scratch) for word in command.split()]
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             if words[0] != "predict":
                 words += ["--jobs", "1", "--cache", cache or f"{folder}/cache", "--out", out or f"{folder}/out"]
@@ -122,7 +115,7 @@ def compare(scratch, eegmat, sam40, names):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3:
+    if len(sys.argv) < 2:
         raise SystemExit(__doc__)
     if sys.argv[1] == "--replace":
         replaced = sys.argv[2]
@@ -130,4 +123,4 @@ if __name__ == "__main__":
         run_with_library(replaced)
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            compare(scratch, *sys.argv[1:3], sys.argv[3:])
+            compare(scratch, sys.argv[1], sys.argv[2:])

@@ -12,9 +12,9 @@ from mindload import MindloadError, NotPossibleError, Preprocessor, Signal
 from mindload_datasets.simulated import SITES
 from mindload_preprocessing.causal import DELAY, CausalFilter, CausalResample
 from mindload_preprocessing.restrict import Restrict
-from mindload_preprocessing.stream import Stream
+from mindload_preprocessing.stream import StreamRecipe
 
-STREAM = Stream()
+STREAM = StreamRecipe()
 
 
 def waves(rate, seconds=10, channels=14, offset=0.0):
@@ -175,8 +175,8 @@ def test_restrict_leaves_no_trace_of_what_it_hides():
 
 def test_a_recording_too_long_to_copy_gives_the_same_epochs_and_notes(monkeypatch):
     signal = held(waves(256, seconds=20), [3], 4, 9)
-    whole = Stream().apply(signal, expected := {})
+    whole = StreamRecipe().apply(signal, expected := {})
     monkeypatch.setattr("mindload_preprocessing.stream.PIECE_VALUES", 14 * 700)
-    pieces = Stream().apply(signal, notes := {})
+    pieces = StreamRecipe().apply(signal, notes := {})
     np.testing.assert_allclose(pieces.data, whole.data, atol=1e-12)
     assert (list(pieces.onsets), list(pieces.rejected), notes) == (list(whole.onsets), list(whole.rejected), expected)

@@ -135,7 +135,8 @@ def _plugin_packages() -> dict[str, metadata.Distribution]:
 
 @cache
 def _libraries(package: str) -> dict[str, str]:
-    if (distribution := _plugin_packages().get(package)) is None:
+    distribution = _plugin_packages().get(package)
+    if distribution is None:
         return {}
     required = [re.split(r"[^\w.-]", line)[0] for line in distribution.requires or () if "extra ==" not in line]
     return _versions_of((distribution.name, *required))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import errno
+import gc
 import os
 import signal
 import threading
@@ -17,12 +19,13 @@ from pickle import PicklingError
 from typing import Any, TypeVar
 
 from ..errors import MindloadError, log
-from ..lazy import joblib
+from ..lazy import joblib, np
 from .cluster import Cluster
 
 T = TypeVar("T")
 WORKER_BYTES = 400e6  # an idle worker with its libraries
 LEAKED_BYTES = 2e9  # a worker that has grown by more is replaced
+OBJECTS_PER_COLLECTION = 20_000  # at Python's 700, a worker spends a fifth of its imports on a search for garbage
 _one_at_a_time = threading.RLock()  # tasks set thread limits and seeds for the whole process
 
 
@@ -67,7 +70,8 @@ class Workers:
         return self.jobs or max(1, min(joblib.cpu_count(), affordable))
 
     def _here(self, calls: Sequence[Callable[[Any], T]], shared: Any, memory: float) -> Iterator[T]:
-        if len(calls) == 1 or (count := self.count(memory)) == 1:
+        count = self.count(memory) if len(calls) > 1 else 1
+        if count == 1:
             yield from (call(shared) for call in calls)
             return
         # loky replaces a worker whose memory has grown. That loses no task, and is nothing for a user to act on.
@@ -100,7 +104,8 @@ def _tracked(done: Iterator[T], title: str, total: int) -> Iterator[T]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-    if not (console := Console(stderr=True)).is_terminal:
+    console = Console(stderr=True)
+    if not console.is_terminal:
         log.info("%s: %d to do", title, total)
         yield from done
         return
@@ -124,8 +129,17 @@ def _serve(parent: int, generation: str) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # At its own 300 MB, loky takes loading PyTorch for a leak and replaces the worker, which then loads it again.
+    # It has no public setting for this, so pyproject.toml bounds joblib's version.
     process_executor._MAX_MEMORY_LEAK_SIZE = LEAKED_BYTES
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # the process ends anyway, so nothing needs collecting
     threading.Thread(target=watch, daemon=True).start()
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """Once glibc has freed a block this large, it keeps smaller ones for the next array, and maps none anew."""
+    np.empty(30 << 20, np.uint8)
 
 
 @cache
@@ -138,5 +152,6 @@ def _thread_pools() -> Any:
 
 def _on_one_thread(place: int, task: Callable[..., T], shared: Any) -> tuple[int, T]:
     """Threads would oversubscribe the cores, and would make sums, and so results, depend on the number of workers."""
+    _reuse_freed_memory()
     with _one_at_a_time, _thread_pools().limit(limits=1):
         return place, task() if shared is None else task(shared)

@@ -67,7 +67,8 @@ def _loaded(weights: Path, configuration: Path | None, stamps: object) -> nn.Mod
             f"Cannot read {reading} as part of a CBraMod checkpoint ({type(error).__name__}). "
             "Replace it with an intact copy."
         ) from None
-    if not str(activation := settings.get("activation", "GELU")).endswith("GELU"):  # the weights would not show it
+    activation = str(settings.get("activation", "GELU"))
+    if not activation.endswith("GELU"):  # the weights would not show it
         raise MindloadError(f"{configuration} asks for the activation {activation}. Use a checkpoint with GELU.")
     wanted = {key: tuple(value.shape) for key, value in encoder.state_dict().items()}
     if shapes != wanted:

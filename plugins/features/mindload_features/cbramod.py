@@ -89,7 +89,8 @@ class Cbramod(Embedding):
 
     def check_ready(self) -> None:
         super().check_ready()
-        if self.weights is None and not self.inputs() and (failure := _download(self.repository)):
+        failure = _download(self.repository) if self.weights is None and not self.inputs() else None
+        if failure:
             raise NotPossibleError(
                 f"Cannot download CBraMod's weights from {self.repository} on Hugging Face: {failure}. "
                 f"Copy them from another machine, and name their folder with --set {self.label}.weights=FOLDER."
@@ -113,7 +114,8 @@ class Cbramod(Embedding):
         return pretrained(*self._files())
 
     def _files(self) -> tuple[Path, ...]:
-        if files := self.inputs():
+        files = self.inputs()
+        if files:
             return files
         if self.weights is None:
             raise NotPossibleError(

@@ -39,14 +39,19 @@ class Csp(OnCovariance):
     def fit(self, x: Array, labels: Array) -> tuple[Transform, Array]:
         membership = (labels == np.unique(labels)[:, None]).astype(float)
         counts = membership.sum(axis=1)
-        means = (membership / counts[:, None] @ x.reshape(len(x), -1)).reshape(len(counts), -1, *x.shape[-2:])
+        flat_means = (membership / counts[:, None]) @ x.reshape(len(x), -1)
+        means = flat_means.reshape(len(counts), -1, *x.shape[-2:])  # (n_classes, n_bands, n_channels, n_channels)
         filters = [ranked_filters(band, counts / len(x))[: self.filters] for band in means.swapaxes(0, 1)]
         transform = LogVariance(np.stack(filters))
         return transform, transform(x)
 
 
 def ranked_filters(means: Array, shares: Array) -> Array:
-    """Spatial filters as rows, best first, from the classes' mean covariances and their shares of the epochs."""
+    """Spatial filters as rows, best first, as from pyRiemann's `CSP`.
+
+    `means` are the classes' mean covariances, of shape (n_classes, n_channels, n_channels), and `shares` their shares
+    of the epochs.
+    """
     values, vectors = scipy.linalg.eigh(means[-1], means.sum(axis=0))
     if len(means) == 2:
         return vectors.T[np.argsort(-np.abs(values - 0.5))]
@@ -59,7 +64,10 @@ def ranked_filters(means: Array, shares: Array) -> Array:
 
 
 def joint_diagonaliser(matrices: Array, start: Array) -> Array:
-    """Minimise Pham's criterion by quasi-Newton steps, which move all filters at once (Ablin et al. 2019)."""
+    """Minimise Pham's criterion by quasi-Newton steps, which move all filters at once (Ablin et al. 2019).
+
+    Kept for speed: pyRiemann's `ajd_pham` moves one pair at a time. `start` and the result hold the filters as rows.
+    """
 
     def loss(filters: Array) -> float:
         variances = np.diagonal(congruence(matrices, filters), axis1=1, axis2=2)
@@ -74,7 +82,8 @@ def joint_diagonaliser(matrices: Array, start: Array) -> Array:
         step = (gradient.T - gradient * ratios.T) / np.maximum(ratios * ratios.T - 1, 1e-4)
         for halvings in range(20):
             candidate = (identity + step / 2**halvings) @ filters
-            if (gain := current - loss(candidate)) > 0:
+            gain = current - loss(candidate)
+            if gain > 0:
                 filters, current = candidate, current - gain
                 break
         if gain < 1e-8:

@@ -1,6 +1,9 @@
 """Riemannian geometry of covariance matrices, under the affine-invariant metric.
 
-Matrices have shape (epochs, ..., channels, channels). Axes in between, such as frequency bands, are treated apart.
+Matrices have shape (n_epochs, ..., n_channels, n_channels). Axes in between, such as frequency bands, stay apart.
+
+Kept for speed: the tests check all of it against pyRiemann, whose import alone takes longer than `predict`, and whose
+mean takes several times as many passes over the matrices.
 """
 
 from __future__ import annotations
@@ -37,9 +40,10 @@ def congruence(matrices: Array, by: Array) -> Array:
 
 
 def upper_vectors(matrices: Array) -> Array:
-    """Symmetric matrices as vectors of the same norm, of shape (epochs, features)."""
+    """Symmetric matrices as vectors of the same norm, of shape (n_epochs, n_features)."""
     rows, columns = np.triu_indices(matrices.shape[-1])
-    return (matrices[..., rows, columns] * np.where(rows == columns, 1, np.sqrt(2))).reshape(len(matrices), -1)
+    weights = np.where(rows == columns, 1, np.sqrt(2))
+    return (matrices[..., rows, columns] * weights).reshape(len(matrices), -1)
 
 
 def tangent_vectors(matrices: Array, whitener: Array) -> Array:
@@ -68,7 +72,8 @@ def riemannian_mean(matrices: Array, tolerance: float = 1e-3) -> tuple[Array, Ar
     gradient descent needs ten or more. `tolerance` bounds the gradient's RMS eigenvalue.
     """
     logarithm = quick_logarithms if tolerance >= QUICK_ERROR else partial(matrix_function, function=np.log)
-    stride, size = len(matrices) // ROUGH_SAMPLE, max(1, BLOCK_VALUES // matrices[0].size)
+    size = max(1, BLOCK_VALUES // matrices[0].size)
+    stride = len(matrices) // ROUGH_SAMPLE
     mean = riemannian_mean(matrices[::stride], 0.1)[0] if stride > 1 else matrices.mean(axis=0)
     logarithms = np.empty(matrices.shape)
     for _ in range(50):
@@ -94,10 +99,13 @@ def _newton_step(gradient: Array, logarithms: Array) -> Array:
     for _ in range(3):
         curved = congruence(curvature * congruence(direction, vectors.mT), vectors).mean(axis=0)
         length = _dot(residual, residual) / _dot(direction, curved)
-        step, previous, residual = step + length * direction, residual, residual - length * curved
+        step = step + length * direction
+        previous = residual
+        residual = residual - length * curved
         direction = residual + _dot(residual, residual) / _dot(previous, previous) * direction
     return step
 
 
 def _dot(first: Array, second: Array) -> Array:
+    """Frobenius inner products, of shape (..., 1, 1). None is zero, so that they can divide."""
     return np.einsum("...ij,...ij", first, second)[..., None, None] + 1e-300

@@ -40,7 +40,9 @@ class Psd(View):
     def extract(self, epochs: Epochs) -> Array:
         """Shape (epochs, channels × bands), with a channel's bands side by side."""
         size = min(round(self.segment * epochs.rate), epochs.data.shape[-1])
-        frequencies, density = scipy.signal.welch(epochs.data * 1e6, epochs.rate, "hamming", size)
+        # Welch's method is the spectrogram's mean over time. SciPy's `welch` takes nearly twice as long over it.
+        frequencies, _, segments = scipy.signal.spectrogram(epochs.data * 1e6, epochs.rate, "hamming", size, size // 2)
+        density = segments.mean(axis=-1)
         whole = (min(low for low, _ in self.bands), max(high for _, high in self.bands))
         masks = np.array([(frequencies >= low) & (frequencies < high) for low, high in (*self.bands, whole)])
         for (low, high), mask in zip(self.bands, masks, strict=False):

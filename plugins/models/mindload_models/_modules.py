@@ -1,4 +1,7 @@
-"""The built-in networks' modules."""
+"""The built-in networks' modules.
+
+Those that stand in for a layer of PyTorch or braindecode give the same function, and are kept for speed on the CPU.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +32,8 @@ class Dropout(nn.Dropout):
 class _Elu(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor) -> Tensor:
-        context.save_for_backward(slope := x.clamp(max=0).exp_())
+        slope = x.clamp(max=0).exp_()
+        context.save_for_backward(slope)
         return x.relu().add_(slope).sub_(1)
 
     @staticmethod

@@ -52,7 +52,8 @@ class Combination(Specialist):
 
     @model_validator(mode="after")
     def _ends_in_time(self) -> Self:
-        if (fits := self.fits()) > MOST_FITS:
+        fits = self.fits()
+        if fits > MOST_FITS:
             raise MindloadError(
                 f"'{self.label}' would fit {fits:,} models in every fold, and the limit is {MOST_FITS:,}. "
                 "Nest fewer stacks, or lower inner_folds."
@@ -96,22 +97,24 @@ class Stack(Combination):
     def fit(self, cohort: Cohort, context: Context) -> Predictor:
         splits = inner_splits(cohort, self.inner_folds)
         rows = np.concatenate([test for _, test in splits])
-        opinions = np.hstack([context.out_of_fold(member, cohort, splits)[rows] for member in self.members])
+        held_out = np.hstack([context.out_of_fold(member, cohort, splits)[rows] for member in self.members])
         # Of two classes, one speaks against the other. Among more, such terms could favour a third.
         pattern = np.array([[1, -1], [-1, 1]]) if len(cohort.classes) == 2 else np.eye(len(cohort.classes))
         signs = np.tile(pattern, (len(self.members), 1))
-        regression = fit_monotone(opinions, cohort.labels[rows], signs, self.c)
-        trust = min(1, len(np.unique(cohort.groups[rows])) / self.full_from)
-        return Combined(self._fitted_members(cohort, context), self._evened(regression, trust, opinions.mean(axis=0)))
+        regression = fit_monotone(held_out, cohort.labels[rows], signs, self.c)
+        own_share = min(1, len(np.unique(cohort.groups[rows])) / self.full_from)
+        return Combined(
+            self._fitted_members(cohort, context), self._shrunk(regression, own_share, held_out.mean(axis=0))
+        )
 
     def fits(self) -> int:
         return (self.inner_folds + 1) * super().fits()
 
-    def _evened(self, regression: Softmax, trust: float, typical: Array) -> Softmax:
+    def _shrunk(self, regression: Softmax, own_share: float, typical: Array) -> Softmax:
         """The regression, moved towards one that weights all members alike. The `typical` input keeps its answer."""
         by_member = regression.weights.reshape(len(self.members), -1, len(regression.bias))
         equal = np.tile(by_member.mean(axis=0), (len(self.members), 1))
-        weights = trust * regression.weights + (1 - trust) * equal
+        weights = own_share * regression.weights + (1 - own_share) * equal
         return Softmax(weights, regression.bias + typical @ (regression.weights - weights))
 
 

@@ -1,25 +1,27 @@
 """Logistic regression whose weights have fixed signs, for calibrating and combining what is already a prediction.
 
 On a few held-out subjects, a good model can happen to look worse than chance. A free regression would then invert it.
+scikit-learn cannot bound the weights of a logistic regression, so SciPy minimises its loss here.
 """
 
 from __future__ import annotations
 
-from mindload import Array
+from mindload import Array, NotPossibleError
 from mindload.lazy import np, scipy
 
 from .classifiers import Softmax, class_weights
-from .logistic import minimised
 
 LEAST_WEIGHT = 0.01  # a weight of zero would tie all epochs, and lose their ranking
 PLATT_C = 100.0  # next to no penalty
+MOST_STEPS = 20_000  # a usual fit takes a dozen
+OUT_OF_STEPS = 1  # SciPy's status; its other failure is a loss that rounding no longer lets fall
 
 
 def fit_monotone(x: Array, labels: Array, signs: Array, c: float) -> Softmax:
     """scikit-learn's `LogisticRegression(C=c, class_weight="balanced")`, but with weights of the given signs.
 
-    `x` has shape (epochs, features). `signs` has shape (features, classes): +1 where a feature speaks for a class, -1
-    where it speaks against it, and 0 where it says nothing.
+    `x` has shape (n_epochs, n_features). `signs` has shape (n_features, n_classes): +1 where a feature speaks for a
+    class, -1 where it speaks against it, and 0 where it says nothing.
     """
     classes = signs.shape[1]
     if classes == 2:
@@ -41,7 +43,12 @@ def fit_monotone(x: Array, labels: Array, signs: Array, c: float) -> Softmax:
     highest = np.where(signs.T > 0, np.inf, 0)
     free_bias = np.full((classes, 1), np.inf)
     bounds = scipy.optimize.Bounds(np.hstack([lowest, -free_bias]).ravel(), np.hstack([highest, free_bias]).ravel())
-    solution = minimised(loss, np.maximum(bounds.lb, 0), tolerance=1e-6, bounds=bounds).reshape(classes, -1)
+    options = {"gtol": 1e-6, "ftol": 1e-12, "maxiter": MOST_STEPS}
+    start = np.maximum(bounds.lb, 0)
+    found = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    if found.status == OUT_OF_STEPS:
+        raise NotPossibleError(f"A logistic regression did not converge in {MOST_STEPS:,} steps. Lower its `c`.")
+    solution = found.x.reshape(classes, -1)
     weights = (solution[:, :-1] / spread).T
     return Softmax(weights, solution[:, -1] - mean @ weights)
 

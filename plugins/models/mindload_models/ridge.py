@@ -1,4 +1,7 @@
-"""A strongly regularised linear discriminant for many features, with one Gram matrix for all splits of a fold."""
+"""A strongly regularised linear discriminant for many features, with one Gram matrix for all splits of a fold.
+
+Kept for speed: scikit-learn's `Ridge` computes that matrix anew for each split.
+"""
 
 from __future__ import annotations
 
@@ -87,7 +90,9 @@ class _SharedGram(Trainer):
         shares = np.zeros((len(self.centred), labels.max() + 1), np.float32)  # a column averages over one class
         shares[rows, labels] = 1 / np.bincount(labels)[labels]
         midpoint = shares.mean(axis=1, keepdims=True)
-        contrasts = len(rows) * (shares - midpoint)[:, -1 if shares.shape[1] == 2 else 0 :]
+        contrasts = len(rows) * (shares - midpoint)
+        if contrasts.shape[1] == 2:  # one score serves two classes
+            contrasts = contrasts[:, 1:]
         used = np.concatenate([rows, np.arange(len(self.x), len(self.centred))])
         if self.dual:
             coefficients = np.zeros_like(contrasts)

@@ -1,4 +1,7 @@
-"""The RBF support vector machine, with one kernel matrix for all splits of a fold."""
+"""The RBF support vector machine, with one kernel matrix for all splits of a fold.
+
+Kept for speed: scikit-learn's `SVC`, and its `Nystroem` with `LinearSVC`, start anew for each split.
+"""
 
 from __future__ import annotations
 
@@ -14,18 +17,19 @@ from mindload import Array, NotPossibleError, Transform
 from mindload.lazy import np, sklearn
 from mindload.specialists import Split
 
+from .admm import LowRankKernel, orthogonal_factor, solve_duals
 from .classifiers import Solver, Trainer, class_weights
-from .margins import Factored, orthogonal_factor, solve_duals
 from .monotone import platt
 
 SMALL = 600  # up to this many epochs, libsvm is quicker than factorising the kernel
 
 
 def rbf(x: Array, centres: Array, gamma: float) -> Array:
-    """The kernel matrix, of shape (len(x), len(centres))."""
-    kernel = x @ (2 * gamma * centres.T)
-    kernel -= gamma * np.einsum("ij,ij->i", x, x)[:, None]
-    kernel -= gamma * np.einsum("ij,ij->i", centres, centres)
+    """The kernel matrix of shape (n_epochs, n_centres), for rows of features."""
+    # One product gives -γ|x - c|² = 2γ x·c - γ|x|² - γ|c|², which spares two passes over the large matrix.
+    left = np.column_stack([x, -gamma * np.vecdot(x, x), np.ones(len(x), x.dtype)])
+    right = np.column_stack([2 * gamma * centres, np.ones(len(centres), x.dtype), -gamma * np.vecdot(centres, centres)])
+    kernel = left @ right.T
     return np.exp(kernel, out=kernel)
 
 
@@ -62,7 +66,9 @@ class Svm(Solver):
     landmarks: int = Field(1000, ge=10, description="Epochs that span the approximate (Nyström) kernel.")
 
     def trainer(self, x: Array) -> Trainer:
-        return _Exact(x, self) if len(x) <= self.exact_up_to else _Approximate(x, self)
+        if len(x) <= self.exact_up_to:
+            return _ExactKernel(x, self)
+        return _NystroemKernel(x, self)
 
     def calibrate(self, scores: Array, labels: Array) -> Transform:
         classes = np.eye(labels.max() + 1)
@@ -70,7 +76,7 @@ class Svm(Solver):
         return platt(scores, labels, np.array(signs))
 
 
-class _Machines(Trainer):
+class _OneVsOne(Trainer):
     """One machine per pair of classes."""
 
     def __init__(self, x: Array, settings: Svm) -> None:
@@ -80,7 +86,7 @@ class _Machines(Trainer):
 
     @abstractmethod
     def solve(self, costs: Array) -> tuple[Array, Array]:
-        """For signed costs of shape (problems, rows): weights of shape (centres, problems), and biases."""
+        """For signed costs of shape (n_problems, n_epochs): weights (n_centres, n_problems), and biases."""
 
     @abstractmethod
     def against_centres(self, rows: Array) -> Array:
@@ -92,33 +98,34 @@ class _Machines(Trainer):
         return KernelScores(self.centres[used], self.gamma, weights[used], bias)
 
     def held_out(self, splits: Sequence[Split], labels: Array) -> list[Array]:
-        weights, bias = self.solve(np.concatenate([self._costs(train, labels[train]) for train, _ in splits]))
-        own = zip(splits, np.split(weights, len(splits), axis=1), np.split(bias, len(splits)), strict=True)
-        return [self.against_centres(test) @ weights + bias for (_, test), weights, bias in own]
+        costs = np.concatenate([self._costs(train, labels[train]) for train, _ in splits])
+        all_weights, all_biases = self.solve(costs)
+        by_split = zip(splits, np.split(all_weights, len(splits), 1), np.split(all_biases, len(splits)), strict=True)
+        return [self.against_centres(test) @ weights + bias for (_, test), weights, bias in by_split]
 
     def _costs(self, rows: Array, labels: Array) -> Array:
+        """Shape (n_pairs, n_epochs): positive in a pair's higher class, negative in its lower one, and else zero."""
         per_class = self.settings.c * class_weights(labels, self.settings.balanced)
-        return np.array(
-            [
-                np.bincount(rows, per_class[high] * (labels == high) - per_class[low] * (labels == low), len(self.x))
-                for low, high in itertools.combinations(range(len(per_class)), 2)
-            ]
-        )
+        costs = []
+        for low, high in itertools.combinations(range(len(per_class)), 2):
+            signed = per_class[high] * (labels == high) - per_class[low] * (labels == low)
+            costs.append(np.bincount(rows, signed, len(self.x)))
+        return np.array(costs)
 
 
-class _Exact(_Machines):
+class _ExactKernel(_OneVsOne):
     def __init__(self, x: Array, settings: Svm) -> None:
         super().__init__(x, settings)
         self.kernel = rbf(self.x, self.x, self.gamma)
-        self.factored = Factored.of(self.kernel) if len(x) > SMALL else None
+        self.low_rank = LowRankKernel.of(self.kernel) if len(x) > SMALL else None
 
     def against_centres(self, rows: Array) -> Array:
         return self.kernel[rows]
 
     def solve(self, costs: Array) -> tuple[Array, Array]:
         weights, bias, solved = np.zeros_like(costs), np.zeros(len(costs)), np.zeros(len(costs), bool)
-        if self.factored:
-            weights, bias, solved = solve_duals(self.factored, costs, self.settings.c)
+        if self.low_rank:
+            weights, bias, solved = solve_duals(self.low_rank, costs, self.settings.c)
         for problem in np.flatnonzero(~solved):  # small problems, and hard ones such as a very high `c`
             rows = np.flatnonzero(costs[problem])
             signed = costs[problem, rows]
@@ -129,7 +136,7 @@ class _Exact(_Machines):
         return weights.T, bias
 
 
-class _Approximate(_Machines):
+class _NystroemKernel(_OneVsOne):
     """Time and memory grow with the number of epochs, not with its square."""
 
     def __init__(self, x: Array, settings: Svm) -> None:
@@ -138,13 +145,13 @@ class _Approximate(_Machines):
         self.centres = x[chosen]
         columns = self.against_centres(np.arange(len(x)))
         factor, spectrum, self.mixing = orthogonal_factor(columns, columns[chosen])
-        self.factored = Factored(factor, spectrum)
+        self.low_rank = LowRankKernel(factor, spectrum)
 
     def against_centres(self, rows: Array) -> Array:
         return rbf(self.x[rows], self.centres.astype(np.float32), self.gamma)
 
     def solve(self, costs: Array) -> tuple[Array, Array]:
-        coefficients, bias, converged = solve_duals(self.factored, costs, self.settings.c)
+        coefficients, bias, converged = solve_duals(self.low_rank, costs, self.settings.c)
         if not converged.all():
             raise NotPossibleError(f"The SVM did not converge with c = {self.settings.c:g}. Lower svm.c.")
-        return self.mixing.astype(float) @ (coefficients.astype(np.float32) @ self.factored.factor).T, bias
+        return self.mixing.astype(float) @ (coefficients.astype(np.float32) @ self.low_rank.factor).T, bias

@@ -1,6 +1,7 @@
 """Causal steps on the continuous signal. Each gives the same samples however the signal is cut into chunks.
 
 A sample that cannot be trusted travels through them as NaN, until `repair` rebuilds its channel or rejects its epoch.
+The filter is SciPy's. The resampler is our own, since neither SciPy's nor MNE's carries a state from chunk to chunk.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """ICLabel (Pion-Tonachini, Kreutz-Delgado and Makeig 2019): what kind of source an independent component is.
 
-The network is the one that mne-icalabel ships, and the tests check the probabilities against that package. Its own
-features take seconds a recording, mostly for the scalp maps, which are one matrix product here.
+The network is the one that mne-icalabel ships, and the tests check the probabilities against that package. The features
+are kept for speed: its own take seconds a recording, mostly for the scalp maps, which are one matrix product here.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """Extended infomax, solved by the Picard method (Ablin, Cardoso and Gramfort 2018).
 
-It finds the same components as the python-picard package, which the tests check. That package works in double
-precision and evaluates the density twice per step; ICA is most of the time that preprocessing takes.
+Kept for speed: it finds the same components as the python-picard package, which the tests check. That package works in
+double precision and evaluates the density twice per step, and ICA is half of the time that preprocessing takes.
 """
 
 from __future__ import annotations
@@ -62,7 +62,7 @@ class _Sources:
 
 
 def extended_infomax(data: Array, components: int, tolerance: float | None = None) -> tuple[Array, bool]:
-    """For data of shape (channels, samples): the unmixing matrix (components, channels), and whether it converged."""
+    """From (n_channels, n_samples), the unmixing matrix (components, n_channels) and whether it converged."""
     centred = data - data.mean(axis=1, keepdims=True)
     variances, axes = np.linalg.eigh(centred @ centred.T / centred.shape[1])
     whitening = (axes[:, -components:] / np.sqrt(variances[-components:])).T[::-1]

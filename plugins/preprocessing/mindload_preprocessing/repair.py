@@ -80,6 +80,7 @@ class Repair(Preprocessor):
         chunk = chunk.reject(bad.sum(axis=1) > allowed, "artefacts on too many channels")
         chunk = chunk.reject(np.ptp(common[:, 0], axis=1) > self.common * 1e-6, "artefact on every channel")
         for epoch in np.flatnonzero(chunk.kept & bad.any(axis=1)):
-            data[epoch, bad[epoch]] = interpolator(chunk.channels, bad[epoch]) @ data[epoch, ~bad[epoch]]
-            counts.update(chunk.channels[row] for row in np.flatnonzero(bad[epoch]))
+            names = tuple(chunk.channels[row] for row in np.flatnonzero(bad[epoch]))
+            data[epoch, bad[epoch]] = interpolator(chunk.channels, names) @ data[epoch]
+            counts.update(names)
         return replace(chunk, data=data).average_referenced(), bad | faint(spreads)

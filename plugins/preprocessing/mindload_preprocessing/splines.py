@@ -1,44 +1,43 @@
-"""Spherical splines (Perrin et al. 1989) as matrices. MNE's need a Raw each, which is too slow for a live window."""
+"""Spherical splines (Perrin et al. 1989) as matrices."""
 
 from __future__ import annotations
 
 from functools import lru_cache
 
-from mindload import Array, MindloadError
+from mindload import Array
 from mindload.constants import HEAD_CENTRE
-from mindload.lazy import np
+from mindload.lazy import mne, np
 
-from .montage import standard_montage
-
-
-def interpolator(channels: tuple[str, ...], bad: Array) -> Array:
-    """Weights of shape (bad, good), for a mask of the bad channels."""
-    kernel, good = _spline_kernel(channels), np.flatnonzero(~bad)
-    system = _system(kernel[np.ix_(good, good)])
-    targets = np.vstack([kernel[good][:, bad], np.ones(bad.sum())])
-    return np.linalg.solve(system, targets)[:-1].T
+from .montage import positioned_info, standard_montage
 
 
-@lru_cache(maxsize=8)
-def residuals(channels: tuple[str, ...]) -> Array:
-    """The square matrix that gives each channel less its interpolation from all the others."""
-    inverse = np.linalg.inv(_system(_spline_kernel(channels)))[:-1, :-1]
-    return inverse / np.diag(inverse)[:, None]
+@lru_cache(maxsize=1024)
+def interpolator(channels: tuple[str, ...], bad: tuple[str, ...]) -> Array:
+    """MNE's weights, of shape (n_bad, n_channels), that rebuild the bad channels. Shared, so leave them as is."""
+    raw = mne.io.RawArray(np.eye(len(channels)), positioned_info(channels, 1.0), verbose="error")
+    raw.info["bads"] = list(bad)
+    return raw.interpolate_bads(origin=_origin(), verbose="error").get_data(list(bad))
 
 
-def _system(kernel: Array) -> Array:
-    system = np.ones((len(kernel) + 1, len(kernel) + 1))
-    system[:-1, :-1], system[-1, -1] = kernel + 1e-5 * np.eye(len(kernel)), 0
-    return system
+@lru_cache(maxsize=1)
+def _origin() -> Array:
+    """HEAD_CENTRE in MNE's head frame."""
+    return mne.transforms.apply_trans(mne.channels.compute_native_head_t(standard_montage()), HEAD_CENTRE)
 
 
 @lru_cache(maxsize=8)
-def _spline_kernel(channels: tuple[str, ...]) -> Array:
+def residuals(sites: tuple[str, ...]) -> Array:
+    """The matrix, of shape (n_sites, n_sites), that gives each site less its interpolation from all the others.
+
+    MNE has no such leave-one-out form.
+    """
     positions = standard_montage().get_positions()["ch_pos"]
-    if unknown := set(channels) - positions.keys():
-        raise MindloadError(f"The channel '{min(unknown)}' has no position. Put the step 'channels' first.")
-    directions = np.array([positions[name] for name in channels]) - HEAD_CENTRE
+    directions = np.array([positions[name] for name in sites]) - HEAD_CENTRE
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     degrees = np.arange(1.0, 51)
     terms = (2 * degrees + 1) / (degrees * (degrees + 1)) ** 4 / (4 * np.pi)
-    return np.polynomial.legendre.legval(directions @ directions.T, [0, *terms])
+    kernel = np.polynomial.legendre.legval(directions @ directions.T, [0, *terms])
+    ones = np.ones((len(sites), 1))
+    system = np.block([[kernel + 1e-5 * np.eye(len(sites)), ones], [ones.T, 0]])
+    inverse = np.linalg.inv(system)[:-1, :-1]
+    return inverse / np.diag(inverse)[:, None]

@@ -13,7 +13,7 @@ from .paper import Recipe
 PIECE_VALUES = 20_000_000
 
 
-class Stream(Recipe):
+class StreamRecipe(Recipe):
     """Causal cleaning with nothing fitted on the recording, so that what is evaluated is what runs live."""
 
     name = "stream"

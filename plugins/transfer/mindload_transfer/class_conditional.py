@@ -12,7 +12,8 @@ from mindload.lazy import np
 
 def target_rows(aligner: Aligner, cohort: Cohort) -> Array:
     """A mask of the target's epochs, which an aligner between datasets cannot do without."""
-    if not (rows := cohort.datasets == 0).any():
+    rows = cohort.datasets == 0
+    if not rows.any():
         raise NotPossibleError(
             f"The aligner '{aligner.label}' needs training subjects of the target dataset. Use the evaluator transfer."
         )
@@ -32,7 +33,8 @@ class ClassConditional(Aligner):
             in_source = cohort.datasets == dataset
             shifts = []
             for label, target in targets.items():
-                if (rows := in_source & (cohort.labels == label)).any():
+                rows = in_source & (cohort.labels == label)
+                if rows.any():
                     source = aligned[rows]
                     mean, target_mean = source.mean(axis=0), target.mean(axis=0, dtype=float)
                     aligned[rows] = target_mean + self.reshaped(source - mean, target - target_mean)
@@ -62,11 +64,11 @@ class Coral(ClassConditional):
         scale[scale <= 1e-12 * scale.max()] = 1.0
         if not source.any() or not target.any():  # a single epoch has no covariance
             return source
-        white = _Covariance.of(source / scale, self.shrinkage).power(-0.5, source / scale)
-        return _Covariance.of(target / scale, self.shrinkage).power(0.5, white) * scale
+        white = _ShrunkCovariance.of(source / scale, self.shrinkage).power(-0.5, source / scale)
+        return _ShrunkCovariance.of(target / scale, self.shrinkage).power(0.5, white) * scale
 
 
-class _Covariance(NamedTuple):
+class _ShrunkCovariance(NamedTuple):
     """A shrunk covariance, by the axes that the epochs span: with many features, the matrix would be too large."""
 
     axes: Array  # (features, axes)
@@ -74,7 +76,7 @@ class _Covariance(NamedTuple):
     floor: float  # the variance along every other axis
 
     @staticmethod
-    def of(centred: Array, shrinkage: float) -> _Covariance:
+    def of(centred: Array, shrinkage: float) -> _ShrunkCovariance:
         epochs, features = centred.shape
         if epochs >= features:
             squares, axes = np.linalg.eigh(centred.T @ centred)
@@ -82,7 +84,7 @@ class _Covariance(NamedTuple):
             axes, singular, _ = np.linalg.svd(centred.T, full_matrices=False)
             squares = singular**2
         floor = shrinkage * squares.sum() / (epochs * features)
-        return _Covariance(axes, (1 - shrinkage) * squares / epochs + floor, floor)
+        return _ShrunkCovariance(axes, (1 - shrinkage) * squares / epochs + floor, floor)
 
     def power(self, exponent: float, x: Array) -> Array:
         """`x` times this power of the matrix."""

@@ -188,7 +188,8 @@ def _first_blocks(
     index: pd.DataFrame, labels: set[int], seconds: float, name: str, what: str, eligible: pd.Series | None = None
 ) -> pd.DataFrame:
     """Each person's first seconds of each of these classes. At least half of a class's blocks are left to score."""
-    if (length := (index["end"] - index["onset"]).min()) > seconds + 1e-6:
+    length = (index["end"] - index["onset"]).min()
+    if length > seconds + 1e-6:
         raise NotPossibleError(f"{name}.seconds = {seconds:g} is shorter than one epoch. Set it to {length:g} or more.")
     chosen = []
     for _, person in index[index["label"].isin(labels)].groupby("group"):

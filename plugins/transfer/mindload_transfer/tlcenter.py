@@ -44,6 +44,7 @@ class TlCenter(Aligner):
         aligned, maps = np.empty(x.shape), {}
         for dataset in np.unique(cohort.datasets):
             rows = cohort.datasets == dataset
-            maps[dataset] = DatasetWhitening(inverse_root(riemannian_mean(x[rows], self.tolerance)[0]))
+            mean, _ = riemannian_mean(x[rows], self.tolerance)
+            maps[dataset] = DatasetWhitening(inverse_root(mean))
             aligned[rows] = maps[dataset](x[rows])
         return maps[0], aligned
