@@ -29,6 +29,13 @@ class Span(NamedTuple):
     end: float = math.inf
 
 
+class Event(NamedTuple):
+    """A trial or block with what a table says of it, such as its rating. Touching ones may share a recording's span."""
+
+    span: Span
+    columns: Mapping[str, float | str]
+
+
 @dataclass(frozen=True)
 class Recording:
     """One continuous signal. It is cleaned once, however many spans it holds.
@@ -47,6 +54,10 @@ class Recording:
         Such as the person's own rating of their workload.
     stored_bytes : int, optional
         Its own size, unpacked, if its files are archives or hold others too.
+    columns : mapping of str to float or str
+        Whatever else the user's tables say of the whole recording.
+    events : tuple of Event
+        In time order, each with all of its columns. Empty if none differs from `columns`.
     """
 
     name: str
@@ -57,6 +68,8 @@ class Recording:
     session: str = ""
     ratings: Mapping[str, float] = field(default_factory=dict)
     stored_bytes: int | None = None
+    columns: Mapping[str, float | str] = field(default_factory=dict)
+    events: tuple[Event, ...] = ()
 
     def size(self) -> int:
         """Its bytes on disk, from which the memory and time that it takes are guessed."""

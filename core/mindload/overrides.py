@@ -27,8 +27,12 @@ def flat(table: Any) -> dict[str, Any]:
 def overridden(
     parts: dict[str, list[Any]], overrides: Mapping[str, Any], device: str | None, context: Mapping[str, Any]
 ) -> dict[str, list[Any]]:
-    """Apply each `[KIND:]NAME.KEY` to every component with that name, wherever it is nested."""
-    datasets, count = _told_apart(parts["dataset"] + parts["sources"]), len(parts["dataset"])
+    """Apply each `[KIND:]NAME.KEY` to every component with that name, wherever it is nested.
+
+    A dataset that the user gave no name answers to that of its kind too, whatever it calls itself.
+    """
+    given, count = parts["dataset"] + parts["sources"], len(parts["dataset"])
+    datasets = _told_apart(given)
     parts = parts | {"dataset": datasets[:count], "sources": datasets[count:]}
 
     def change(targets: set[tuple[str, str]], key: str, value: Any) -> dict[str, list[Any]]:
@@ -40,11 +44,17 @@ def overridden(
     def used() -> list[Component]:
         return [part for tops in parts.values() for top in tops for part in top.walk()]
 
+    def unnamed(name: str) -> list[Component]:
+        pairs = zip(given, parts["dataset"] + parts["sources"], strict=True)
+        return [dataset for before, dataset in pairs if not before.alias and dataset.name == name.lower()]
+
     for path, value in overrides.items():
         address, _, key = path.partition(".")
         kind, _, name = address.rpartition(":")
         kind = kind and registry_in(context).kind_named(kind)
         named = [part for part in used() if part.label.lower() == name.lower() and kind in ("", part.kind)]
+        if kind in ("", "dataset"):
+            named += unnamed(name)
         # A recipe's steps also answer to their roles in it.
         roles = {role: steps for recipe in parts["preprocess"] for role, steps in recipe.nested().items()}
         if not named and kind in ("", "preprocessor"):
@@ -59,19 +69,27 @@ def overridden(
         if len({kind for kind, _ in targets}) > 1:
             choices = " or ".join(f"{kind}:{label}.{key}" for kind, label in sorted(targets))
             raise MindloadError(f"The setting {path} is ambiguous. Write {choices}.")
-        parts = change(targets, key, value)
+        table, _, entry = key.partition(".")  # a setting that is a table by dataset
+        for own_key in [f"{table}.{dataset.label}" for dataset in unnamed(entry)] or [key]:
+            parts = change(targets, own_key, value)
+    datasets = parts["dataset"] + parts["sources"]
+    for place, dataset in enumerate(datasets):
+        if not given[place].alias and any(dataset.id == earlier.id for earlier in datasets[:place]):
+            raise MindloadError(f"The dataset '{given[place].label}' appears twice with the same settings. Keep one.")
     if device:
         parts = change({(p.kind, p.label) for p in used() if "device" in type(p).model_fields}, "device", device)
     return parts
 
 
 def _told_apart(datasets: list[Component]) -> list[Component]:
-    """Different datasets that would go by one name are numbered from the second on, as in NAME and NAME-2."""
+    """With an alias for each that could be mistaken for another. Namesakes become NAME, NAME-2 and so on."""
     named = []
     for place, dataset in enumerate(datasets):
-        namesakes = [earlier for earlier in datasets[:place] if earlier.label == dataset.label]
-        if namesakes and not dataset.alias and dataset not in namesakes:
-            dataset = dataset.model_copy(update={"alias": f"{dataset.label}-{len(namesakes) + 1}"})
+        namesakes = sum(earlier.label.lower() == dataset.label.lower() for earlier in datasets[:place])
+        of_its_kind = sum(other.name == dataset.name and not other.alias for other in datasets)
+        if not dataset.alias and (namesakes or of_its_kind > 1):
+            alias = f"{dataset.label}-{namesakes + 1}" if namesakes else dataset.label
+            dataset = dataset.model_copy(update={"alias": alias})
         named.append(dataset)
     return named
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import re
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -42,6 +44,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--cache": {"type": _PATH, "metavar": "DIR", "help": "[default: $MINDLOAD_CACHE, or your cache folder]"},
     "--out": {"type": _PATH, "metavar": "DIR", "help": "Results folder.  [default: a new one under results/]"},
 }
+_QUOTED = re.compile(r""""[^"]*"|'[^']*'|[“„][^”“]*[”“]|‘[^’]*’""")
 _KEYS = {"source": "sources", "model": "models", "align": "aligners", "evaluator": "evaluators"}
 
 
@@ -94,10 +97,56 @@ def _setting(text: str) -> tuple[str, Any]:
     if not equals:
         raise MindloadError(f"--set {text} has no value. Write NAME.KEY=VALUE, as in bandpass.high=30.")
     try:
-        return path.strip(), tomllib.loads(f"value = {value}")["value"]
+        return path.strip(), _value(value.strip())
     except RecursionError:
         raise MindloadError(f"The value of --set {path} is nested too deeply. Write it more simply.") from None
-    except tomllib.TOMLDecodeError:  # shells strip quotes, so bare words are text
-        if value.startswith("[") and value.endswith("]"):
-            return path.strip(), [word.strip() for word in value[1:-1].split(",")]
-        return path.strip(), value
+    except ValueError:
+        raise MindloadError(
+            f"The brackets or quotes in --set {text} do not pair up. Write a list as in [rest,[easy,hard]], and put "
+            "quotes around a word that holds a comma or a bracket."
+        ) from None
+
+
+def _value(text: str) -> Any:
+    """TOML, in which words may also be bare, since shells strip quotes."""
+    with suppress(tomllib.TOMLDecodeError):
+        return tomllib.loads(f"value = {text}")["value"]
+    is_list = text.startswith("[") and (text.endswith("]") or "]" not in text)
+    is_table = re.match(r"\{[^{}]*=", text)  # other text may start with a field in braces
+    if not is_list and not is_table:
+        return text
+    value, rest = _first_value(text)
+    if rest:
+        raise ValueError(rest)
+    return value
+
+
+def _first_value(text: str, stops: str = ",]") -> tuple[Any, str]:
+    """The list, table or word at the start of a text, and what follows it. A bare word ends at one of `stops`."""
+    text = text.lstrip()
+    if text.startswith(("[", "{")):
+        return _collection(text)
+    quoted = _QUOTED.match(text)
+    if quoted:
+        return quoted[0][1:-1], text[quoted.end() :].lstrip()
+    word = re.split(f"[{re.escape(stops)}]", text)[0]
+    # In a list a number stays as it was typed, since 01 and 1.50 may be names.
+    return _value(word.strip()) if stops == ",}" else word.strip(), text[len(word) :]
+
+
+def _collection(text: str) -> tuple[Any, str]:
+    closing, rest = "]" if text[0] == "[" else "}", text[1:].lstrip()
+    keys, values = [], []
+    while not rest.startswith(closing):
+        if closing == "}":
+            key, rest = _first_value(rest, "=,}")
+            if not isinstance(key, str) or not rest.startswith("="):
+                raise ValueError(rest)
+            keys.append(key)
+            rest = rest[1:]
+        value, rest = _first_value(rest, f",{closing}")
+        values.append(value)
+        if not rest.startswith((",", closing)):
+            raise ValueError(rest)
+        rest = rest.removeprefix(",").lstrip()
+    return dict(zip(keys, values, strict=True)) if closing == "}" else values, rest[1:].lstrip()

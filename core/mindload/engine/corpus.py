@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from ..datasets import Dataset, Scheme, labels_of
+from ..datasets import Dataset, Recording, Scheme, labels_of
 from ..errors import MindloadError, NotPossibleError, log, some, suggestion
 from ..hashing import digest
 from ..jobs import Data
@@ -256,4 +256,13 @@ def _quality(item: Item, classes: tuple[str, ...], data: Data) -> dict[str, Any]
         for label in np.unique(labels[labels >= 0]):
             row[f"epochs_{classes[label]}"] = int((labels == label).sum())
             row[f"kept_{classes[label]}"] = 0 if item.excluded else int(item.epochs.kept[labels == label].sum())
-    return row | {f"rating_{name}": value for name, value in recording.ratings.items()}
+    return row | {f"rating_{name}": value for name, value in recording.ratings.items()} | _other_columns(recording)
+
+
+def _other_columns(recording: Recording) -> dict[str, float | str]:
+    """Under a prefix, as the user's names could be any of ours. What differs between events is listed in time order."""
+    columns = dict(recording.columns)
+    for name in dict.fromkeys(name for event in recording.events for name in event.columns if name not in columns):
+        values = [event.columns.get(name, "n/a") for event in recording.events]
+        columns[name] = "; ".join(value if isinstance(value, str) else f"{value:.15g}" for value in values)
+    return {f"info_{name}": value for name, value in columns.items()}

@@ -49,7 +49,9 @@ class Item:
     @property
     def identity(self) -> list[Any]:
         recording = self.entry.recording
-        return [self.entry.key, self.subject, recording.session, recording.spans, self.labels]
+        # Its other columns decide no score, but results that show them are no longer the same once they change.
+        shown = [dict(recording.columns), [dict(event.columns) for event in recording.events]]
+        return [self.entry.key, self.subject, recording.session, recording.spans, self.labels, shown]
 
     @property
     def epochs(self) -> Epochs:

@@ -1,15 +1,14 @@
-"""A table of the user's own recordings."""
+"""The user's own recordings: those in a folder, in a table or in a DataFrame."""
 
 from __future__ import annotations
 
 import bisect
 import itertools
 import math
-import os
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from difflib import get_close_matches
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,40 +16,59 @@ from typing import Any
 from pydantic import Field, ValidationInfo, field_validator
 
 from mindload import MindloadError, Recording, Span
-from mindload.datasets import natural_order
+from mindload.constants import LEVELS
+from mindload.datasets import Event
+from mindload.errors import log, some
 
-from .frames import TITLE, Frame, FrameRow, is_frame, read_frame
+from .folders import Folder
+from .frames import TITLE, Frame, is_frame, read_frame
+from .info import Columns, Info, other_columns
 from .labels import Labelling, plain
-from .markers import OVERLAP, TIME_SYNONYMS, Marker, Marking, listed, markers_beside, matches
-from .origins import HeldEpochs, OnDisk, Origin
-from .own import OwnRecordings, Problem, long_enough
+from .origins import OnDisk, Origin
+from .own import OwnRecordings, Problem, long_enough, path_beside
+from .patterns import Pattern
+from .rows import COLUMNS, REQUIRED, SYNONYMS, check_rows, is_there, origin_of, spellings
+from .spans import Labeller, is_stated
 from .stored import Reading, marker_text
-from .tables import Row, as_number, folded, read_table
+from .tables import TABLE_SUFFIXES, Row, as_number, folded, load_table
 
-COLUMNS = ("file", "subject", "label", "session", "onset", "duration", "end", "events", "units", "rate")
-_REQUIRED = ("file", "subject")
-_SYNONYMS = {
-    **{name: name for name in COLUMNS},
-    **dict.fromkeys(("filename", "file_name", "path"), "file"),
-    **dict.fromkeys(("subject_id", "participant", "participant_id"), "subject"),
-    **{synonym: name for synonym, name in TIME_SYNONYMS.items() if synonym in ("start", "stop")},
-    "condition": "label",
-}
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-_IN_THE_FILE = ("", "annotations", "markers", "embedded", "file", "yes", "true")
+USUAL_TABLES = ("recordings.csv", "recordings.tsv", "recordings.xlsx")  # a folder's own, which need not be named
+_PLAIN_STEMS = ("recordings", "files", "table")  # say less of a study than its folder's name does
+
+
+@dataclass(frozen=True)
+class Listed:
+    """The rows that list a study's recordings, however they were given."""
+
+    rows: Sequence[Row]
+    info: Info | None
+    notes: Callable[[], Iterable[str]]  # on what was left out of them
 
 
 class Files(OwnRecordings):
-    """Your own recordings, listed in a table: EDF, BDF, BrainVision, EEGLAB, FIF, XDF, or a headset's text export.
+    """Your own recordings, in a folder or listed in a table: EDF, BrainVision, EEGLAB, XDF, arrays, text and more.
 
-    PATH is a CSV table with the columns file, subject and label, and optionally session, onset, duration, events,
-    units and rate. A row is a whole file or, with onset and duration in seconds, a span of one. A row without a label
-    is a continuous session, labelled by its own markers or by those of the file that its events cell names.
+    PATH is a folder, with a `pattern` that says where its paths name the subject and the label. Without one, mindload
+    shows what the folder holds and suggests one.
+    Or PATH is a CSV or Excel table with the columns file, subject and label, and optionally session, onset, duration,
+    events, units and rate. A row is a whole file or, with onset and duration in seconds, a span of one. A recording
+    without a label is a continuous session, labelled by its own markers or by those of the file that its events cell
+    names. Other columns, such as ratings, stay with their recording.
     From Python, the table may be a DataFrame, whose column file may also hold MNE Raw and MNE Epochs.
     """
 
     name = "files"
 
+    pattern: str | None = Field(
+        None,
+        description="The paths within a folder, with {subject}, {label}, {session} and * for any text, as in "
+        "{subject}/{label}/*.edf.",
+    )
+    info: Path | None = Field(
+        None,
+        description="A table of ratings or the like, joined on whichever of subject, session and label it has. Its "
+        "path may start in the dataset's folder.",
+    )
     table: Any = Field(None, exclude=True, repr=False, description="A DataFrame in place of PATH, from Python alone.")
     fingerprint: str | None = Field(None, repr=False, description="A hash of `table`, which tells it from others.")
 
@@ -58,22 +76,47 @@ class Files(OwnRecordings):
     def settings_for(cls, value: Any) -> dict[str, Any] | None:
         return {"table": value} if is_frame(value) else None
 
+    @classmethod
+    def from_format_1(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        """Such a file's other settings know the dataset as `files`."""
+        return settings | {"alias": settings.get("alias") or cls.name}
+
+    @field_validator("pattern")
+    @classmethod
+    def _well_formed(cls, pattern: str | None) -> str | None:
+        return Pattern.parse(pattern, SYNONYMS).text if pattern else None
+
+    @field_validator("info")
+    @classmethod
+    def _found(cls, file: Path | None, info: ValidationInfo) -> Path | None:
+        return file and path_beside(file, info)
+
     @field_validator("table")
     @classmethod
     def _as_frame(cls, table: Any, info: ValidationInfo) -> Frame | None:
-        if table is not None and info.data.get("path"):
-            raise MindloadError("files has both a path and a table. Give one of them.")
+        if table is not None and (info.data.get("path") or info.data.get("pattern")):
+            raise MindloadError("files.table lists the recordings itself. Give neither a path nor a pattern with it.")
         if table is None or isinstance(table, Frame):
             return table
         if not is_frame(table):
             raise MindloadError("files.table takes a pandas DataFrame. Give a table on disk as files.path.")
-        return read_frame(table, _REQUIRED, _SYNONYMS)
+        return read_frame(table)
 
     @field_validator("fingerprint")
     @classmethod
     def _of_the_table(cls, stored: str | None, info: ValidationInfo) -> str | None:
         frame = info.data.get("table")
         return frame.fingerprint if frame else stored
+
+    @property
+    def label(self) -> str:
+        """Without an alias, the name of its folder or table, as a word that `--set` can address."""
+        if self.alias or self.path is None:
+            return self.alias or ("table" if self.fingerprint else self.name)
+        name = self.path.name
+        if self.path.suffix.lower() in TABLE_SUFFIXES:
+            name = self.path.parent.name if self.path.stem.lower() in _PLAIN_STEMS else self.path.stem
+        return re.sub(r"[^\w-]+", "-", name).strip("-") or self.name
 
     @property
     def where(self) -> object:
@@ -87,7 +130,7 @@ class Files(OwnRecordings):
         return replace(super().labelling, order=[(label,) for label in self.table.order if plain(label) not in ignored])
 
     def labels(self) -> Iterator[str]:
-        rows = self._rows()
+        rows = self._listed().rows
         yield from (row.text("label") for row in rows if row.text("label"))
         sessions = [row for row in rows if not row.text("label")]
         if sessions and self.events:
@@ -96,217 +139,192 @@ class Files(OwnRecordings):
             problems = []
             for row in sessions:
                 try:
-                    yield from (span.condition for span in self._row_spans(row, [row]))
+                    events = Labeller(self, origin_of(row), [row], self._reading(row)).events()
                 except MindloadError as error:
                     problems.append(error)
+                else:
+                    yield from (event.span.condition for _, event in events)
             if problems and (self.subjects == "all" or len(problems) == len(sessions)):
                 raise problems[0]
 
     def listing(self) -> Iterator[Recording | Problem]:
-        rows = self._rows()
-        subjects, sessions = _spellings(rows, "subject"), _spellings(rows, "session")
+        listed = self._listed()
+        subjects, sessions = spellings(listed.rows, "subject"), spellings(listed.rows, "session")
+        columns = other_columns(listed.rows, COLUMNS)
         by_origin: dict[Origin, list[Row]] = {}
-        for row in rows:
-            by_origin.setdefault(_origin(row), []).append(row)
-        namesakes = Counter(map(_short_name, by_origin))
-        for origin, own in by_origin.items():
-            name, folder = _short_name(origin), own[0].file.parent
-            if isinstance(origin, OnDisk) and origin.file.is_relative_to(folder):
-                name = origin.file.relative_to(folder).as_posix()
-            elif isinstance(origin, OnDisk) and namesakes[name] > 1:
-                name = origin.file.as_posix()
-            subject = subjects[own[0]["subject"]]
+        for row in listed.rows:
+            by_origin.setdefault(origin_of(row), []).append(row)
+        namesakes = Counter(origin.name for origin in by_origin)
+        unused: dict[str, Counter[str]] = {}
+        for origin, rows in by_origin.items():
+            name = _name(origin, rows[0].file.parent, namesakes)
+            subject, session = subjects[rows[0]["subject"]], sessions[rows[0]["session"]]
             try:
-                if recording := self._recording(name, own):
-                    yield replace(recording, subject=subject, session=sessions[own[0]["session"]])
+                _check_one_recording(origin, rows)
+                labeller = Labeller(self, origin, rows, self._reading(rows[0]))
+                events = [(row, _with(event, row, columns[id(row)], listed.info)) for row, event in labeller.events()]
+                recording = self._recording(name, labeller, events)
             except MindloadError as error:
                 yield Problem(subject, str(error))
+                continue
+            unused[name] = labeller.unused_markers()
+            if recording:
+                yield replace(recording, subject=subject, session=session)
+        if listed.info:
+            listed.info.check_joined()
+        for note in (*listed.notes(), *(listed.info.notes() if listed.info else ()), *self._marker_notes(unused)):
+            log.warning("%s", note)
 
-    def _table_rows(self) -> tuple[object, Sequence[Row]]:
+    def as_table(self) -> list[dict[str, str]]:
+        """The table that the pattern gives, with the columns of `info`. Paths are absolute.
+
+        Returns
+        -------
+        rows : list of dict
+            Saved as CSV, they list the same recordings.
+        """
+        listed, table = self._listed(), []
+        for row in listed.rows:
+            joined = listed.info.columns(row, row["label"]) if listed.info else {}
+            # Under a name of the table's own, such as duration, a column of `info` would change the recording.
+            others = {f"info_{name}" if name in SYNONYMS else name: marker_text(own) for name, own in joined.items()}
+            paths = {name: str(row.file.parent / row[name]) for name in ("file", "events") if row[name]}
+            table.append({**row.cells, **paths, **others})
+        return table
+
+    def _listed(self) -> Listed:
+        title, rows, notes = self._from_pattern(self.pattern) if self.pattern else self._from_table()
+        check_rows(title, rows)
+        if not self.info:
+            return Listed(rows, None, notes)
+        fields = rows[0].cells if self.pattern else ()
+        info = Info(self.info, rows, fields, may_label=not self.events and not self.event_column)
+        return Listed([info.labelled(row) for row in rows], info, notes)
+
+    def _from_pattern(self, pattern: str) -> tuple[str, Sequence[Row], Callable[[], Iterable[str]]]:
+        if not self.location.is_dir():
+            raise MindloadError(f"{self.address}.pattern is for a folder, and {self.path} is a file. Give its folder.")
+        folder, besides = Folder(self.location, self.address), [self.info] if self.info else []
+        labels = {plain(label) for label in itertools.chain(LEVELS, self.ignore, *self.order)}
+        rows = folder.rows(Pattern.parse(pattern, SYNONYMS), labels, besides)
+
+        def notes() -> Iterator[str]:
+            unused = folder.unused(rows, besides)
+            if unused:
+                yield f"Files in {self.path} that do not fit the pattern, {len(unused)} in all: {some(unused)}."
+
+        return f"The pattern {pattern}", rows, notes
+
+    def _from_table(self) -> tuple[str, Sequence[Row], Callable[[], Iterable[str]]]:
         if self.table:
-            return "The DataFrame", self.table.rows
+            return "The DataFrame", self.table.rows, tuple
         if self.fingerprint and self.path is None:
             raise MindloadError(
                 f"The dataset '{self.label}' was a DataFrame in memory, which no file holds. Run its experiment from "
                 "Python, or list the recordings in a table on disk and give that with --dataset files=PATH."
             )
-        table = self.location
-        if table.is_dir() and not (table := table / "recordings.csv").exists():
-            raise MindloadError(f"{self.location} is a folder without a recordings.csv. Give the path of the table.")
-        return table, read_table(table, _REQUIRED, _SYNONYMS)
+        file = self.location
+        if file.is_dir():
+            usual = [file / name for name in USUAL_TABLES if (file / name).exists()]
+            if not usual:
+                survey = Folder(file, self.address).survey()
+                raise MindloadError(f"{file} needs a pattern, or a table of its recordings.\n{survey}")
+            file = usual[0]
+        table = load_table(file, REQUIRED, SYNONYMS)
+        return str(file), table.rows, table.notes
 
-    def _rows(self) -> Sequence[Row]:
-        table, rows = self._table_rows()
-        if not rows:
-            raise MindloadError(f"{table} lists no recording. Add a row for each under its header.")
-        absent = [name for name in COLUMNS if name not in rows[0].cells]
-        for name in (name for name in rows[0].cells if name not in COLUMNS):
-            # Ignoring a misspelt `onset`, or one in milliseconds, would give a whole file the label of a part.
-            timed = [known for known in ("onset", "duration") if known in absent and name.startswith(f"{known}_")]
-            if meant := timed or get_close_matches(name, absent, n=1, cutoff=0.82):
-                unit = " and give it in seconds" * bool(timed)
-                raise MindloadError(
-                    f"{table} has a column '{name}'. Call it '{meant[0]}'{unit}, or something unlike it."
-                )
-        for row, column in itertools.product(rows, _REQUIRED):
-            if not row[column]:
-                raise MindloadError(f"{row}: its {column} is empty. Fill it in, or delete the row.")
-        return rows
-
-    def _recording(self, name: str, rows: list[Row]) -> Recording | None:
-        first, origin = rows[0], _origin(rows[0])
-        for row, column in itertools.product(rows, ("subject", "session", "units", "rate")):
-            if folded(marker_text(row[column])) != folded(marker_text(first[column])):
-                raise MindloadError(
-                    f"{row}: {_short_name(origin)} has another {column} on {first.place}. A file has only one."
-                )
-        files = origin.files()
-        for part in (part for part in files if not part.is_file()):
-            raise MindloadError(f"{first}: {part} is missing. Restore it, or delete its rows.")
-        stated = [(span, row) for row in rows if _is_stated(row) for span in self._row_spans(row, rows)]
-        ordered = sorted(stated, key=lambda pair: pair[0][1:])
-        for (earlier, one), (later, other) in itertools.pairwise(ordered):
-            if earlier.end > later.start + OVERLAP:
-                raise MindloadError(
-                    f"{other}: this row and {one.place} cover the same stretch of {_short_name(origin)}. Delete one, "
-                    "or give both an onset and a duration in seconds."
-                )
-        marked = [span for row in rows if not _is_stated(row) for span in self._row_spans(row, rows)]
-        spans = _within(self.under_conditions([*(span for span, _ in stated), *marked], origin), origin.stretches())
+    def _recording(self, name: str, labeller: Labeller, found: list[tuple[Row, Event]]) -> Recording | None:
+        """None if all of its labels are ignored."""
+        origin, reading, first = labeller.origin, labeller.reading, labeller.rows[0]
+        spans = _within(self.under_conditions([event.span for _, event in found], origin), origin.stretches())
         if not spans:
             return None
-        reading = self._reading(first)
-        end = max((span.end for span, _ in stated), default=math.inf)
+        end = max((event.span.end for row, event in found if is_stated(row)), default=math.inf)
         # The cache key covers the name and the dataset's settings, so the name carries what a row overrides.
-        own = [f"{key}={getattr(reading, key)}" for key in ("units", "rate") if first.text(key)]
-        score = as_number(first["label"]) if self.bins and len(rows) == 1 else None
+        overrides = [f"{key}={getattr(reading, key)}" for key in ("units", "rate") if first.text(key)]
+        score = as_number(first["label"]) if self.bins and len(labeller.rows) == 1 else None
+        events = self._events([event for _, event in found], keep_scores=score is None)
+        shared = dict(set.intersection(*(set(event.columns.items()) for event in events)))
+        varies = any(event.columns != shared for event in events)
         return Recording(
-            name=" ".join([name, *own]),
+            name=" ".join([name, *overrides]),
             subject=first["subject"],
             spans=spans,
             load=partial(long_enough, partial(origin.read, reading), str(origin), spans[-1].start, end),
-            files=files,
+            files=origin.files(),
             ratings={} if score is None else {"workload": score},
             stored_bytes=origin.stored_bytes(),
+            columns={name: value for name, value in events[0].columns.items() if name in shared},
+            events=tuple(events) if varies else (),
         )
 
+    def _events(self, found: list[Event], keep_scores: bool) -> list[Event]:
+        """In time order and under their conditions. A label that `bins` cuts stays as the column `score`."""
+        events, labelling = [], self.labelling
+        for span, columns in sorted(found, key=lambda event: event.span[1:]):
+            condition = labelling.condition(span.condition)
+            score = as_number(span.condition) if self.bins and keep_scores else None
+            if condition and span.end > span.start:
+                scores: Columns = {} if score is None else {"score": score}
+                events.append(Event(span._replace(condition=condition), {**scores, **columns}))
+        return events
+
     def _reading(self, row: Row) -> Reading:
-        if (rate := row.number("rate")) is not None and rate < 30:
+        rate = row.number("rate")
+        if rate is not None and rate < 30:
             raise MindloadError(f"{row}: a rate of {rate:g} Hz is too low for EEG. Give it in samples a second.")
         try:
             return replace(self.reading, units=row.text("units") or self.units, rate=rate or self.rate)
         except MindloadError as error:
             raise MindloadError(f"{row}: {error}") from None
 
-    def _row_spans(self, row: Row, siblings: list[Row]) -> list[Span]:
-        """A row's spans, under their labels. `siblings` are all rows of its file."""
-        label, (start, end) = row.text("label"), _interval(row)
-        origin = _origin(row)
-        if isinstance(origin, HeldEpochs) and (start, end) != (0, math.inf):
-            raise MindloadError(f"{row}: Epochs take no onset or duration. Empty those cells, and crop the Epochs.")
-        if _is_stated(row):
-            return [Span(label, start, end)]
-        events = row.text("events")
-        is_inside = events.lower() in _IN_THE_FILE or _origin(row, "events") == origin
-        is_beside = not is_inside and Path(events).suffix.lower() in _TABLE_SUFFIXES
-        if is_beside and label:
-            raise MindloadError(f"{row}: it has both a label and an events file. Empty one of the two cells.")
-        where = _origin(row, "events") if is_beside else origin
-        markers: Sequence[Marker]
-        if is_beside:
-            markers = markers_beside(_located(row, "events"), self.event_column)
-        else:
-            markers = origin.markers(self._reading(row))
-        if label:  # the events cell names the marker, and onset and duration count from it
-            spans = self._named_spans(row, siblings, markers, end - start)
-            spans = [Span(label, span.start + start, span.end + start * math.isfinite(end)) for span in spans]
-        elif not is_inside and not is_beside:
-            raise MindloadError(
-                f"{row}: the events cell '{events}' is no CSV or TSV file. If it names a marker, give the row a label."
+    def _marker_notes(self, unused: dict[str, Counter[str]]) -> Iterator[str]:
+        total = Counter[str]()
+        for counts in unused.values():
+            total.update(counts)
+        if total:
+            markers = some([f"'{name[:60]}' ({count})" for name, count in total.most_common()])
+            yield (
+                f"Markers that neither start nor end a label, {total.total()} in all: {markers}. They are in "
+                f"{some([name for name, counts in unused.items() if counts], 3)}. Correct any that is misspelt, or map "
+                f"it with {self.address}.events."
             )
-        else:
-            spans = self.marked_spans(markers, where)
-            spans = [Span(name, max(first, start), min(last, end)) for name, first, last in spans]
-        if not spans:
-            remedy = (
-                "Correct its events cell"
-                if label
-                else f"Give the row a label, or map markers to labels with {self.label}.events"
-            )
-            raise MindloadError(
-                f"{row}: no marker of {_short_name(where)} gives it a label. It has {listed(markers)}. {remedy}."
-            )
-        return spans
-
-    def _named_spans(self, row: Row, siblings: list[Row], markers: Sequence[Marker], seconds: float) -> list[Span]:
-        """The spans of the marker that a row names. Those that the file's other rows name end them."""
-        names = [other["events"] for other in siblings if other.text("label")]
-        marking = Marking(self.label, seconds if math.isfinite(seconds) else self.event_seconds, self.ends)
-        where: Any = _origin(row)
-        spans = marking.spans(markers, lambda m: next((n for n in names if n and matches(m, n)), None), where)
-        return [span for span in spans if span.condition == row["events"]]
 
 
-def _origin(row: Row, column: str = "file") -> Origin:
-    if column == "file" and isinstance(row, FrameRow) and row.held:
-        return row.held
-    return OnDisk(Path(os.path.normpath(_located(row, column))))
+def _name(origin: Origin, folder: Path, namesakes: Counter[str]) -> str:
+    if isinstance(origin, OnDisk) and origin.file.is_relative_to(folder):
+        return origin.file.relative_to(folder).as_posix()
+    return origin.file.as_posix() if isinstance(origin, OnDisk) and namesakes[origin.name] > 1 else origin.name
 
 
-def _short_name(origin: Origin) -> str:
-    return origin.file.name if isinstance(origin, OnDisk) else str(origin)
+def _check_one_recording(origin: Origin, rows: list[Row]) -> None:
+    first = rows[0]
+    for row, column in itertools.product(rows, ("subject", "session", "units", "rate")):
+        if folded(marker_text(row[column])) != folded(marker_text(first[column])):
+            raise MindloadError(f"{row}: {origin.name} has another {column} on {first.place}. A file has only one.")
+    is_missing = isinstance(origin, OnDisk) and not is_there(origin.file)
+    missing = [origin] if is_missing else [part for part in origin.files() if not is_there(part)]
+    if missing:
+        raise MindloadError(f"{first}: {missing[0]} is missing. Restore it, or leave the recording out.")
+
+
+def _with(event: Event, row: Row, columns: Columns, info: Info | None) -> Event:
+    """An event with the other columns of its row and of `info`."""
+    merged: Columns = {}
+    for own in (columns, event.columns, info.columns(row, event.span.condition) if info else {}):
+        for name, value in own.items():
+            if merged.setdefault(name, value) != value:
+                raise MindloadError(
+                    f"{row}: two tables give it the column '{name}', as {merged[name]} and as {value}. Rename one."
+                )
+    return event._replace(columns=merged)
 
 
 def _within(spans: Sequence[Span], stretches: Sequence[tuple[float, float]]) -> tuple[Span, ...]:
     """The parts of the spans that lie in one stretch each. Both come in time order."""
-    ends = [end for _, end in stretches]
-    parts = []
-    for span in spans:
-        for start, end in stretches[bisect.bisect_right(ends, span.start) :]:
-            if start >= span.end:
-                break
-            parts.append(span._replace(start=max(span.start, start), end=min(span.end, end)))
-    return tuple(parts)
-
-
-def _is_stated(row: Row) -> bool:
-    return bool(row.text("label")) and not row.text("events")
-
-
-def _interval(row: Row) -> tuple[float, float]:
-    start, duration, end = row.number("onset") or 0.0, row.number("duration"), row.number("end")
-    if duration is not None and end is not None and abs(start + duration - end) > OVERLAP:
-        raise MindloadError(f"{row}: its onset, duration and end disagree. Correct them, or empty one.")
-    end = start + duration if duration is not None else math.inf if end is None else end
-    if not 0 <= start < end:
-        raise MindloadError(f"{row}: a span needs an onset of 0 s or more and a duration above 0. Correct it.")
-    return start, end
-
-
-def _located(row: Row, column: str) -> Path:
-    """A path as it was typed, also on Windows, where slashes lean the other way and letter case does not count."""
-    typed = row.file.parent / Path(row[column].replace("\\", "/")).expanduser()
-    if typed.exists():
-        return typed
-    found = Path(typed.anchor)
-    for part in typed.parts[1:]:
-        others = found.iterdir() if found.is_dir() and not (found / part).exists() else ()
-        alike = [other for other in others if folded(other.name) == folded(part)]
-        found = alike[0] if len(alike) == 1 else found / part
-    return found
-
-
-def _spellings(rows: Iterable[Row], column: str) -> dict[str, str]:
-    """One spelling for `S1` and `s1`: as two subjects, one person would be in both the training and the test set."""
-    first: dict[object, tuple[str, Row]] = {}
-    spellings = {}
-    for row in rows:
-        text = marker_text(row[column])
-        spelling, earlier = first.setdefault(natural_order(folded(text)), (text, row))
-        if folded(spelling) != folded(text):
-            raise MindloadError(
-                f"{row}: is the {column} '{text}' the same as '{spelling}' on {earlier.place}? Spell them alike, "
-                "or clearly apart."
-            )
-        spellings[row[column]] = spelling
-    return spellings
+    starts, ends = zip(*stretches, strict=True)
+    return tuple(
+        span._replace(start=max(span.start, start), end=min(span.end, end))
+        for span in spans
+        for start, end in stretches[bisect.bisect_right(ends, span.start) : bisect.bisect_left(starts, span.end)]
+    )

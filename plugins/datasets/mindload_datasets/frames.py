@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from collections import Counter
-from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,21 +14,14 @@ from mindload.hashing import digest
 from mindload.lazy import mne, pd
 
 from .origins import HeldEpochs, HeldRaw, InMemory
-from .tables import Row, check_header, column_names
+from .rows import REQUIRED, SYNONYMS, MadeRow
+from .tables import check_header, column_names, distinct
 
 TITLE = "the DataFrame"
 
 
 @dataclass(frozen=True)
-class FrameRow(Row):
-    """Its `line` is its position, from 0. Its `file` only says which folder relative paths start from."""
-
-    held: InMemory | None = None  # if its cell `file` is no path
-
-    @property
-    def place(self) -> str:
-        return f"row {self.line}"
-
+class FrameRow(MadeRow):
     def __str__(self) -> str:
         return f"The DataFrame, {self.place}"
 
@@ -48,23 +40,25 @@ def is_frame(value: object) -> bool:
     return "pandas" in sys.modules and isinstance(value, pd.DataFrame)
 
 
-def read_frame(table: pd.DataFrame, required: Collection[str], synonyms: Mapping[str, str]) -> Frame:
+def read_frame(table: pd.DataFrame) -> Frame:
     """As `read_table`, but the column `file` may hold MNE objects."""
     given = [(name, table.index.get_level_values(name)) for name in table.index.names if name and name not in table]
     given += table.items()
-    names = column_names([str(name) for name, _ in given], synonyms)
-    check_header("The DataFrame", names, required, synonyms, f"it has: {', '.join(names)}")
+    names = column_names([str(name) for name, _ in given], SYNONYMS)
+    check_header("The DataFrame", names, REQUIRED, SYNONYMS, f"it has: {', '.join(names)}")
+    names = distinct(names)
     columns = {name: column for name, (_, column) in zip(names, given, strict=True)}
     files = list(columns["file"])
     held = _held(files)
     texts = {name: [_text(value) for value in column] for name, column in columns.items() if name != "file"}
     texts["file"] = [held[id(file)].name if id(file) in held else _text(file) for file in files]
+    start = Path.cwd() / TITLE
     rows = tuple(
-        FrameRow(Path.cwd() / TITLE, place, {name: texts[name][place] for name in names}, held=held.get(id(file)))
+        FrameRow(start, place, {name: texts[name][place] for name in names}, "", f"row {place}", held.get(id(file)))
         for place, file in enumerate(files)
     )
     order = _order(columns["label"]) if "label" in columns else ()
-    folder = str(Path.cwd()) if any(row.held is None for row in rows) else ""
+    folder = str(Path.cwd()) if any(row.origin is None for row in rows) else ""
     return Frame(digest(texts, order, folder, [origin.fingerprint() for origin in held.values()]), rows, order)
 
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import bisect
+import json
+import re
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mindload import MindloadError, Scheme
 from mindload.constants import LEVELS
-from mindload.errors import suggestion
+from mindload.errors import some, suggestion
 
 from .stored import marker_text
 from .tables import as_number, folded
@@ -19,6 +22,12 @@ LARGEST_CLASS_NUMBER = 9
 def plain(label: str) -> str:
     """A label as it is compared: letter case, spacing and a spreadsheet's `.0` do not count."""
     return " ".join(folded(marker_text(label)).split())
+
+
+def _as_typed(labels: Iterable[str]) -> str:
+    """A list as `--set` takes it."""
+    words = [label if re.fullmatch(r"[\w -]+", label) else json.dumps(label, ensure_ascii=False) for label in labels]
+    return f"[{','.join(words)}]"
 
 
 @dataclass(frozen=True)
@@ -60,10 +69,13 @@ class Labelling:
                     f", which {where} does not have. {suggestion(label, found)}" if label not in found else " twice."
                 )
                 raise MindloadError(f"{self.owner}.order lists '{label}'{problem}")
-            for label in (label for label in found if label not in listed):
+            unlisted = [label for label in found if label not in listed]
+            if unlisted:
+                ignore = shlex.quote(f"{self.owner}.ignore={_as_typed([*self.ignore, *unlisted])}")
+                labels = f"label{'s' if len(unlisted) > 1 else ''} {some(list(map(repr, unlisted)))}"
                 raise MindloadError(
-                    f"{where} has the label '{label}', which {self.owner}.order lacks. Correct it, or add it to "
-                    f"{self.owner}.order or {self.owner}.ignore."
+                    f"{where} has the {labels}, which {self.owner}.order lacks. Correct or add what belongs in it, or "
+                    f"leave the rest out with --set {ignore}."
                 )
             return {"+".join(pool): pool for pool in pools}
         for ladder in (self._bin_names(), LEVELS, tuple(map(str, range(LARGEST_CLASS_NUMBER + 1)))):

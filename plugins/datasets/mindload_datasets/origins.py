@@ -26,6 +26,11 @@ BYTES_PER_SAMPLE = 2  # as in EDF, the format that guesses of memory are made fo
 class Origin(ABC):
     """What `files` needs to know of a recording, wherever it is."""
 
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """For messages."""
+
     @abstractmethod
     def read(self, reading: Reading) -> mne.io.BaseRaw:
         """The signal in volts, which the caller may change."""
@@ -52,6 +57,10 @@ class OnDisk(Origin):
     def __str__(self) -> str:
         return str(self.file)
 
+    @property
+    def name(self) -> str:
+        return self.file.name
+
     def read(self, reading: Reading) -> mne.io.BaseRaw:
         return read_raw(self.file, reading)
 
@@ -67,10 +76,14 @@ class InMemory(Origin):
     """An object of the user's, which is never changed. It is looked at anew each time, since they may change it."""
 
     held: Any
-    name: str
+    title: str
 
     def __str__(self) -> str:
-        return self.name
+        return self.title
+
+    @property
+    def name(self) -> str:
+        return self.title
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As bytes. joblib would send the samples as a mapped file, which MNE deletes with the first Raw that is freed.

@@ -7,13 +7,15 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from mindload import Dataset, MindloadError, Recording, Scheme, Span
 from mindload.lazy import mne
 
+from .channel_lists import LIST_SUFFIXES, channels_in
 from .labels import Labelling
 from .markers import Marker, Marking, joined, matches
 from .stored import Reading
@@ -57,12 +59,15 @@ class OwnRecordings(Dataset):
         "auto", description="What the stored numbers are in: V, mV, uV or nV. auto trusts the file, or else takes uV."
     )
     rate: float | None = Field(
-        None, ge=30, description="Sampling rate in Hz of text and XDF files, if theirs is wrong or absent."
+        None, ge=30, description="Sampling rate in Hz of arrays, text and XDF files, if theirs is wrong or absent."
     )
     channels: tuple[str, ...] = Field(
-        (), description="Sites in file order, for files that name none, as OpenBCI's. '-' leaves a channel out."
+        (),
+        description="For files that name no sites: the sites in file order, with '-' for an unused input; or a file "
+        "that lists them; or the name of a cap, such as biosemi128.",
     )
     stream: str = Field("", description="The name of the EEG stream, for XDF files with several.")
+    variable: Word = Field("", description="The array in a .mat or .npz file that holds several.")
     hardware: Literal["research", "consumer", "unknown"] = Field(
         "unknown", description="The class of device, for the analysis that compares classes."
     )
@@ -71,6 +76,22 @@ class OwnRecordings(Dataset):
     @classmethod
     def _standard_spelling(cls, word: str) -> str:
         return checked_units(word)
+
+    @field_validator("channels", mode="before")
+    @classmethod
+    def _listed_out(cls, channels: Any, info: ValidationInfo) -> Any:
+        """The names themselves are kept, so that results say which were used."""
+        one = channels[0] if isinstance(channels, list | tuple) and len(channels) == 1 else channels
+        if isinstance(one, str | Path) and str(one).lower().endswith(LIST_SUFFIXES):
+            return channels_in(path_beside(Path(one), info))
+        return tuple(one.replace(",", " ").split()) if isinstance(one, str) and one.count(",") else channels
+
+    @field_validator("order")
+    @classmethod
+    def _without_brackets(cls, order: tuple[tuple[str, ...], ...]) -> tuple[tuple[str, ...], ...]:
+        """`rest,task` can only be a list, since one class makes no order."""
+        is_one_text = len(order) == 1 and len(order[0]) == 1
+        return tuple((label.strip(),) for label in order[0][0].split(",")) if is_one_text else order
 
     @field_validator("bins")
     @classmethod
@@ -84,17 +105,22 @@ class OwnRecordings(Dataset):
         return self.hardware
 
     @property
+    def address(self) -> str:
+        """What `--set` calls it, for messages. Beside another dataset of its kind, it always has an alias."""
+        return self.alias or self.name
+
+    @property
     def where(self) -> object:
         """What lists the recordings, for messages."""
         return self.location
 
     @property
     def reading(self) -> Reading:
-        return Reading(self.units, self.rate, self.channels, self.stream)
+        return Reading(self.units, self.rate, self.channels, self.stream, self.variable)
 
     @property
     def labelling(self) -> Labelling:
-        return Labelling(self.label, self.order, self.bins, self.ignore)
+        return Labelling(self.address, self.order, self.bins, self.ignore)
 
     @abstractmethod
     def listing(self) -> Iterable[Recording | Problem]:
@@ -132,7 +158,7 @@ class OwnRecordings(Dataset):
         conditions = {span.condition for found in listing if isinstance(found, Recording) for span in found.spans}
         for pattern, label in self.events.items():
             if self.subjects == "all" and self.labelling.condition(label) not in {*conditions, None, ""}:
-                raise MindloadError(f"No marker in {self.where} matches '{pattern}' of {self.label}.events.")
+                raise MindloadError(f"No marker in {self.where} matches '{pattern}' of {self.address}.events.")
         return self._lowest_load_first(chosen)
 
     def _lowest_load_first(self, recordings: list[Recording]) -> list[Recording]:
@@ -155,11 +181,21 @@ class OwnRecordings(Dataset):
     def marked_spans(self, markers: Sequence[Marker], where: Any) -> list[Span]:
         """The spans that markers start, still under their labels."""
         label_of = cache(lambda names, label: self.label_of(Marker(0, 0, names, label)))
-        return Marking(self.label, self.event_seconds, self.ends).spans(markers, lambda m: label_of(*m[2:]), where)
+        return Marking(self.address, self.event_seconds, self.ends).spans(markers, lambda m: label_of(*m[2:]), where)
 
     def under_conditions(self, spans: Iterable[Span], where: object) -> tuple[Span, ...]:
         conditions = ((self.labelling.condition(span.condition), span) for span in spans)
         return joined((span._replace(condition=name) for name, span in conditions if name), where)
+
+
+def path_beside(file: Path, info: ValidationInfo) -> Path:
+    """A path in a setting. It starts where the experiment's paths do, or else in the dataset's own folder."""
+    folders = [(info.context or {}).get("folder", Path())]
+    dataset = info.data.get("path")
+    if dataset:
+        folders.append(dataset if dataset.is_dir() else dataset.parent)
+    paths: list[Path] = [(folder / file.expanduser()).resolve() for folder in folders]
+    return next((path for path in paths if path.exists()), paths[-1])
 
 
 def long_enough(load: Callable[[], Any], file: object, starts: float, ends: float) -> mne.io.BaseRaw:

@@ -1,22 +1,33 @@
-"""Delimited text as people and spreadsheets save it: any common separator, titles, empty rows and decimal commas."""
+"""Tables as people and spreadsheets save them: any common separator, titles, empty rows and decimal commas."""
 
 from __future__ import annotations
 
+import codecs
 import csv
+import io
 import itertools
 import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 from mindload import MindloadError
+from mindload.errors import log, some
 
+from .workbooks import sheets_of
+
+Lines: TypeAlias = list[tuple[int, list[str]]]  # rows of cells, each with its line number
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+MOST_BYTES = 50_000_000
 HEAD_LINES = 200  # a header lies within this many lines of the top
 MISSING = frozenset(("", "n/a", "na", "nan", "null"))
 _SEPARATORS = "\t;|,"  # by precedence: a comma may be a decimal mark or part of a text
+_NO_COMMENT = re.compile(r"#\d.*|#N/?[AV]|#[\w/¡¿]+[!?]|#{3,}")  # a numbered name, or a spreadsheet's error
+_NO_TABLE = "Save a spreadsheet as .xlsx or CSV. If it is a recording, give its folder."
 
 
 def lines_of(file: Path) -> Iterator[str]:
@@ -31,7 +42,11 @@ def lines_of(file: Path) -> Iterator[str]:
 
 def separator_of(file: Path) -> str:
     """The separator that most of the first lines use. Failing that, columns are taken to be set off by spaces."""
-    head = [re.sub(r'"[^"]*"', "", line) for line in itertools.islice(lines_of(file), HEAD_LINES) if line.strip()]
+    return _separator(lines_of(file))
+
+
+def _separator(lines: Iterable[str]) -> str:
+    head = [re.sub(r'"[^"]*"', "", line) for line in itertools.islice(lines, HEAD_LINES) if line.strip()]
     lines_with = Counter(mark for line in head for mark in _SEPARATORS if mark in line.strip(" "))
     most = max(lines_with.values(), default=0)
     common = (mark for mark in _SEPARATORS if lines_with[mark] > max(0.9 * most, len(head) / 20))
@@ -40,7 +55,11 @@ def separator_of(file: Path) -> str:
 
 def cells_of(file: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each row that holds anything, with its line number."""
-    lines = map(str.strip, lines_of(file)) if separator == " " else lines_of(file)
+    return _cells(file, lines_of(file), separator)
+
+
+def _cells(file: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    lines = map(str.strip, lines) if separator == " " else lines
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         yield from ((reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
@@ -96,28 +115,129 @@ class Row:
         return value
 
 
+class Table(NamedTuple):
+    file: Path
+    rows: list[Row]
+    commented: list[int]  # the lines that start with # and otherwise look like rows
+
+    def notes(self) -> Iterator[str]:
+        if self.commented:
+            yield f"Lines of {self.file} that start with # are left out: {some(list(map(str, self.commented)))}."
+
+
 def read_table(file: Path, required: Collection[str] = (), synonyms: Mapping[str, str] = {}) -> list[Row]:
     """The rows under the first line that names the required columns. A synonym stands in for an absent column."""
-    separator = separator_of(file)
-    rows = [(line, [cell.strip() for cell in cells]) for line, cells in cells_of(file, separator)]
-    if not rows:
-        raise MindloadError(f"{file} is empty. Restore it, or leave it out.")
-    headers = [column_names(cells, synonyms) for _, cells in rows[:HEAD_LINES]]
-    place = max(range(len(headers)), key=lambda place: (len(set(required) & set(headers[place])), -place))
-    names, body = headers[place], rows[place + 1 :]
-    check_header(file, names, required, synonyms, f"line {rows[place][0]} reads: {', '.join(rows[place][1])[:200]}")
-    decimal_commas = any(re.fullmatch(r"-?\d+,\d+", cell) for _, cells in body for cell in cells)
-    thousands = "," if separator == "," else "." * decimal_commas
-    table = []
+    table = load_table(file, required, synonyms)
+    for note in table.notes():
+        log.warning("%s", note)
+    return table.rows
+
+
+def load_table(file: Path, required: Collection[str] = (), synonyms: Mapping[str, str] = {}) -> Table:
+    """As `read_table`, but it leaves what there is to say to the caller."""
+    sheets, separator = _sheets(file)
+    rows, place = _sheet_meant(file, sheets, required, synonyms)
+    (header_line, header), body = rows[place], rows[place + 1 :]
+    names = column_names(header, synonyms)
+    check_header(file, names, required, synonyms, f"line {header_line} reads: {', '.join(header)[:200]}")
+    names = distinct(names)
+    if separator:
+        _check_quotes(file, rows[place:], separator)
+    thousands = ","
+    if separator not in ("", ","):
+        decimal_commas = any(re.fullmatch(r"-?\d+,\d+", cell) for _, cells in body for cell in cells)
+        thousands = "." if decimal_commas else ""
+    table = Table(file, [], [])
     for line, cells in body:
-        if any(cells[len(names) :]):
-            raise MindloadError(
-                f"{file}, line {line}: it has more cells than the header. Put quotes around a value that holds "
-                f"{separator!r}, and write decimals with a point."
-            )
-        if cells != rows[place][1] and not cells[0].startswith("#"):
-            table.append(Row(file, line, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False)), thousands))
+        if cells[0].startswith("#") and not _NO_COMMENT.fullmatch(cells[0]):
+            if sum(map(bool, cells)) > 1:
+                table.commented.append(line)
+        elif any(cells[len(names) :]):
+            remedy = f"Put quotes around a value that holds {separator!r}, and write decimals with a point"
+            remedy = remedy if separator else "Give each column a name"
+            raise MindloadError(f"{file}, line {line}: it has more cells than the header. {remedy}.")
+        elif cells != header:
+            filled = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
+            table.rows.append(Row(file, line, filled, thousands))
     return table
+
+
+def rows_of(file: Path) -> Lines:
+    """The rows of a table that need not have a header. Of a workbook, those of its first sheet."""
+    return next(iter(_sheets(file)[0].values()))
+
+
+def _sheets(file: Path) -> tuple[dict[str, Lines], str]:
+    """By name, those that hold anything; and the separator, which a workbook lacks. Text is one sheet."""
+    try:
+        if file.stat().st_size > MOST_BYTES:
+            raise MindloadError(f"{file} has over {MOST_BYTES // 10**6} MB, so it is no table. {_NO_TABLE}")
+        content = file.read_bytes()
+    except OSError as error:
+        raise MindloadError(f"Cannot read {file}: {error.strerror}. Restore the file, or leave it out.") from None
+    if file.suffix.lower() in (".xlsx", ".xlsm"):
+        sheets, separator = sheets_of(file, content), ""
+    else:
+        lines = list(io.StringIO(_decoded(file, content), newline=""))
+        separator = _separator(lines)
+        rows = _cells(file, lines, separator)
+        sheets = {"": [(line, [cell.strip() for cell in cells]) for line, cells in rows]}
+    sheets = {name: rows for name, rows in sheets.items() if rows}
+    if not sheets:
+        raise MindloadError(f"{file} is empty. Restore it, or leave it out.")
+    return sheets, separator
+
+
+def _decoded(file: Path, content: bytes) -> str:
+    """Excel writes Windows-1252 as 'CSV' and UTF-16 as 'Unicode Text'. Only the latter says what it is."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = content.decode("utf-16", "replace")
+    else:
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = content.decode("cp1252", "replace")
+    if "\0" in text:
+        raise MindloadError(f"{file} is no table that mindload reads. {_NO_TABLE}")
+    return text
+
+
+def _sheet_meant(
+    file: Path, sheets: dict[str, Lines], required: Collection[str], synonyms: Mapping[str, str]
+) -> tuple[Lines, int]:
+    """The rows of the sheet whose header suits best, and the place of that header among them."""
+    merits, places = {}, {}
+    for name, rows in sheets.items():
+        headers = [set(column_names(cells, synonyms)) for _, cells in rows[:HEAD_LINES]]
+        own = [(len(header & set(required)), len(header & set(synonyms.values()))) for header in headers]
+        merits[name] = max(own)
+        places[name] = own.index(merits[name])
+    best = [name for name in sheets if merits[name] == max(merits.values())]
+    if required and merits[best[0]][0] == len(required):
+        best = [name for name in sheets if merits[name][0] == len(required)]
+    if len(best) > 1 and any(merits[best[0]]):
+        raise MindloadError(f"{file} has several sheets that could be meant: {some(best)}. Hide all but one.")
+    return sheets[best[0]], places[best[0]]
+
+
+def _check_quotes(file: Path, rows: Lines, separator: str) -> None:
+    """A quotation mark that is not closed would turn the next rows into a part of its cell."""
+    least = max(1, len(rows[0][1]) - 2)  # separators in a row, which may leave its last cell out
+    for line, cells in rows:
+        later_lines = [text for cell in cells for text in cell.splitlines()[1:]]
+        if any(text.count(separator) >= least for text in later_lines):
+            raise MindloadError(
+                f"{file}, up to line {line}: several rows lie within one pair of quotation marks. Close or remove the "
+                "mark, or write that cell on one line."
+            )
+
+
+def distinct(names: list[str]) -> list[str]:
+    """With a name for each column that has none, or that of an earlier one."""
+    taken: dict[str, None] = {}
+    for place, name in enumerate(names, 1):
+        taken[name if name and name not in taken else f"{name or 'column'}:{place}"] = None
+    return list(taken)
 
 
 def check_header(

@@ -1,0 +1,139 @@
+"""From the rows of one recording to its labelled stretches, each with the columns that belong to it."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from mindload import MindloadError, Span
+from mindload.datasets import Event
+
+from .info import Columns, other_columns
+from .markers import OVERLAP, TIME_SYNONYMS, Marker, Marking, listed, markers_beside, matches
+from .origins import HeldEpochs, OnDisk, Origin
+from .own import OwnRecordings
+from .reading import SPLICE
+from .rows import interval, located
+from .stored import Reading, marker_text
+from .tables import TABLE_SUFFIXES, Row, load_table
+
+_IN_THE_FILE = ("", "annotations", "markers", "embedded", "file", "yes", "true")
+
+
+class Labeller:
+    """Labels one recording by its rows. Until `conditions` are settled, a span's condition is its label as typed."""
+
+    def __init__(self, dataset: OwnRecordings, origin: Origin, rows: Sequence[Row], reading: Reading) -> None:
+        self.dataset, self.origin, self.rows, self.reading = dataset, origin, rows, reading
+        self._markers: set[Marker] = set()
+        self._edges: set[float] = set()  # the times at which markers start or end a span
+        self._used: set[Marker] = set()
+
+    def events(self) -> list[tuple[Row, Event]]:
+        """Every labelled stretch, with the row that gives it."""
+        found = [(row, event) for row in self.rows for event in self._events_of(row)]
+        stated = sorted(((event.span, row) for row, event in found if is_stated(row)), key=lambda pair: pair[0][1:])
+        for (earlier, one), (later, other) in itertools.pairwise(stated):
+            if earlier.end > later.start + OVERLAP:
+                raise MindloadError(
+                    f"{other}: this row and {one.place} cover the same stretch of {self.origin.name}. Delete one, "
+                    "or give both an onset and a duration in seconds."
+                )
+        return found
+
+    def unused_markers(self) -> Counter[str]:
+        """After `events`: by name, the markers that neither start nor end a stretch."""
+        unused = [
+            marker
+            for marker in self._markers - self._used
+            if marker.onset not in self._edges or marker.duration > OVERLAP
+        ]
+        names = (marker.names[0] for marker in sorted(unused))
+        return Counter(name for name in names if not SPLICE.fullmatch(name) and not name.lower().startswith("bad"))
+
+    def _events_of(self, row: Row) -> list[Event]:
+        label, (start, end) = row.text("label"), interval(row)
+        if isinstance(self.origin, HeldEpochs) and (start, end) != (0, math.inf):
+            raise MindloadError(f"{row}: Epochs take no onset or duration. Empty those cells, and crop the Epochs.")
+        if is_stated(row):
+            return [Event(Span(label, start, end), {})]
+        beside = self._events_file(row)
+        markers = markers_beside(beside, self.dataset.event_column) if beside else self.origin.markers(self.reading)
+        self._markers.update(markers)
+        events = self._named(row, markers) if label else self._marked(row, markers, beside)
+        if not events:
+            remedy = f"Give it a label, or map markers to labels with {self.dataset.address}.events"
+            raise MindloadError(
+                f"{row}: no marker of {(beside or self.origin).name} gives it a label. It has {listed(markers)}. "
+                f"{'Correct its events cell' if label else remedy}."
+            )
+        return events
+
+    def _events_file(self, row: Row) -> Path | None:
+        """The table of markers that a row names, if it names one."""
+        cell = row.text("events")
+        if cell.lower() in _IN_THE_FILE or OnDisk(located(row, "events")) == self.origin:
+            return None
+        is_table = cell.lower().endswith(TABLE_SUFFIXES)
+        if is_table and row.text("label"):
+            raise MindloadError(f"{row}: it has both a label and an events file. Empty one of the two cells.")
+        if not is_table and not row.text("label"):
+            raise MindloadError(
+                f"{row}: the events cell '{cell}' is no CSV, TSV or XLSX file. If it names a marker, give the row a "
+                "label."
+            )
+        return located(row, "events") if is_table else None
+
+    def _marked(self, row: Row, markers: Sequence[Marker], beside: Path | None) -> list[Event]:
+        """The stretches that markers label, within the row's own span."""
+        start, end = interval(row)
+        spans = [span for span in self.dataset.marked_spans(markers, beside or self.origin) if span.end > 0]
+        onsets = {span.start for span in spans}
+        starting = [marker for marker in markers if marker.onset in onsets and self.dataset.label_of(marker)]
+        self._note_use(starting, spans)
+        columns = _columns_by_onset(beside, starting) if beside else {}
+        return [
+            Event(span._replace(start=max(span.start, start), end=min(span.end, end)), columns.get(span.start, {}))
+            for span in spans
+        ]
+
+    def _named(self, row: Row, markers: Sequence[Marker]) -> list[Event]:
+        """The stretches of the marker that a row names, from which its onset counts. Other rows' markers end them."""
+        start, end = interval(row)
+        is_fixed = math.isfinite(end)
+        names = [other["events"] for other in self.rows if other.text("label") and other["events"]]
+        marking = Marking(
+            self.dataset.address, end - start if is_fixed else self.dataset.event_seconds, self.dataset.ends
+        )
+        where: Any = self.origin
+        spans = marking.spans(markers, lambda marker: next((n for n in names if matches(marker, n)), None), where)
+        spans = [span for span in spans if span.condition == row["events"]]
+        self._note_use((marker for marker in markers if matches(marker, row["events"])), spans)
+        shift = start if is_fixed else 0
+        return [Event(Span(row.text("label"), span.start + start, span.end + shift), {}) for span in spans]
+
+    def _note_use(self, starting: Iterable[Marker], spans: Iterable[Span]) -> None:
+        self._used.update(starting)
+        self._edges.update(span.end for span in spans)
+
+
+def is_stated(row: Row) -> bool:
+    """Whether a row gives its label and its times itself, without markers."""
+    return bool(row.text("label")) and not row.text("events")
+
+
+def _columns_by_onset(file: Path, markers: Iterable[Marker]) -> dict[float, Columns]:
+    """The other cells of these markers' rows in a table of events."""
+    rows = load_table(file, ("onset",), TIME_SYNONYMS).rows
+    columns = other_columns(rows, ("onset", "duration", "end", "label"))
+    names = {marker.onset: set(marker.names) for marker in markers}
+    found: dict[float, Columns] = {}
+    for row in rows:
+        onset = row.number("onset")
+        if onset in names and names[onset] & set(map(marker_text, row.cells.values())):
+            found.setdefault(onset, columns[id(row)])
+    return found
