@@ -168,9 +168,11 @@ class Dataset(Component):
 
     def selected(self) -> list[Recording]:
         """The recordings of the chosen subjects, ordered by subject, session and name."""
-        found = sorted(
-            self.recordings(), key=lambda r: [natural_order(part) for part in (r.subject, r.session, r.name)]
-        )
+        return self.selected_among(self.recordings())
+
+    def selected_among(self, recordings: Iterable[Recording]) -> list[Recording]:
+        """As `selected`, from recordings that are listed already."""
+        found = sorted(recordings, key=lambda r: [natural_order(part) for part in (r.subject, r.session, r.name)])
         if not found:
             raise MindloadError(
                 f"No recording of '{self.label}' is in {self.path}. `mindload describe {self.name}` gives the layout."

@@ -3,14 +3,15 @@
 Plugins that add commands or analyses take its helpers from here.
 """
 
-from .acquisition import Acquisition, faulty_sites, sampled_spans
-from .arms import fit_fold
-from .cache import file_digest
-from .confounds import KEPT, Block, acquisition_traits, confounded, find_confounds
+from .acquisition import sampled_spans
+from .arms import FoldSchedule, fit_fold
+from .cache import Cache, file_digest, remembered
+from .confounds import KEPT, Block, confounded, find_confounds
 from .corpus import Corpus
-from .duplicates import Filed, Fingerprint, copies, fingerprint, is_duplicate
-from .loading import load_signal
-from .people import check_people, person
+from .duplicates import Fingerprint, copies, fingerprint
+from .items import Item, blocks_of, reading_notes, settle
+from .loading import heard, load_signal
+from .preparing import Entry, Prepared, lasting_identity
 from .results import Results, write_csv
 from .runner import Runner, run
 from .scoring import mean_interval, score, shares_training, standard_error, subject_scores
@@ -20,11 +21,10 @@ from .writing import check_writable, drafted, free_bytes
 
 # fmt: off
 __all__ = [
-    "KEPT", "Acquisition", "Block", "Corpus", "Filed", "Fingerprint", "Results", "Runner", "Workers",
-    "acquisition_traits", "check_people", "check_writable", "confounded", "copies", "drafted",
-    "faulty_sites", "file_digest", "find_confounds", "fingerprint", "fit_fold",
-    "free_bytes", "is_duplicate", "load_signal", "load_state",
-    "mean_interval", "person", "run", "sampled_spans", "save_state", "score", "shares_training", "standard_error",
-    "subject_scores", "write_csv",
+    "KEPT", "Block", "Cache", "Corpus", "Entry", "Fingerprint", "FoldSchedule", "Item", "Prepared", "Results", "Runner",
+    "Workers", "blocks_of", "check_writable", "confounded", "copies", "drafted", "file_digest", "find_confounds",
+    "fingerprint", "fit_fold", "free_bytes", "heard", "lasting_identity", "load_signal", "load_state",
+    "mean_interval", "reading_notes", "remembered", "run", "sampled_spans", "save_state", "score", "settle",
+    "shares_training", "standard_error", "subject_scores", "write_csv",
 ]
 # fmt: on

@@ -7,10 +7,10 @@ import secrets
 import shutil
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import xxhash
 
@@ -38,6 +38,11 @@ def file_digest(path: Path) -> str:
 class Cache:
     folder: Path
     scratch: Path | None = None  # for what must not outlive one run
+    newest: ClassVar[weakref.ref[Cache] | None] = None  # for as long as its runner lives
+
+    def __post_init__(self) -> None:
+        if self.scratch is None:
+            Cache.newest = weakref.ref(self)
 
     def for_one_run(self) -> Cache:
         """This cache with a new scratch folder, which is deleted with the object that is returned."""
@@ -83,8 +88,10 @@ class Cache:
             )
 
     def remember(self, key: str, compute: Callable[[], T]) -> T:
-        if (value := self.get(key)) is None:
-            self.put(key, value := compute())
+        value = self.get(key)
+        if value is None:
+            value = compute()
+            self.put(key, value)
         return value
 
     def content_of(self, path: Path) -> str:
@@ -100,3 +107,20 @@ class Cache:
 
     def _path(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.npz"
+
+
+def remembered(key: str, files: Iterable[Path], compute: Callable[[], T]) -> T:
+    """What a dataset finds in some files while it lists them, kept in the runner's cache if there is a runner.
+
+    Parameters
+    ----------
+    key : str
+        Covers all that decides the value, beside the files' content.
+    files : iterable of Path
+    compute : callable
+        Gives plain values and arrays. Lists and named tuples come back from the cache as tuples.
+    """
+    cache = Cache.newest() if Cache.newest else None
+    if cache is None:
+        return compute()
+    return cache.remember(digest(key, [cache.content_of(file) for file in files]), compute)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable
@@ -18,7 +19,8 @@ from ..views import View
 from .cache import Cache
 from .confounds import find_confounds
 from .identity import cache_for, identity
-from .items import Item, blocks_of, drop_copies, equalise
+from .items import Item, blocks_of, reading_notes, settle
+from .loading import heard
 from .preparing import Entry, prepare_all
 from .workers import Workers
 
@@ -40,9 +42,7 @@ class Corpus:
             for source, (dataset, scheme) in enumerate(zip(data.datasets, schemes, strict=True))
             for item in self._prepare(dataset, source, scheme)
         ]
-        for note in drop_copies([item for item in items if not item.excluded], cache):
-            self._say(note)
-        for note in equalise([item for item in items if not item.excluded], workers):
+        for note in itertools.chain(reading_notes(items), *settle(items, cache, workers)):
             self._say(note)
         self.qc = pd.DataFrame([_quality(item, self.classes, data) for item in items])
         for note, count in Counter(note for item in items for note in item.prepared.unconverged).items():
@@ -93,7 +93,10 @@ class Corpus:
     def _prepare(self, dataset: Dataset, source: int, scheme: Scheme) -> list[Item]:
         data = self.data
         labels = labels_of(scheme)
-        listed = dataset.selected()
+        with heard() as notes:
+            listed = dataset.selected()
+        for note in notes:
+            self._say(note)
         found = len({recording.subject for recording in listed}), len(listed)
         if dataset.expected and dataset.subjects == "all" and found != dataset.expected:
             self._say(
@@ -251,6 +254,8 @@ def _quality(item: Item, classes: tuple[str, ...], data: Data) -> dict[str, Any]
         "duplicate": item.duplicate,
         **item.prepared.notes,
     }
+    if item.prepared.reading_notes:
+        row["reading_notes"] = " ".join(item.prepared.reading_notes)
     if item.prepared.epochs is not None:
         labels = item.span_labels[item.epochs.spans]
         for label in np.unique(labels[labels >= 0]):

@@ -6,7 +6,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..datasets import Dataset
 from ..errors import some
@@ -21,6 +21,7 @@ from .people import Person, person
 from .preparing import Entry, Prepared, prepare_all
 from .workers import Workers
 
+SHOWN_NOTES = 8
 UNEQUAL_SHARE = 0.15  # a channel is dead by class if its shares of dead epochs differ by more between two classes
 
 
@@ -33,6 +34,8 @@ class Item:
     prepared: Prepared
     excluded: str
     duplicate: bool = False  # whether that is why it is excluded
+    copy_of: Item | None = None
+    is_exact_copy: bool = False
 
     @property
     def subject(self) -> tuple[int, str]:
@@ -73,6 +76,34 @@ class Item:
         return f"{self.entry.recording.name} ({self.dataset.label}, subject {self.entry.recording.subject})"
 
 
+class Settled(NamedTuple):
+    """Notes on what was done."""
+
+    dropped: list[str]
+    equalised: list[str]
+
+
+def settle(items: Sequence[Item], cache: Cache, workers: Workers) -> Settled:
+    """Exclude the copies, and treat each subject's classes alike."""
+    dropped = list(drop_copies([item for item in items if not item.excluded], cache))
+    return Settled(dropped, list(equalise([item for item in items if not item.excluded], workers)))
+
+
+def reading_notes(items: Sequence[Item]) -> list[str]:
+    """What the readers said of the files, without repeats and at most a screenful."""
+    notes = list(dict.fromkeys(note for item in items for note in item.prepared.reading_notes))
+    if len(notes) <= SHOWN_NOTES:
+        return notes
+    return [*notes[:SHOWN_NOTES], f"{len(notes) - SHOWN_NOTES} more such notes are in the column reading_notes."]
+
+
+def _by_subject(items: Sequence[Item]) -> dict[tuple[int, str], list[Item]]:
+    by_subject: dict[tuple[int, str], list[Item]] = {}
+    for item in items:
+        by_subject.setdefault(item.subject, []).append(item)
+    return by_subject
+
+
 def drop_copies(items: Sequence[Item], cache: Cache) -> Iterator[str]:
     """Exclude the copies, with a note on each.
 
@@ -80,14 +111,18 @@ def drop_copies(items: Sequence[Item], cache: Cache) -> Iterator[str]:
     """
     key = digest("copies", [item.entry.key for item in items])
     pairs = cache.remember(key, lambda: copies([item.prepared.fingerprint for item in items]))
+    by_subject = _by_subject(items)
     for found in itertools.starmap(Copy, pairs):
         original, copy = items[found.original], items[found.copy]
-        if copy.excluded or not is_duplicate(found, original.filed, copy.filed, copy.prepared.fingerprint):
+        if copy.copy_of or not is_duplicate(found, original.filed, copy.filed, copy.prepared.fingerprint):
+            continue
+        copy.copy_of, copy.is_exact_copy = original, found.offset is None
+        if copy.excluded:
             continue
         if copy.subject == original.subject:
             dropped, name = [copy], "The copy"
         else:
-            dropped, name = [item for item in items if item.subject == copy.subject], f"Subject {copy.subject[1]}"
+            dropped, name = by_subject[copy.subject], f"Subject {copy.subject[1]}"
         for item in dropped:
             item.excluded = f"duplicate: {copy} is the same signal as {original}"
             item.duplicate = True
@@ -99,11 +134,10 @@ def equalise(items: Sequence[Item], workers: Workers) -> Iterator[str]:
 
     A rebuilt channel is a sum of the others, which any model can see. So it is rebuilt in all of their recordings.
     """
-    by_subject, changed = defaultdict[tuple[int, str], list[Item]](list), []
+    by_subject = _by_subject(items)
+    changed: list[Item] = []
     narrowed: list[str] = []
     blanked: list[str] = []
-    for item in items:
-        by_subject[item.subject].append(item)
     measured = {
         key: [(item.prepared.electrodes, item.span_labels) for item in own if item.prepared.electrodes]
         for key, own in by_subject.items()

@@ -2,16 +2,43 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NamedTuple
 
 from ..datasets import Recording
-from ..errors import MindloadError
+from ..errors import MindloadError, log
 from ..lazy import mne
 from ..signals import Signal
+
+_heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
+
+
+@contextmanager
+def heard() -> Iterator[list[str]]:
+    """Collect mindload's warnings in place of showing them, so that results can keep them. Repeats count once."""
+    notes: list[str] = []
+    token = _heard.set(notes)
+    try:
+        yield notes
+    finally:
+        _heard.reset(token)
+        notes[:] = dict.fromkeys(notes)
+
+
+def _is_shown(record: logging.LogRecord) -> bool:
+    notes = _heard.get()
+    if notes is None or record.levelno < logging.WARNING:
+        return True
+    notes.append(record.getMessage())
+    return False
+
+
+log.addFilter(_is_shown)
 
 
 class Loaded(NamedTuple):
@@ -20,12 +47,13 @@ class Loaded(NamedTuple):
     signal: Signal
     started: float | None  # the clock at its first sample, in POSIX seconds
     has_ecg: bool
+    notes: tuple[str, ...]  # what its reader warned of
 
 
 def load(recording: Recording, mains: float) -> Loaded:
     """Read a recording. `mains` is in Hz."""
     spans = tuple((span.start, span.end) for span in recording.spans)
-    with _reading(recording):
+    with _reading(recording), heard() as notes:
         raw = recording.load()
         signal = Signal.from_raw(raw, mains=mains, spans=spans)
     if not signal.channels:
@@ -33,17 +61,20 @@ def load(recording: Recording, mains: float) -> Loaded:
             f"{_where(recording)} holds no EEG channel. Check its channel names and types, or leave it out."
         )
     date = raw.info["meas_date"]
-    return Loaded(signal, date.timestamp() + raw.first_time if date else None, bool(_ecg_channels(raw)))
+    return Loaded(signal, date.timestamp() + raw.first_time if date else None, bool(_ecg_channels(raw)), tuple(notes))
 
 
 def load_signal(recording: Recording, mains: float) -> Signal:
     """A recording's raw EEG in volts, with its spans but not their conditions. `mains` is in Hz."""
-    return load(recording, mains).signal
+    loaded = load(recording, mains)
+    for note in loaded.notes:
+        log.warning("%s", note)
+    return loaded.signal
 
 
 def load_ecg(recording: Recording) -> Signal | None:
     """A recording's raw ECG, if it has one."""
-    with _reading(recording):
+    with _reading(recording), heard():  # all that there is to say was said when its EEG was read
         raw = recording.load()
         names = _ecg_channels(raw)
         return Signal(raw.get_data(names), float(raw.info["sfreq"]), tuple(names)) if names else None

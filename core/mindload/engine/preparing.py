@@ -43,6 +43,7 @@ class Prepared(State):
     electrodes: Electrodes | None = None
     started: float | None = None  # the clock at its first sample, in POSIX seconds
     has_ecg: bool = False
+    reading_notes: tuple[str, ...] = ()  # what its reader warned of
     repaired: bool = False  # whether a channel was rebuilt
     skipped: int = 0  # steps that stood aside
     unconverged: tuple[str, ...] = ()  # the notes that say so
@@ -175,6 +176,11 @@ class Entry:
         return done
 
 
+def lasting_identity(dataset: Dataset) -> str | None:
+    """A hash of a dataset's settings and code, for keys that outlive a run. None where its code cannot be known."""
+    return identity(dataset) if identifiable(dataset) else None
+
+
 def _hashed(dataset: Dataset, recordings: Sequence[Recording], cache: Cache, workers: Workers) -> list[Hashed]:
     reading = identity(dataset.model_copy(update={"path": None, "subjects": "all", "people": "", "baseline": ()}))
     contents = {file: cache.content_of(file) for file in {file for found in recordings for file in found.files}}
@@ -189,13 +195,15 @@ def _hashed(dataset: Dataset, recordings: Sequence[Recording], cache: Cache, wor
     for recording in recordings:
         own_contents = tuple(contents[file] for file in recording.files)
         spans = [(span.start, span.end) for span in recording.spans]
-        key = digest(reading, recording.name, own_contents, signals.get(recording.name), spans)
+        # A signal that has spoken needs no settings beside it, so an edit to one row of a table spares the others.
+        read_as = [signals[recording.name], dataset.mains] if recording.name in signals else reading
+        key = digest(read_as, recording.name, own_contents, spans)
         hashed.append(Hashed(recording, key, own_contents))
     return hashed
 
 
 def _signal_digest(recording: Recording, mains: float) -> str:
-    signal, started, has_ecg = load(recording, mains)
+    signal, started, has_ecg, _ = load(recording, mains)
     ecg = load_ecg(recording) if has_ecg else None
     marks = [signal.rate, signal.channels, signal.bad_spans, signal.bad_channels, signal.passband, started]
     return digest(signal.data, marks, ecg and ecg.data)
@@ -205,7 +213,7 @@ def _before_cleaning(loaded: Loaded, preprocess: Preprocessor) -> Prepared:
     signal = loaded.signal
     notes: Notes = {"seconds": round(signal.data.shape[1] / signal.rate, 3)}
     prepared = Prepared(notes, *fingerprint(signal), Acquisition.of(signal), electrodes=preprocess.electrodes(signal))
-    return replace(prepared, started=loaded.started, has_ecg=loaded.has_ecg)
+    return replace(prepared, started=loaded.started, has_ecg=loaded.has_ecg, reading_notes=loaded.notes)
 
 
 def _after_cleaning(prepared: Prepared, cleaned: Epochs | ExcludedError) -> tuple[Prepared, Epochs | None]:

@@ -156,6 +156,7 @@ class Files(OwnRecordings):
             by_origin.setdefault(origin_of(row), []).append(row)
         namesakes = Counter(origin.name for origin in by_origin)
         unused: dict[str, Counter[str]] = {}
+        notes = list(listed.notes())
         for origin, rows in by_origin.items():
             name = _name(origin, rows[0].file.parent, namesakes)
             subject, session = subjects[rows[0]["subject"]], sessions[rows[0]["session"]]
@@ -168,27 +169,35 @@ class Files(OwnRecordings):
                 yield Problem(subject, str(error))
                 continue
             unused[name] = labeller.unused_markers()
+            notes += labeller.notes
             if recording:
                 yield replace(recording, subject=subject, session=session)
         if listed.info:
             listed.info.check_joined()
-        for note in (*listed.notes(), *(listed.info.notes() if listed.info else ()), *self._marker_notes(unused)):
+            notes += listed.info.notes()
+        for note in (*notes, *self._marker_notes(unused)):
             log.warning("%s", note)
 
-    def as_table(self) -> list[dict[str, str]]:
-        """The table that the pattern gives, with the columns of `info`. Paths are absolute.
+    def as_table(self, folder: Path) -> list[dict[str, str]]:
+        """Give the table that lists its recordings, such as that of a pattern, with the columns of `info`.
+
+        Parameters
+        ----------
+        folder : Path
+            Where the table will lie. The paths of files under it are relative, and the others absolute.
 
         Returns
         -------
         rows : list of dict
-            Saved as CSV, they list the same recordings.
+            Saved there as CSV, they list the same recordings.
         """
-        listed, table = self._listed(), []
+        listed, start, table = self._listed(), folder.resolve(), []
         for row in listed.rows:
             joined = listed.info.columns(row, row["label"]) if listed.info else {}
             # Under a name of the table's own, such as duration, a column of `info` would change the recording.
             others = {f"info_{name}" if name in SYNONYMS else name: marker_text(own) for name, own in joined.items()}
-            paths = {name: str(row.file.parent / row[name]) for name in ("file", "events") if row[name]}
+            files = {name: row.file.parent / row[name] for name in ("file", "events") if row[name]}
+            paths = {name: _seen_from(start, file) for name, file in files.items()}
             table.append({**row.cells, **paths, **others})
         return table
 
@@ -198,7 +207,8 @@ class Files(OwnRecordings):
         if not self.info:
             return Listed(rows, None, notes)
         fields = rows[0].cells if self.pattern else ()
-        info = Info(self.info, rows, fields, may_label=not self.events and not self.event_column)
+        has_markers = self.events or self.event_column or any(row.text("events") for row in rows)
+        info = Info(self.info, rows, fields, may_label=not has_markers and "label" not in rows[0].cells)
         return Listed([info.labelled(row) for row in rows], info, notes)
 
     def _from_pattern(self, pattern: str) -> tuple[str, Sequence[Row], Callable[[], Iterable[str]]]:
@@ -209,7 +219,8 @@ class Files(OwnRecordings):
         rows = folder.rows(Pattern.parse(pattern, SYNONYMS), labels, besides)
 
         def notes() -> Iterator[str]:
-            unused = folder.unused(rows, besides)
+            lists = [path for path, names in folder.channel_lists().items() if names == self.channels]
+            unused = [path for path in folder.unused(rows, besides) if path not in lists]
             if unused:
                 yield f"Files in {self.path} that do not fit the pattern, {len(unused)} in all: {some(unused)}."
 
@@ -291,10 +302,14 @@ class Files(OwnRecordings):
             )
 
 
+def _seen_from(folder: Path, file: Path) -> str:
+    return (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix()
+
+
 def _name(origin: Origin, folder: Path, namesakes: Counter[str]) -> str:
-    if isinstance(origin, OnDisk) and origin.file.is_relative_to(folder):
-        return origin.file.relative_to(folder).as_posix()
-    return origin.file.as_posix() if isinstance(origin, OnDisk) and namesakes[origin.name] > 1 else origin.name
+    if isinstance(origin, OnDisk) and (origin.file.is_relative_to(folder) or namesakes[origin.name] > 1):
+        return _seen_from(folder, origin.file)
+    return origin.name
 
 
 def _check_one_recording(origin: Origin, rows: list[Row]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -13,14 +14,16 @@ from mindload import MindloadError
 from mindload.datasets import natural_order
 from mindload.errors import some
 
+from .channel_lists import LIST_SUFFIXES, channels_in
 from .origins import OnDisk
 from .patterns import Fields, Pattern
 from .reading import is_recording, source_files
-from .rows import REQUIRED, SYNONYMS, MadeRow
+from .rows import SYNONYMS, MadeRow
+from .sites import sites_of
 from .suggesting import suggested_pattern
 from .tables import TABLE_SUFFIXES, load_table
 
-LARGEST_TABLE = 1_000_000  # bytes; a larger text file is not tried as a table of recordings
+LARGEST_TABLE = 1_000_000  # bytes; a larger text file is not tried as a table or a list of channels
 MOST_TABLES = 20  # among more text files, none is tried: they are the recordings
 _HIDDEN = re.compile(r"\.|~\$|(__macosx|thumbs\.db|desktop\.ini)$", re.I)
 _EVENTS = re.compile(r"(.*)[_. -](events|markers)\.(csv|tsv|txt|xlsx)", re.I)
@@ -70,9 +73,9 @@ class Folder:
         likely = self._likely_recordings()
         lines += [f"  {path}" for path in (likely or self.paths)[:: 1 + len(likely or self.paths) // 6]]
         lines += self._suggestion(likely) if likely else ["None is in a format that mindload reads."]
-        lines += [f"{path} lists recordings. To use it, give files={self.root / path}." for path in self._tables()]
+        lines += self._helpers()
         if "dataset_description.json" in self.paths:
-            lines.append(f"It looks like BIDS. If so, give bids={self.root}.")
+            lines.append(f"It looks like BIDS. If so, give bids={self.root}")
         return "\n".join(lines)
 
     def _likely_recordings(self) -> list[str]:
@@ -81,29 +84,53 @@ class Folder:
         return binary if len(binary) > 1 else self.recordings
 
     def _suggestion(self, paths: list[str]) -> list[str]:
-        text = suggested_pattern(paths)
+        text = suggested_pattern(paths) or ""
         found: dict[str, Fields] = {}
         with suppress(MindloadError, ValueError):
-            found = Pattern.parse(text or "", SYNONYMS).match(paths)
+            found = Pattern.parse(text, SYNONYMS).match(paths)
         if not found:
-            example = f"--set '{self.owner}.pattern={{subject}}/{{label}}/*{Path(paths[0]).suffix}'"
+            example = self._set("pattern", "{subject}/{label}/*" + Path(paths[0]).suffix)
             return [f"Say where their paths name the subject and the label, in the form {example}."]
-        lines = [f"This pattern fits {len(found)} of them: --set '{self.owner}.pattern={text}'"]
+        lines = [f"This pattern fits {len(found)} of them: {self._set('pattern', text)}"]
         names = list(next(iter(found.values())))
         for name in names:
             values = sorted({fields[name] for fields in found.values()}, key=natural_order)
             lines.append(f"  {{{name}}} would be {some(values)}")
         if "label" not in names:
             lines.append("  Without {label}, the labels come from each recording's markers, or from `info`.")
+        elif all(fields["label"].isdecimal() for fields in found.values()):
+            lines.append("  Such labels count as rising load. If they only number the runs, make them {session}.")
         return [*lines, "If that is right, add it to your command. Otherwise move the fields; * stands for any text."]
 
-    def _tables(self) -> Iterator[str]:
-        texts = [path for path in self.paths if path.lower().endswith(TABLE_SUFFIXES) and "/" not in path]
-        for path in texts if len(texts) <= MOST_TABLES else ():
-            with suppress(MindloadError, OSError):
-                file = self.root / path
-                if file.stat().st_size <= LARGEST_TABLE and load_table(file, REQUIRED, SYNONYMS).rows:
-                    yield path
+    def channel_lists(self) -> dict[str, tuple[str, ...]]:
+        """By the files that list scalp sites, their names."""
+        found = {}
+        for path in self._small_files(LIST_SUFFIXES):
+            with suppress(MindloadError):
+                names = channels_in(self.root / path)
+                if 2 * sum(map(bool, sites_of(names))) > len(names):
+                    found[path] = names
+        return found
+
+    def _helpers(self) -> Iterator[str]:
+        """The files that could serve as a setting."""
+        for path in self._small_files(TABLE_SUFFIXES):
+            with suppress(MindloadError):
+                rows = load_table(self.root / path, ("subject",), SYNONYMS).rows
+                if rows and "file" in rows[0].cells:
+                    yield f"{path} lists recordings. To use it in place of a pattern, give files={self.root / path}"
+                elif rows:
+                    yield f"{path} has a column for the subject. To keep its columns, add {self._set('info', path)}"
+        for path, names in self.channel_lists().items():
+            yield f"{path} lists {len(names)} channels. If the recordings name none, add {self._set('channels', path)}"
+
+    def _small_files(self, suffixes: tuple[str, ...]) -> list[str]:
+        paths = [path for path in self.paths if path.lower().endswith(suffixes) and "/" not in path]
+        files = {path: self.root / path for path in paths} if len(paths) <= MOST_TABLES else {}
+        return [path for path, file in files.items() if file.is_file() and file.stat().st_size <= LARGEST_TABLE]
+
+    def _set(self, key: str, value: str) -> str:
+        return "--set " + shlex.quote(f"{self.owner}.{key}={value}")
 
 
 def _walk(folder: Path, prefix: str, above: set[Path]) -> Iterator[str]:

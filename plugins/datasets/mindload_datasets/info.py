@@ -63,7 +63,8 @@ class Info:
         self._readers = {name: _reader(name, rows, listed) for name in self.keys}
         others = [name for name in self.keys if name != "label"]
         is_unique = len({self._key(row.cells, others) for row in rows}) == len(rows)
-        self.gives_labels = may_label and others != self.keys and "label" not in listed[0].cells and is_unique
+        # One label per person would leave nothing to compare, so there the label says which markers a row is for.
+        self.gives_labels = may_label and "label" in self.keys and others not in ([], ["subject"]) and is_unique
         if self.gives_labels:
             self.keys = others
         self._columns = other_columns(rows, (*self.keys, "label"))

@@ -6,11 +6,13 @@ import math
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from mindload import Array, MindloadError
+from mindload import Array, Dataset, MindloadError
+from mindload.engine import lasting_identity, remembered
 from mindload.hashing import digest
 from mindload.lazy import mne, np
 
@@ -20,6 +22,7 @@ from .stored import SHORTEST_BLOCK, Reading, Stored, annotated, level_changes, m
 
 PAD_SECONDS = 2.0  # on each side of an epoch: by then, a high-pass at 0.5 Hz has all but forgotten the one before
 PAD_MARGIN = 0.05  # seconds of a pad that are not marked bad, since resampling rounds an epoch's edges
+REMEMBERED_FILES = 100_000
 BYTES_PER_SAMPLE = 2  # as in EDF, the format that guesses of memory are made for
 
 
@@ -65,10 +68,28 @@ class OnDisk(Origin):
         return read_raw(self.file, reading)
 
     def markers(self, reading: Reading) -> Sequence[Marker]:
-        return markers_within(self.file, reading)
+        statuses = [file.stat() for file in self.files() if file.exists()]
+        return _remembered_markers(self, reading, tuple((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in statuses))
 
     def files(self) -> tuple[Path, ...]:
         return source_files(self.file)
+
+
+@lru_cache(REMEMBERED_FILES)
+def _remembered_markers(origin: OnDisk, reading: Reading, version: object) -> Sequence[Marker]:
+    """From the run's cache if they are there, since for XDF and text finding them means parsing the whole file."""
+    read = partial(markers_within, origin.file, reading)
+    files, code = origin.files(), _code()
+    if code is None or not all(file.exists() for file in files):
+        return read()
+    stored = remembered(digest("markers", code, origin.name, astuple(reading)), files, read)
+    return [Marker(*marker) for marker in stored]
+
+
+@cache
+def _code() -> str | None:
+    """What tells this version of the readers from others, if that can be told."""
+    return lasting_identity(Dataset.named("files"))
 
 
 @dataclass(frozen=True, eq=False)

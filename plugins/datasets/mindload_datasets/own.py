@@ -142,7 +142,7 @@ class OwnRecordings(Dataset):
         listing = list(self.listing())
         problems = [found for found in listing if isinstance(found, Problem)]
         try:
-            chosen = super().selected()
+            chosen = self.selected_among(found for found in listing if isinstance(found, Recording))
         except MindloadError:
             if not problems:
                 raise

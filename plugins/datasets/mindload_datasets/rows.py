@@ -54,7 +54,8 @@ def check_rows(table: str, rows: Sequence[Row]) -> None:
     for name in rows[0].cells:
         # Ignoring a misspelt `onset`, or one in milliseconds, would give a whole file the label of a part.
         timed = [known for known in ("onset", "duration") if known in absent and name.startswith(f"{known}_")]
-        meant = timed or get_close_matches(name, absent, n=1, cutoff=0.82)
+        swapped = [known for known in absent if sorted(known) == sorted(name) and known[0] == name[0]]
+        meant = timed or swapped or get_close_matches(name, absent, n=1, cutoff=0.82)
         if meant and name not in COLUMNS:
             unit = " and give it in seconds" if timed else ""
             raise MindloadError(f"{table} has a column '{name}'. Call it '{meant[0]}'{unit}, or something unlike it.")

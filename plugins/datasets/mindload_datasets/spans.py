@@ -25,10 +25,11 @@ _IN_THE_FILE = ("", "annotations", "markers", "embedded", "file", "yes", "true")
 
 
 class Labeller:
-    """Labels one recording by its rows. Until `conditions` are settled, a span's condition is its label as typed."""
+    """Labels one recording by its rows. Each span's condition is still its label as it was typed."""
 
     def __init__(self, dataset: OwnRecordings, origin: Origin, rows: Sequence[Row], reading: Reading) -> None:
         self.dataset, self.origin, self.rows, self.reading = dataset, origin, rows, reading
+        self.notes: list[str] = []  # on its tables of events
         self._markers: set[Marker] = set()
         self._edges: set[float] = set()  # the times at which markers start or end a span
         self._used: set[Marker] = set()
@@ -95,7 +96,11 @@ class Labeller:
         onsets = {span.start for span in spans}
         starting = [marker for marker in markers if marker.onset in onsets and self.dataset.label_of(marker)]
         self._note_use(starting, spans)
-        columns = _columns_by_onset(beside, starting) if beside else {}
+        columns = {}
+        if beside:
+            table = load_table(beside, ("onset",), TIME_SYNONYMS)
+            self.notes += table.notes()
+            columns = _columns_by_onset(table.rows, starting)
         return [
             Event(span._replace(start=max(span.start, start), end=min(span.end, end)), columns.get(span.start, {}))
             for span in spans
@@ -126,9 +131,8 @@ def is_stated(row: Row) -> bool:
     return bool(row.text("label")) and not row.text("events")
 
 
-def _columns_by_onset(file: Path, markers: Iterable[Marker]) -> dict[float, Columns]:
+def _columns_by_onset(rows: Sequence[Row], markers: Iterable[Marker]) -> dict[float, Columns]:
     """The other cells of these markers' rows in a table of events."""
-    rows = load_table(file, ("onset",), TIME_SYNONYMS).rows
     columns = other_columns(rows, ("onset", "duration", "end", "label"))
     names = {marker.onset: set(marker.names) for marker in markers}
     found: dict[float, Columns] = {}

@@ -37,7 +37,7 @@ class _Part:
 
     def written(self) -> str:
         if self.count == 1:
-            return re.sub(r"[{}*']", "*", self.texts[0])
+            return re.sub(r"[{}*]", "*", self.texts[0])
         if not self.role:
             return "*"
         prefix = self.texts[0].rstrip("0123456789")
@@ -54,7 +54,7 @@ def suggested_pattern(paths: Sequence[str]) -> str | None:
     levels = [_parts(list(names)) for names in zip(*stems, strict=True)]
     if not _give_roles([part for level in levels for part in level]):
         return None
-    return "/".join(map(_written, levels)) + suffix
+    return "/".join([*map(_written_folder, levels[:-1]), _written(levels[-1])]) + suffix
 
 
 def _suffix(path: str) -> str:
@@ -114,6 +114,12 @@ def _give_roles(parts: list[_Part]) -> bool:
         if candidates:
             candidates[0].role = role
     return True
+
+
+def _written_folder(parts: list[_Part]) -> str:
+    """A folder that tells one thing is named by it as a whole, as 2-Back is."""
+    roles = [part.role for part in parts if part.count > 1]
+    return f"{{{roles[0]}}}" if roles in (["subject"], ["label"]) else _written(parts)
 
 
 def _written(parts: list[_Part]) -> str:

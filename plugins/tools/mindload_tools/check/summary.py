@@ -2,81 +2,131 @@
 
 from __future__ import annotations
 
-import itertools
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from mindload.engine import confounded
+from mindload.datasets import natural_order
+from mindload.engine import Item, confounded
 from mindload.errors import some
+from mindload.lazy import np
 from mindload_datasets.units import BAND, PLAUSIBLE
 
-from .audit import Audit, Audited, Measured
+from .audit import Audit, Audited, Failure
 
 SHORTEST_SECONDS = 9  # for eight epochs of 2 s, one a second
 IMBALANCE = 4  # the largest class's time over the smallest's
+SHOWN_ROWS = 12
+_FAULTS = {
+    "flat": "Flat channels, which a run takes as dead in all of a subject's recordings if they follow the class",
+    "saturated": "Saturated channels",
+    "marked_bad": "Channels marked bad",
+}
 
 
 def summary(audit: Audit) -> str:
     return "\n\n".join("\n".join(_lines(part)) for part in audit.datasets)
 
 
+def shown_table(rows: Sequence[Mapping[str, str]]) -> str:
+    """The first rows of the table that a pattern gives, and the values in its main columns."""
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    cells = [names, *([row.get(name, "") for name in names] for row in rows[:SHOWN_ROWS])]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    if len(rows) > SHOWN_ROWS:
+        lines.append(f"and {len(rows) - SHOWN_ROWS} more rows; --table FILE saves them all")
+    for name in ("subject", "session", "label"):
+        counts = Counter(row[name] for row in rows if name in row)
+        if counts:
+            values = [f"{value} ({counts[value]})" for value in sorted(counts, key=natural_order)]
+            lines.append(f"{name.capitalize()}s, with their files: {some(values, SHOWN_ROWS)}")
+    return "\n  ".join(["The pattern gives this table:", *lines])
+
+
 def _lines(part: Audited) -> Iterator[str]:
-    read = [found for found in part.recordings if not found.error]
     yield f"{part.dataset.label}{f' at {part.dataset.path}' if part.dataset.path else ''}"
     confounds = part.confounds()
     if confounds:
         yield from ["", confounded(part.dataset.label, confounds), ""]
-    facts = {"Found": _found(part, read)} | (_facts(part, read) if read else {})
-    yield from (f"  {name:<12}{text}" for name, text in facts.items())
-    warnings = list(_warnings(part, read))
+    warnings = list(part.notes)
+    if part.items or part.failures:
+        facts = {"Found": _found(part)} | (_facts(part) if part.items else {})
+        yield from (f"  {name:<12}{text}" for name, text in facts.items())
+        warnings += _warnings(part)
     if confounds:
         warnings.append("The classes differ in more than workload, as said above, so a run will claim no finding.")
-    for title, findings in (("Warnings", warnings), ("Errors, which stop a run", part.errors)):
-        yield from ["", f"{title}:", *(f"  - {finding}" for finding in findings)] if findings else []
-    if not part.errors and not warnings:
+    errors = [*_failures(part.failures), *part.refusals]
+    for title, findings in (("Warnings", warnings), ("Errors, which stop a run", errors)):
+        if findings:
+            yield from ["", f"{title}:", *("  - " + finding.replace("\n", "\n    ") for finding in findings)]
+    if not errors and not warnings:
         yield "\nNo problem was found."
 
 
-def _found(part: Audited, read: list[Measured]) -> str:
-    def counted(recordings: list[Measured]) -> tuple[int, int]:
-        return len({found.subject for found in recordings}), len(recordings)
+def _failures(failures: Sequence[Failure]) -> Iterator[str]:
+    """One line for all files that fail alike."""
+    alike: dict[str, list[Failure]] = {}
+    for failure in failures:
+        cause = failure.message
+        for name in (*map(str, failure.recording.files), failure.recording.name) if failure.recording else ():
+            cause = cause.replace(name, "")
+        alike.setdefault(cause, []).append(failure)
+    for first, *others in alike.values():
+        names = [failure.recording.name for failure in others if failure.recording]
+        yield f"{first.message} The same holds for {some(names)}." if names else first.message
 
-    whole = part.dataset.expected if part.dataset.subjects == "all" else None
-    expected = max(whole or (0, 0), counted(part.recordings))
-    return "{} subjects and {} readable recordings, of {} and {} {}".format(
-        *counted(read), *expected, "expected" if whole else "listed"
+
+def _subjects(part: Audited) -> Counter[str]:
+    """How many recordings each has, readable or not."""
+    return Counter([*(item.subject[1] for item in part.items), *(failure.subject for failure in part.failures)])
+
+
+def _found(part: Audited) -> str:
+    whole, listed = part.dataset.expected if part.dataset.subjects == "all" else None, _subjects(part)
+    subjects, recordings = max(whole or (0, 0), (len(listed), listed.total()))
+    return (
+        f"{len({item.subject for item in part.items})} subjects and {len(part.items)} readable recordings, of "
+        f"{subjects} and {recordings} {'expected' if whole else 'listed'}"
     )
 
 
-def _facts(part: Audited, read: list[Measured]) -> dict[str, str]:
-    shared = [site for site in read[0].sites if all(site in found.sites for found in read)]
-    times = {name: (sum(own.values()), len(own)) for name, own in _class_seconds(part, read).items()}
+def _facts(part: Audited) -> dict[str, str]:
+    items = part.items
+    caps = list(dict.fromkeys(item.epochs.cap for item in items))
+    shared = [site for site in caps[0] if all(site in cap for cap in caps)]
+    times = {name: (sum(own.values()), len(own)) for name, own in _class_seconds(part).items()}
     total = sum(time for time, _ in times.values()) or 1
     classes = [f"{name}: {time:,.0f} s ({time / total:.0%}) from {n} subjects" for name, (time, n) in times.items()]
-    caps, sizes = _tally(str(len(found.sites)) for found in read), [f.microvolts for f in read if f.microvolts > 0]
-    originals = sum(found.copy_of is None for found in read)
+    conditions = (name for item in items for name in dict.fromkeys(s.condition for s in item.entry.recording.spans))
+    sizes = [_number(item, "rms_uv") for item in items if _number(item, "rms_uv") > 0]
+    copies = sum(item.copy_of is not None for item in items)
+    counts = _tally(str(len(item.epochs.cap)) for item in items)
     return {
-        "Durations": _range([found.seconds for found in read], "s"),
-        "Rates": _tally(f"{found.rate:g} Hz" for found in read),
-        "Channels": f"{caps}; all have {' '.join(shared) or 'none in common'}",
+        "Durations": _range([_number(item, "seconds") for item in items], "s"),
+        "Rates": _tally(f"{_number(item, 'rate'):g} Hz" for item in items),
+        "Channels": f"{counts}; all have {' '.join(shared) or 'none in common'}",
         "Units": f"{_range(sizes, 'µV')}, as RMS at {BAND[0]:g}–{BAND[1]:g} Hz",
-        "Classes": "; ".join(classes) or _tally(condition for found in read for condition in found.conditions),
-        "Duplicates": "none" if originals == len(read) else f"{len(read) - originals} of the recordings",
+        "Classes": "; ".join(classes) or _tally(conditions),
+        "Duplicates": f"{copies} of the recordings" if copies else "none",
     }
 
 
-def _warnings(part: Audited, read: list[Measured]) -> Iterator[str]:
-    expected, counts = part.dataset.expected, Counter(found.subject for found in part.recordings)
+def _warnings(part: Audited) -> Iterator[str]:
+    items, expected, counts = part.items, part.dataset.expected, _subjects(part)
     if expected and part.dataset.subjects == "all" and expected != (len(counts), counts.total()):
         yield f"A complete copy has {expected[0]} subjects and {expected[1]} recordings."
     usual = max(statistics.multimode(counts.values()), default=0)
-    seconds = _class_seconds(part, read)
+    seconds = _class_seconds(part)
     times = [sum(own.values()) for own in seconds.values()]
     if times and 0 < IMBALANCE * min(times) < max(times):
         yield f"The largest class lasts {max(times) / min(times):.1f} times as long as the smallest."
+    sizes = {_name(item): _number(item, "rms_uv") for item in items}
+    lost = Counter({_name(item): _number(item, "lost_seconds") for item in items})
+    unplaced = Counter(item.prepared.notes["no_position"] for item in items)
     findings: dict[str, Iterable[str]] = {
         f"Fewer recordings than the usual {usual}": (f"{name} ({n})" for name, n in counts.items() if n < usual),
+        f"More recordings than the usual {usual}": (f"{name} ({n})" for name, n in counts.items() if n > usual),
         "Subjects who lack a class": (
             f"{subject} (no {name})" for subject in counts for name, own in seconds.items() if subject not in own
         ),
@@ -86,60 +136,67 @@ def _warnings(part: Audited, read: list[Measured]) -> Iterator[str]:
             for subject, time in own.items()
             if time < SHORTEST_SECONDS
         ),
+        "Recordings that give no epoch": (_name(item) for item in items if item.prepared.excluded),
         "No EEG has this amplitude, so check the units": (
-            f"{found.name} ({found.microvolts:.3g} µV)"
-            for found in read
-            if found.microvolts > 0 and not PLAUSIBLE[0] <= found.microvolts * 1e-6 <= PLAUSIBLE[1]
+            f"{name} ({size:.3g} µV)"
+            for name, size in sizes.items()
+            if size > 0 and not PLAUSIBLE[0] <= size * 1e-6 <= PLAUSIBLE[1]
         ),
-        "Flat channels, which a run takes as dead in all of a subject's recordings if they follow the class": (
-            f"{found.name} ({' '.join(found.flat)})" for found in read if found.flat
-        ),
-        "Channels that are faulty in one class, which a run blanks in all": (
-            f"{subject} ({' '.join(sites)})" for subject, sites in part.faulty_sites().items()
-        ),
-        "Saturated channels": (f"{found.name} ({' '.join(found.saturated)})" for found in read if found.saturated),
-        "Channels marked bad": (f"{found.name} ({' '.join(found.marked_bad)})" for found in read if found.marked_bad),
+        **{title: _noted(items, note) for note, title in _FAULTS.items()},
         "Gaps or constant signal, whose epochs are rejected": (
-            f"{found.name} ({found.lost_seconds:.3g} s)"
-            for found in sorted(read, key=lambda found: -found.lost_seconds)
-            if found.lost_seconds
+            f"{name} ({time:.3g} s)" for name, time in lost.most_common() if time
         ),
         "Channels without a scalp position, which are left out": (
-            f"{name} (in {n})" for name, n in Counter(name for found in read for name in found.unplaced).items()
-        ),
-        "Under two scalp sites, so a run needs the dataset's `channels` or channels.rename": (
-            found.name for found in read if len(found.sites) < 2
+            f"{names} (in {n})" for names, n in unplaced.items() if names
         ),
     }
-    for title, found_cases in findings.items():
-        if cases := list(found_cases):
+    for title, found in findings.items():
+        cases = list(found)
+        if cases:
             yield f"{title}: {some(cases)}."
-    yield from _duplicates(read)
+    yield from _duplicates(items)
 
 
-def _duplicates(read: list[Measured]) -> Iterator[str]:
+def _duplicates(items: Sequence[Item]) -> Iterator[str]:
     """A line per pair of subjects."""
-    pairs: dict[tuple[str, str, str], list[tuple[Measured, Measured]]] = {}
-    for found in read:
-        if original := found.copy_of:
-            pairs.setdefault((found.subject, original.dataset, original.subject), []).append((found, original))
+    pairs: dict[object, list[tuple[Item, Item]]] = {}
+    for item in items:
+        if item.copy_of:
+            pairs.setdefault((item.subject, item.copy_of.subject), []).append((item, item.copy_of))
     for (copy, original), *others in pairs.values():
         kind, verb = ("Exact", "is") if copy.is_exact_copy else ("Near", "shares its signal with")
-        dataset = f"{original.dataset}, " * (original.dataset != copy.dataset)
-        dropped = "the copy" if (copy.dataset, copy.subject) == (original.dataset, original.subject) else copy.subject
+        dataset = "" if original.source == copy.source else f"{original.dataset.label}, "
+        more = f", and {len(others)} more match" if others else ""
+        dropped = "the copy" if copy.subject == original.subject else copy.subject[1]
         yield (
-            f"{kind} duplicate: {copy.name} (subject {copy.subject}) {verb} {original.name} ({dataset}subject "
-            f"{original.subject}){f', and {len(others)} more match' * bool(others)}. A run leaves {dropped} out."
+            f"{kind} duplicate: {_name(copy)} (subject {copy.subject[1]}) {verb} {_name(original)} ({dataset}subject "
+            f"{original.subject[1]}){more}. A run leaves {dropped} out."
         )
 
 
-def _class_seconds(part: Audited, read: list[Measured]) -> dict[str, dict[str, float]]:
-    """By class and subject."""
-    seconds: dict[str, dict[str, float]] = {name: {} for name in part.scheme}
-    for found, (name, conditions) in itertools.product(read, part.scheme.items()):
-        if time := sum(found.conditions.get(condition, 0) for condition in conditions):
-            seconds[name][found.subject] = seconds[name].get(found.subject, 0) + time
+def _class_seconds(part: Audited) -> dict[str, Counter[str]]:
+    """By class and subject: the time that whole epochs cover, and so none in a gap or marked bad."""
+    seconds = {name: Counter[str]() for name in part.scheme}
+    for item in part.items:
+        kept = item.epochs[item.epochs.kept]
+        added = np.minimum(np.abs(np.diff(kept.onsets, prepend=-np.inf)), item.prepared.seconds)
+        labels = item.span_labels[kept.spans]
+        for label, own in enumerate(seconds.values()):
+            if label in labels:
+                own[item.subject[1]] += added[labels == label].sum()
     return seconds
+
+
+def _name(item: Item) -> str:
+    return item.entry.recording.name
+
+
+def _number(item: Item, note: str) -> float:
+    return float(item.prepared.notes[note])
+
+
+def _noted(items: Sequence[Item], note: str) -> Iterator[str]:
+    return (f"{_name(item)} ({item.prepared.notes[note]})" for item in items if item.prepared.notes[note])
 
 
 def _range(values: Sequence[float], unit: str) -> str:
