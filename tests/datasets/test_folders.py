@@ -10,7 +10,7 @@ import mindload
 from mindload import Dataset, Experiment, MindloadError, Results, Span
 from mindload.datasets import Event
 from mindload.engine import Runner
-from mindload_datasets import origins
+from mindload_datasets import markers, origins
 from mindload_datasets.patterns import Pattern
 from mindload_datasets.rows import SYNONYMS
 from mindload_datasets.suggesting import suggested_pattern
@@ -272,10 +272,11 @@ def test_a_later_process_reads_the_markers_of_changed_files_alone(tmp_path, monk
         write(tmp_path / f"eeg/{person}.xdf", eeg(seconds=20, seed=seed), markers=[(0, 0, "low"), (10, 0, "high")])
     experiment = Experiment(dataset={"use": "files", "path": tmp_path / "eeg", "pattern": "{subject}.xdf"}, seeds=1)
     before = mindload.run(experiment, cache=tmp_path / "cache", jobs=1).qc
-    origins._remembered_markers.cache_clear()
+    origins._found.cache_clear()
+    markers._markers_within.cache_clear()
     write(tmp_path / "eeg/c.xdf", eeg(seconds=20, seed=2), markers=[(0, 0, "high"), (10, 0, "low")])
-    read, original = [], origins.markers_within
-    monkeypatch.setattr(origins, "markers_within", lambda file, how: read.append(file.name) or original(file, how))
+    read, original = [], markers.open_stored
+    monkeypatch.setattr(markers, "open_stored", lambda file, how: read.append(file.name) or original(file, how))
     after = mindload.run(experiment, cache=tmp_path / "cache", jobs=1).qc
     assert read == ["c.xdf"]
     assert list(after["conditions"]) == [*before["conditions"][:2], "high low"]

@@ -109,6 +109,18 @@ def test_filters_carry_little_from_one_epoch_into_the_next(preprocess):
     assert np.abs(cleaned[1] - cleaned[0]).max() < 0.02 * cleaned[0].std()
 
 
+def test_a_file_of_epochs_gives_the_spans_of_the_same_epochs_in_memory(tmp_path):
+    epochs = as_epochs(eeg(seconds=4 * 257 / RATE), 257 / RATE, ["Rest", "Maths"])
+    epochs.save(tmp_path / "a-epo.fif", verbose="error")
+    for label in ("low", None):
+        held, saved = (
+            spans(pd.DataFrame({"file": [file], "subject": "a", "label": label}))[0]
+            for file in (epochs, tmp_path / "a-epo.fif")
+        )
+        assert [span.condition for span in saved] == (["low"] * 4 if label else ["rest", "maths"] * 2)
+        np.testing.assert_allclose([span[1:] for span in saved], [span[1:] for span in held], atol=1e-5)
+
+
 def test_event_names_label_epochs_that_are_not_loaded_and_stay_as_they_were():
     events = np.array([[0, 0, 1], [4 * RATE, 0, 2], [9 * RATE, 0, 1]])  # the last overruns the recording
     epochs = mne.Epochs(as_raw(eeg()), events, {"low": 1, "high": 2}, 0, 2 - 1 / RATE, None, verbose="error")

@@ -247,7 +247,7 @@ class Files(OwnRecordings):
     def _recording(self, name: str, labeller: Labeller, found: list[tuple[Row, Event]]) -> Recording | None:
         """None if all of its labels are ignored."""
         origin, reading, first = labeller.origin, labeller.reading, labeller.rows[0]
-        spans = _within(self.under_conditions([event.span for _, event in found], origin), origin.stretches())
+        spans = _within(self.under_conditions([event.span for _, event in found], origin), origin.epochs(reading))
         if not spans:
             return None
         end = max((event.span.end for row, event in found if is_stated(row)), default=math.inf)
@@ -335,11 +335,13 @@ def _with(event: Event, row: Row, columns: Columns, info: Info | None) -> Event:
     return event._replace(columns=merged)
 
 
-def _within(spans: Sequence[Span], stretches: Sequence[tuple[float, float]]) -> tuple[Span, ...]:
-    """The parts of the spans that lie in one stretch each. Both come in time order."""
-    starts, ends = zip(*stretches, strict=True)
+def _within(spans: Sequence[Span], epochs: Sequence[tuple[float, float]]) -> tuple[Span, ...]:
+    """The parts of the spans that lie in one epoch each, if there are epochs. Both come in time order."""
+    if not epochs:
+        return tuple(spans)
+    starts, ends = zip(*epochs, strict=True)
     return tuple(
         span._replace(start=max(span.start, start), end=min(span.end, end))
         for span in spans
-        for start, end in stretches[bisect.bisect_right(ends, span.start) : bisect.bisect_left(starts, span.end)]
+        for start, end in epochs[bisect.bisect_right(ends, span.start) : bisect.bisect_left(starts, span.end)]
     )

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-import math
 import pickle
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import astuple, dataclass
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from mindload import Array, Dataset, MindloadError
-from mindload.engine import lasting_identity, remembered
+from mindload import Dataset, MindloadError
+from mindload.engine import heard, lasting_identity, remembered
 from mindload.hashing import digest
 from mindload.lazy import mne, np
 
+from .epoched import PAD_SECONDS, continuous, epoch_edges
 from .markers import Marker, markers_within
-from .reading import in_volts, read_raw, source_files
-from .stored import SHORTEST_BLOCK, Reading, Stored, annotated, level_changes, marker_text
+from .reading import in_volts, open_stored, read_raw, source_files
+from .stored import SHORTEST_BLOCK, Reading, Stored, level_changes, marker_text
 
-PAD_SECONDS = 2.0  # on each side of an epoch: by then, a high-pass at 0.5 Hz has all but forgotten the one before
-PAD_MARGIN = 0.05  # seconds of a pad that are not marked bad, since resampling rounds an epoch's edges
+EPOCHED_SUFFIXES = (".fif", ".gz", ".set", ".cdt", ".dat")  # of the formats that can hold epochs
 REMEMBERED_FILES = 100_000
 BYTES_PER_SAMPLE = 2  # as in EDF, the format that guesses of memory are made for
 
@@ -48,9 +48,9 @@ class Origin(ABC):
     def stored_bytes(self) -> int | None:
         return None
 
-    def stretches(self) -> list[tuple[float, float]]:
-        """The start and end, in seconds, of each part that no window may leave."""
-        return [(0.0, math.inf)]
+    def epochs(self, reading: Reading) -> Sequence[tuple[float, float]]:
+        """If it consists of epochs, the start and end of each in seconds. No window may leave one."""
+        return ()
 
 
 @dataclass(frozen=True)
@@ -68,22 +68,40 @@ class OnDisk(Origin):
         return read_raw(self.file, reading)
 
     def markers(self, reading: Reading) -> Sequence[Marker]:
-        statuses = [file.stat() for file in self.files() if file.exists()]
-        return _remembered_markers(self, reading, tuple((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in statuses))
+        markers = [Marker(*marker) for marker in _found(markers_within, self, reading, self._version())]
+        starts = {round(start, 3) for start, _ in self.epochs(reading)}
+        if not starts:
+            return markers
+        named = (marker for marker in markers if round(marker.onset, 3) in starts and marker.duration >= SHORTEST_BLOCK)
+        return [marker._replace(label=marker.names[0]) for marker in named]
+
+    def epochs(self, reading: Reading) -> Sequence[tuple[float, float]]:
+        if self.file.suffix.lower() in EPOCHED_SUFFIXES:
+            with suppress(MindloadError):  # it is reported when the recording is read
+                return _found(_epochs_within, self, reading, self._version())
+        return ()
 
     def files(self) -> tuple[Path, ...]:
         return source_files(self.file)
 
+    def _version(self) -> object:
+        statuses = [file.stat() for file in self.files() if file.exists()]
+        return tuple((status.st_size, status.st_mtime_ns, status.st_ctime_ns) for status in statuses)
+
+
+def _epochs_within(file: Path, reading: Reading) -> Sequence[tuple[float, float]]:
+    with heard():  # what there is to say of the file is said when it is read
+        return open_stored(file, reading).epochs
+
 
 @lru_cache(REMEMBERED_FILES)
-def _remembered_markers(origin: OnDisk, reading: Reading, version: object) -> Sequence[Marker]:
-    """From the run's cache if they are there, since for XDF and text finding them means parsing the whole file."""
-    read = partial(markers_within, origin.file, reading)
+def _found(find: Callable[[Path, Reading], Any], origin: OnDisk, reading: Reading, version: object) -> Any:
+    """From the run's cache if it is there, since finding it can mean parsing the whole file."""
     files, code = origin.files(), _code()
     if code is None or not all(file.exists() for file in files):
-        return read()
-    stored = remembered(digest("markers", code, origin.name, astuple(reading)), files, read)
-    return [Marker(*marker) for marker in stored]
+        return find(origin.file, reading)
+    key = digest(find.__name__, code, origin.name, astuple(reading))
+    return remembered(key, files, partial(find, origin.file, reading))
 
 
 @cache
@@ -155,30 +173,23 @@ class HeldRaw(InMemory):
 
 
 class HeldEpochs(InMemory):
-    """Epochs laid end to end. Each is padded with its own mirror image, so that filters meet no step."""
-
     def as_raw(self) -> mne.io.BaseRaw:
-        data = self._kept().get_data(picks="all", verbose="error")
-        rate, pad = self.held.info["sfreq"], self._pad()
-        raw = mne.io.RawArray(_end_to_end(data, pad), self.held.info.copy())
-        seconds = pad / rate - PAD_MARGIN
-        onsets = [at for start, end in self._edges(len(data)) for at in (start - pad / rate, end + PAD_MARGIN)]
-        return annotated(raw, [(onset, seconds, "BAD_edge") for onset in onsets])
+        return continuous(self._kept())
 
     def markers(self, reading: Reading) -> Sequence[Marker]:
         epochs = self._kept()
         names = {code: name for name, code in epochs.event_id.items()}
         return [
             Marker(start, end - start, (names[code], *names[code].split("/"), str(code)), names[code])
-            for (start, end), code in zip(self._edges(len(epochs)), epochs.events[:, 2], strict=True)
+            for (start, end), code in zip(epoch_edges(epochs), epochs.events[:, 2], strict=True)
         ]
 
-    def stretches(self) -> list[tuple[float, float]]:
-        return self._edges(len(self._kept()))
+    def epochs(self, reading: Reading) -> Sequence[tuple[float, float]]:
+        return epoch_edges(self._kept())
 
     def stored_bytes(self) -> int:
-        samples = len(self.held.events) * (len(self.held.times) + 2 * self._pad())
-        return BYTES_PER_SAMPLE * len(self.held.ch_names) * samples
+        samples = len(self.held.events) * (len(self.held.times) + 2 * PAD_SECONDS * self.held.info["sfreq"])
+        return round(BYTES_PER_SAMPLE * len(self.held.ch_names) * samples)
 
     def fingerprint(self) -> str:
         epochs = self.held
@@ -198,31 +209,6 @@ class HeldEpochs(InMemory):
                 "or more, or give the Raw."
             )
         return epochs
-
-    def _pad(self) -> int:
-        return round(PAD_SECONDS * self.held.info["sfreq"])
-
-    def _edges(self, count: int) -> list[tuple[float, float]]:
-        rate, size, pad = float(self.held.info["sfreq"]), len(self.held.times), self._pad()
-        firsts = [pad + place * (size + 2 * pad) for place in range(count)]
-        return [(first / rate, (first + size) / rate) for first in firsts]
-
-
-def _end_to_end(epochs: Array, pad: int) -> Array:
-    """(epochs, channels, samples) as (channels, samples), without their offsets and with `pad` samples on each side.
-
-    Neighbouring pads blend at constant power. A dip would be in everyone's signal, and make them look like copies.
-    """
-    overlap = pad // 6
-    stride = epochs.shape[2] + 2 * pad
-    rise = np.sin(np.linspace(0, np.pi / 2, 2 * overlap))
-    weights = np.concatenate([rise, np.ones(stride - 2 * overlap), rise[::-1]])
-    joined = np.zeros((epochs.shape[1], len(epochs) * stride + 2 * overlap))
-    for place, epoch in enumerate(epochs):
-        centred = epoch - epoch.mean(axis=1, keepdims=True)
-        padded = np.pad(centred, [(0, 0), (pad + overlap, pad + overlap)], "reflect")
-        joined[:, place * stride : place * stride + len(weights)] += weights * padded
-    return joined[:, overlap:-overlap]
 
 
 def _names(text: str) -> tuple[str, ...]:

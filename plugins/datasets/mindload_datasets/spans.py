@@ -14,7 +14,7 @@ from mindload.datasets import Event
 
 from .info import Columns, other_columns
 from .markers import OVERLAP, TIME_SYNONYMS, Marker, Marking, listed, markers_beside, matches
-from .origins import HeldEpochs, OnDisk, Origin
+from .origins import OnDisk, Origin
 from .own import OwnRecordings
 from .reading import SPLICE
 from .rows import interval, located
@@ -58,7 +58,7 @@ class Labeller:
 
     def _events_of(self, row: Row) -> list[Event]:
         label, (start, end) = row.text("label"), interval(row)
-        if isinstance(self.origin, HeldEpochs) and (start, end) != (0, math.inf):
+        if (start, end) != (0, math.inf) and self.origin.epochs(self.reading):
             raise MindloadError(f"{row}: Epochs take no onset or duration. Empty those cells, and crop the Epochs.")
         if is_stated(row):
             return [Event(Span(label, start, end), {})]

@@ -121,6 +121,8 @@ def _warnings(part: Audited) -> Iterator[str]:
     times = [sum(own.values()) for own in seconds.values()]
     if times and 0 < IMBALANCE * min(times) < max(times):
         yield f"The largest class lasts {max(times) / min(times):.1f} times as long as the smallest."
+    failed = {failure.subject for failure in part.failures}
+    whole = [subject for subject in counts if subject not in failed]
     sizes = {_name(item): _number(item, "rms_uv") for item in items}
     lost = Counter({_name(item): _number(item, "lost_seconds") for item in items})
     unplaced = Counter(item.prepared.notes["no_position"] for item in items)
@@ -128,7 +130,7 @@ def _warnings(part: Audited) -> Iterator[str]:
         f"Fewer recordings than the usual {usual}": (f"{name} ({n})" for name, n in counts.items() if n < usual),
         f"More recordings than the usual {usual}": (f"{name} ({n})" for name, n in counts.items() if n > usual),
         "Subjects who lack a class": (
-            f"{subject} (no {name})" for subject in counts for name, own in seconds.items() if subject not in own
+            f"{subject} (no {name})" for subject in whole for name, own in seconds.items() if subject not in own
         ),
         f"Under {SHORTEST_SECONDS} s of a class, which may be too little to score": (
             f"{subject} ({time:.3g} s of {name})"
