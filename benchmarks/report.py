@@ -14,7 +14,7 @@ start = time.process_time()
 {}
 print(time.process_time() - start)
 """
-REPORT = "mindload_tools.report.write_report(sys.argv[1])"
+REPORT = "mindload_tools.report.write_report(sys.argv[1], overwrite=True, format={!r})"
 PEER = (
     "from matplotlib.figure import Figure; f = Figure(); f.subplots().plot([0, 1]); f.savefig(sys.argv[1] + '/a.svg')"
 )
@@ -39,8 +39,9 @@ def main():
                 for count in range(each)
             ]
             folder = stored(Path(scratch, f"{evaluators}-{each}"), arms)
-            took, size = seconds(REPORT, folder), (folder / "report.html").stat().st_size / 1e6
-            print(f"{len(arms)} arms in {evaluators} evaluators, 36 subjects, 3 seeds: {took:.2f} s, {size:.1f} MB")
+            took = ", ".join(f"{name} {seconds(REPORT.format(name), folder):.2f} s" for name in ("svg", "pdf", "png"))
+            size = (folder / "report.html").stat().st_size / 1e6
+            print(f"{len(arms)} arms in {evaluators} evaluators, 36 subjects, 3 seeds: {took}; page {size:.1f} MB")
         print(f"One empty Matplotlib figure: {seconds(PEER, scratch):.2f} s")
 
 

@@ -139,6 +139,14 @@ def test_ticks_are_distinct_and_within_the_scale(low, span, length, log):
     assert all(scale.low - slack <= value <= scale.high + slack for value in ticks)
 
 
+def test_the_ticks_of_neighbouring_panels_do_not_touch():
+    figure = drawn("forest", {"label": "a", "value": [-1820, 1820], "panel": ["left", "right"]})
+    figure.draw_without_rendering()
+    left, right = ([label.get_window_extent() for label in axes.get_xticklabels()] for axes in figure.axes)
+    assert left[-1].x1 < right[0].x0
+    assert right[-1].x1 < figure.bbox.x1
+
+
 def test_a_short_axis_still_has_a_scale():
     assert list(Scale(-0.019, 0.019).ticks(85).values()) == ["−0.01", "0.01"]
 

@@ -10,7 +10,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from isolation import own_network
-from made_up_results import arm, stored
+from made_up_results import arm, component, stored
 from mindload import MindloadError, Results
 from mindload_tools.report import write_report
 from mindload_tools.report.figures import encoded
@@ -52,6 +52,14 @@ def test_the_summary_keeps_names_as_text_names_a_confound_and_stays_short(tmp_pa
 def test_the_text_form_is_one_line(unwritten):
     facts = f"arms: psd-linear, csp | subjects: 5 | tests: {len(unwritten.comparisons)} | caveats: simulated"
     assert repr(unwritten) == f"<Results on simulated | {facts} | not written>"
+
+
+def test_the_text_form_names_random_weights_only_if_they_ran(tmp_path):
+    control = component("specialist", "probe", parts=[component("view", "any", caveat="random weights")])
+    planned = stored(tmp_path / "planned", [arm("a")], components=[component("evaluator", "study", parts=[control])])
+    ran = stored(tmp_path / "ran", [arm("probe")], components=[control])
+    assert "random weights" not in repr(Results.load(planned))
+    assert "random weights" in repr(Results.load(ran))
 
 
 def test_plot_gives_the_reports_figures_whether_or_not_the_results_were_written(unwritten, tmp_path):

@@ -71,11 +71,12 @@ class Results:
     folder: Path | None = None
 
     def __repr__(self) -> str:
-        components = self.provenance["components"]
+        # An evaluator's parts need not have run. Those that did are also listed on their own.
+        components = [part for part in self.provenance["components"] if part["kind"] != "evaluator"]
         datasets = dict.fromkeys(part["label"] for part in components if part["kind"] == "dataset")
         facts = [f"on {some(list(datasets))}"]
         if len(self.scores):
-            facts.append(f"arms: {some(list(self.scores['arm'].unique()))}")
+            facts.append(f"arms: {some(list(self.scores['arm'].unique()), 5)}")
             facts.append(f"subjects: {len(self.scores.drop_duplicates(['dataset', 'subject']))}")
         facts.append(f"tests: {len(self.comparisons)}")
         caveats = _caveats(components) + ["confounded" for _ in self.confounds()]

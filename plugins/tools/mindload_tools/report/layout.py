@@ -126,9 +126,10 @@ class Sheet:
                 self.text(x, top + 3 + len(label) * LINE / 2, label)
             height = max(map(len, labels)) * LINE + 4.5
         else:
-            labels = [wrapped(name, 90) for name in names]
-            if max(map(len, labels)) * LINE > pitch:
-                labels = [wrapped(name, math.inf) for name in names]
+            for length in (90, 135, 200, math.inf):
+                labels = [wrapped(name, length) for name in names]
+                if max(map(len, labels)) * LINE <= pitch:
+                    break
             for place in range(0, len(names), math.ceil(LINE / pitch)):
                 self.text(xs[place], top + 4, labels[place], "right", turned=True)
             height = max(map(width_of, labels)) + 7.5
@@ -157,7 +158,7 @@ class Sheet:
         middles = (edges[1:] + edges[:-1]) / 2
         axes.pcolormesh(edges, [0, 1], [middles], edgecolor="face", linewidth=0.8, **shading._asdict())
         axes.spines[:].set(visible=True, linewidth=0.4)
-        Scale(shading.vmin, shading.vmax).as_x_axis(axes, 180)
+        Scale(shading.vmin, shading.vmax).as_x_axis(axes, 180, overhang=math.inf)
         self.bottom += LINE + 11
         self.paragraph(name, WIDTH / 2)
 

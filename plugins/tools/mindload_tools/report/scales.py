@@ -34,15 +34,19 @@ class Scale(NamedTuple):
 
     def ticks(self, length: float, stacked: bool = False) -> dict[float, str]:
         """Round values with labels that fit side by side, or one above another, on an axis of `length` points."""
-        place: Any = np.log10 if self.log else np.asarray
-        span = place(self.high) - place(self.low)
         for values in self._candidates():
             decimals = max(len(f"{value:.12f}".rstrip("0").partition(".")[2]) for value in values)
             labels = [f"{value:g}" if self.log else number(value, decimals) for value in values]
-            gaps = np.diff(place(values)) * length / span
+            gaps = np.diff(self._share(values)) * length
             if (gaps >= (2 * LINE if stacked else width_of(labels) + 7)).all():
                 break
         return dict(zip(values, labels, strict=True))
+
+    def _share(self, values: Any) -> Any:
+        """How far along the axis they lie, from 0 to 1."""
+        if self.log:
+            return np.log(np.divide(values, self.low)) / np.log(self.high / self.low)
+        return np.subtract(values, self.low) / (self.high - self.low)
 
     def _candidates(self) -> Iterator[list[float]]:
         """Ever fewer round values. A single one would give no scale, so the outer two come before it."""
@@ -61,9 +65,14 @@ class Scale(NamedTuple):
         yield [values[0], values[-1]]
         yield [values[len(values) // 2]]
 
-    def as_x_axis(self, axes: Axes, length: float) -> None:
-        """Its labels take `LINE + 5` points under the axes."""
+    def as_x_axis(self, axes: Axes, length: float, overhang: float = 12) -> None:
+        """Its labels take `LINE + 5` points under the axes, and at most `overhang` beyond both ends together."""
         ticks = self.ticks(length)
+        first, last = min(ticks), max(ticks)
+        before = width_of([ticks[first]]) / 2 - self._share(first) * length
+        after = width_of([ticks[last]]) / 2 - (1 - self._share(last)) * length
+        if max(before, 0) + max(after, 0) > overhang:  # it would touch the next panel's
+            del ticks[first if before > after else last]
         if self.log:
             axes.set_xscale("log")
             axes.minorticks_off()
