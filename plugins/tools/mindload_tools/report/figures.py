@@ -63,4 +63,6 @@ def _for_page(svg: str, title: str) -> str:
     svg = f'<svg role="img" aria-label="{label}" stroke-linejoin="round" ' + svg.partition("<svg ")[2]
     svg = re.sub(r"<style .*</style>", "", svg)
     svg = re.sub(r'<g id="[\w.]+"', "<g", svg)
+    # Hundredths of a point are finer than any print, and save a third of a scalp map's size.
+    svg = re.sub(r'<path d="[^"]*"', lambda path: re.sub(r"(?<=\.\d\d)\d+|\n", "", path[0]), svg)
     return re.sub(r'(<text style="[^"]*font-family: )[^;"]+', rf"\1{_SVG_FONTS}", svg)
