@@ -19,7 +19,7 @@ from pickle import PicklingError
 from typing import Any, TypeVar
 
 from ..errors import MindloadError, log
-from ..lazy import joblib, np
+from ..lazy import joblib
 from .cluster import Cluster
 
 T = TypeVar("T")
@@ -137,12 +137,6 @@ def _serve(parent: int, generation: str) -> None:
 
 
 @cache
-def _reuse_freed_memory() -> None:
-    """Once glibc has freed a block this large, it keeps smaller ones for the next array, and maps none anew."""
-    np.empty(30 << 20, np.uint8)
-
-
-@cache
 def _thread_pools() -> Any:
     import scipy.linalg  # noqa: F401 (loads SciPy's own BLAS, so that it is limited too)
     from threadpoolctl import ThreadpoolController
@@ -152,6 +146,5 @@ def _thread_pools() -> Any:
 
 def _on_one_thread(place: int, task: Callable[..., T], shared: Any) -> tuple[int, T]:
     """Threads would oversubscribe the cores, and would make sums, and so results, depend on the number of workers."""
-    _reuse_freed_memory()
     with _one_at_a_time, _thread_pools().limit(limits=1):
         return place, task() if shared is None else task(shared)

@@ -76,7 +76,8 @@ class Ica(Preprocessor):
         used = np.isin(data.channels, channels)
         fitted_on = data.data[used].astype(float, copy=False)
         fitted_on = mne.filter.filter_data(fitted_on, data.rate, 1.0, None, copy=False, verbose="error")
-        fitted_on = fitted_on.compress(good, axis=1)
+        if not good.all():
+            fitted_on = fitted_on.compress(good, axis=1)
         means = fitted_on.mean(axis=1)
         covariance = fitted_on @ fitted_on.T / fitted_on.shape[1] - np.outer(means, means)  # np.cov would copy
         count = _component_count(covariance, self.variance if by_iclabel else 1.0)
