@@ -138,7 +138,8 @@ def _zipped(archive: Path, ratings: _Ratings) -> Iterator[Recording]:
             members = {member.filename.lower(): member for member in opened.infolist()}
     except (zipfile.BadZipFile, OSError):
         raise MindloadError(
-            f"{archive} is not a whole zip file. Delete it, and download it again with `mindload fetch cog-bci`."
+            f"{archive} is not a whole zip file. Delete it, and download it again with `mindload fetch cog-bci` "
+            "(1.1 GB for each subject that is missing)."
         ) from None
     for name in members:
         if match := _HEADER.fullmatch(f"{archive.stem}/{name}"):

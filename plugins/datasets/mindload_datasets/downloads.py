@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import shlex
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar, Literal
 
-from mindload import Dataset
+from mindload import Dataset, MindloadError
 
 
 @dataclass(frozen=True)
@@ -72,3 +74,24 @@ class PublicDataset(Dataset):
     """
 
     download: ClassVar[Download]
+
+    @property
+    def location(self) -> Path:
+        """`path`, known to exist."""
+        if self.path is None or not self.path.exists():
+            where = f"needs a path, as in --dataset {self.name}=PATH"
+            if self.path:
+                where = f"is not at {self.path}: there is no such file or folder"
+            target = shlex.quote(f"{self.name}={self.path}") if self.path else self.name
+            raise MindloadError(
+                f"The dataset '{self.label}' {where}. If you have no copy, `mindload fetch {target}` gets one "
+                f"({size_text(self.download.size)})."
+            )
+        return super().location
+
+
+def size_text(count: int) -> str:
+    """Bytes as in `183.6 MB`."""
+    from rich.filesize import decimal
+
+    return decimal(count)

@@ -62,7 +62,7 @@ class Stew(PublicDataset):
                 with zipfile.ZipFile(archive) as opened:
                     members += [(PurePosixPath(name).name.lower(), (archive, name)) for name in opened.namelist()]
             except zipfile.BadZipFile:
-                raise MindloadError(f"{archive} is not a whole zip file. Download it again.") from None
+                raise MindloadError(f"{archive} is not a whole zip file. Download it again (55 MB).") from None
         return members
 
 

@@ -12,10 +12,10 @@ import click
 
 from mindload import MindloadError, Registry
 from mindload.errors import log, suggestion
-from mindload_datasets.downloads import Download, PublicDataset
+from mindload_datasets.downloads import Download, PublicDataset, size_text
 
 from .listings import chosen_files
-from .transfer import Client, Transfer, UnreachableError, size_text
+from .transfer import Client, Transfer, UnreachableError
 
 ASK_ABOVE_BYTES = 1e9
 BY_HAND = """\

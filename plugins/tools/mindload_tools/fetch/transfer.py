@@ -5,12 +5,14 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from mindload import MindloadError, free_bytes
 from mindload.errors import log
-from mindload_datasets.downloads import RemoteFile
+from mindload_datasets.downloads import RemoteFile, size_text
 
 if TYPE_CHECKING:
     import requests
@@ -42,7 +44,7 @@ def _matches(remote: RemoteFile, file: Path) -> bool:
                 hasher.update(opened.read(min(BLOCK_BYTES, part_size - done)))
             digests.append(hasher.digest())
     found = hashlib.md5(b"".join(digests), usedforsecurity=False).digest() if parts else digests[0]
-    return found.hex() == expected
+    return found.hex() == expected.lower()
 
 
 class Client:
@@ -53,6 +55,7 @@ class Client:
         from urllib3.util import Retry
 
         self.address, self._session = address, requests.Session()
+        self._session.headers["User-Agent"] = f"mindload/{version('mindload')}"  # Zenodo refuses requests' own
         self._session.headers["Accept-Encoding"] = "identity"  # so that sizes and ranges count the file's own bytes
         busy = (429, 500, 502, 503, 504)
         retry = Retry(RETRIES, backoff_factor=BACKOFF_SECONDS, status_forcelist=busy, raise_on_status=False)
@@ -72,7 +75,7 @@ class Client:
         return answer
 
     def url_of(self, file: RemoteFile) -> str:
-        return f"{self.address}/{file.path or file.name}"
+        return f"{self.address}/{quote(file.path or file.name)}"
 
     def size_of(self, file: RemoteFile, **query: Any) -> int:
         answer = self.request("HEAD", self.url_of(file), optional=True, params=query)
@@ -95,7 +98,8 @@ class Transfer:
         return sum(max(0, file.size - _length(self._unfinished(file))) for file in waiting)
 
     def check_room(self) -> None:
-        if self.remaining > (free := free_bytes(self.folder)):
+        free = free_bytes(self.folder)
+        if self.remaining > free:
             raise MindloadError(
                 f"{self.folder} has room for {size_text(free)}, and {size_text(self.remaining)} is needed. "
                 "Choose another PATH, or fewer --subjects."
@@ -125,7 +129,8 @@ class Transfer:
             if not _matches(file, target):
                 raise MindloadError(
                     f"{target} is not the server's file: it is cut short, changed, or of another release. "
-                    "It is left as it is. Delete it to download it again, or choose another PATH."
+                    f"It is left as it is. Delete it to download it again ({size_text(file.size)}), or choose "
+                    "another PATH."
                 )
             return
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -174,10 +179,5 @@ def _length(file: Path) -> int:
 
 def _origin(error: BaseException) -> BaseException:
     """The first cause, without the layers that the HTTP libraries wrap around it."""
-    return _origin(cause) if (cause := error.__cause__ or error.__context__) else error
-
-
-def size_text(count: int) -> str:
-    from rich.filesize import decimal
-
-    return decimal(count)
+    cause = error.__cause__ or error.__context__
+    return _origin(cause) if cause else error

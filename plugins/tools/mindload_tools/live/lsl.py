@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from mindload import Array, MindloadError, Signal
 from mindload.errors import log, require
 from mindload.lazy import np
+from mindload_datasets.caps import named_channels, refuse_repeats
 from mindload_datasets.reading import Reading
+from mindload_datasets.sites import sites_of
 from mindload_datasets.units import volts_per_unit
 
 from ..decoders import Decoder, Row
@@ -87,25 +89,22 @@ class Receiver:
     def _connection(self, found: Any) -> Iterator[Piece | None]:
         if isinstance(found.dtype, str):
             raise MindloadError("It carries text, not EEG. Name another with --stream.")
-        if not (rate := self.reading.rate or found.sfreq):
+        rate = self.reading.rate or found.sfreq
+        if not rate:
             raise MindloadError("It declares no sampling rate. Give that with --rate.")
         inlet = self.lsl.StreamInlet(
             found, max_buffered=BUFFERED_SECONDS, recover=False, processing_flags=["clocksync"]
         )
         inlet.open_stream(PATIENCE_SECONDS)
         info = inlet.get_sinfo(PATIENCE_SECONDS)
-        names = self.reading.channels or info.get_channel_names() or ()
-        if len(names) != info.n_channels:
-            raise MindloadError(
-                f"It has {info.n_channels} channels, and there are {len(names)} names. "
-                "Give one for each, in order, with --channels."
-            )
-        places = self.decoder.pick([name or "" for name in names])
+        names = _names(info, self.reading.channels)
+        places = self.decoder.pick(names)
         layout = Signal(np.empty((len(places), 0)), float(rate), tuple(names[place] for place in places))
         declared = dict(enumerate(info.get_channel_units() or ())).get(places[0]) or ""
         log.info("%s Reading '%s': %d channels at %g Hz.", time.strftime("%X"), self.name, len(places), rate)
         gaps = GapFinder(layout)
-        for block in self._in_volts(_blocks(inlet, places), layout, declared, str(info.dtype)):
+        blocks = _on_lsl_clock(_blocks(inlet, places), self.lsl.local_clock)
+        for block in self._in_volts(blocks, layout, declared, str(info.dtype)):
             yield from gaps.pieces(*block) if block else [None]
 
     def _in_volts(
@@ -128,6 +127,44 @@ class Receiver:
                             raise
                         log.warning("Waiting for a signal that looks like EEG. %s", error)
             yield (block[0] * self._volts[key], block[1]) if block else None
+
+
+def _names(info: Any, channels: Sequence[str]) -> list[str]:
+    """The stream's channels after --channels, which is a cap or a name for each."""
+    declared = [name or "" for name in info.get_channel_names() or ()]
+    if len(channels) == 1:
+        numbered = [f"EEG {place + 1}" for place in range(info.n_channels)]
+        return named_channels(declared if any(declared) else numbered, channels)
+    names = list(channels) or declared
+    if len(names) != info.n_channels:
+        raise MindloadError(
+            f"It has {info.n_channels} channels, and there are {len(names)} names. "
+            "Give one for each, in order, with --channels."
+        )
+    refuse_repeats(channels)
+    pairs = zip(sites_of(declared), sites_of(channels), strict=False)
+    changed = [f"{own} as {given}" for own, given in pairs if own and given and own != given]
+    if changed:
+        log.warning("--channels overrides sites that the stream names itself: it takes %s.", ", ".join(changed))
+    return names
+
+
+def _on_lsl_clock(
+    blocks: Iterator[tuple[Array, Array] | None], local_clock: Callable[[], float]
+) -> Iterator[tuple[Array, Array] | None]:
+    """muse-lsl and BlueMuse stamp their samples with Unix time, which LSL's own correction does not undo."""
+    offset = None
+    for block in blocks:
+        if block is None:
+            yield None
+            continue
+        data, stamps = block
+        if offset is None:
+            now = local_clock()
+            # If neither this machine's LSL clock nor its Unix time fits, the first samples' arrival has to serve.
+            offsets = (0.0, now - time.time(), now - stamps[-1])
+            offset = next(own for own in offsets if abs(stamps[-1] + own - now) < BUFFERED_SECONDS)
+        yield data, stamps + offset
 
 
 def _blocks(inlet: Any, places: list[int]) -> Iterator[tuple[Array, Array] | None]:
