@@ -68,34 +68,39 @@ def write_fif(file, numbers, channels=CAP, rate=RATE, markers=()):
     raw.save(file, overwrite=True, verbose="error")
 
 
+def xdf_chunk(tag, content):
+    return struct.pack("<BIH", 4, len(content) + 2, tag) + content
+
+
+def xdf_stream(number, name, kind, stamps, values, labels=(), rate=0, unit="microvolts"):
+    """The chunks of one stream. `values` are texts, or numbers of shape (samples, channels)."""
+    is_text = isinstance(values, list)
+    desc = "".join(f"<channel><label>{label}</label><unit>{unit}</unit></channel>" for label in labels)
+    header = (
+        f"<info><name>{name}</name><type>{kind}</type><channel_count>{1 if is_text else values.shape[1]}"
+        f"</channel_count><nominal_srate>{rate}</nominal_srate><channel_format>{'string' if is_text else 'float32'}"
+        f"</channel_format><desc><channels>{desc}</channels></desc></info>"
+    )
+    rows = [bytes([1, len(row)]) + row.encode() if is_text else row.astype("<f4").tobytes() for row in values]
+    samples = [struct.pack("<Bd", 8, 500 + stamp) + row for stamp, row in zip(stamps, rows, strict=True)]
+    blocks = [samples[first : first + 100] for first in range(0, len(samples), 100)]
+    return (
+        xdf_chunk(2, struct.pack("<I", number) + header.encode())
+        + b"".join(xdf_chunk(3, struct.pack("<IBI", number, 4, len(block)) + b"".join(block)) for block in blocks)
+        + b"".join(xdf_chunk(4, struct.pack("<Idd", number, time, 0)) for time in (500, 505, 510))
+    )
+
+
+def save_xdf(file, *chunks):
+    file.write_bytes(b"".join([b"XDF:", xdf_chunk(1, b"<info><version>1.0</version></info>"), *chunks]))
+    return file
+
+
 def write_xdf(file, numbers, channels=CAP, rate=RATE, markers=(), unit="microvolts", times=None, names=("Amp",)):
-    def chunk(tag, content):
-        return struct.pack("<BIH", 4, len(content) + 2, tag) + content
-
-    def stream(number, name, kind, form, count, srate, desc, stamps, values):
-        header = (
-            f"<info><name>{name}</name><type>{kind}</type><channel_count>{count}</channel_count><nominal_srate>{srate}"
-            f"</nominal_srate><channel_format>{form}</channel_format><desc>{desc}</desc></info>"
-        )
-        samples = [struct.pack("<Bd", 8, 500 + stamp) + value for stamp, value in zip(stamps, values, strict=True)]
-        blocks = [samples[first : first + 100] for first in range(0, len(samples), 100)]
-        return (
-            chunk(2, struct.pack("<I", number) + header.encode())
-            + b"".join(chunk(3, struct.pack("<IBI", number, 4, len(block)) + b"".join(block)) for block in blocks)
-            + b"".join(chunk(4, struct.pack("<Idd", number, time, 0)) for time in (500, 505, 510))
-        )
-
-    desc = "".join(f"<channel><label>{name}</label><unit>{unit}</unit></channel>" for name in channels)
     times = np.arange(numbers.shape[1]) / rate if times is None else times
-    rows = [row.tobytes() for row in numbers.T.astype("<f4")]
-    texts = [bytes([1, len(text)]) + text.encode() for *_, text in markers]
-    parts = [b"XDF:", chunk(1, b"<info><version>1.0</version></info>")]
-    parts.append(stream(1, "Task", "Markers", "string", 1, 0, "", [marker[0] for marker in markers], texts))
-    for number, name in enumerate(names, 2):
-        parts.append(
-            stream(number, name, "EEG", "float32", len(channels), rate, f"<channels>{desc}</channels>", times, rows)
-        )
-    file.write_bytes(b"".join(parts))
+    task = xdf_stream(1, "Task", "Markers", [marker[0] for marker in markers], [marker[-1] for marker in markers])
+    signals = [xdf_stream(n, name, "EEG", times, numbers.T, channels, rate, unit) for n, name in enumerate(names, 2)]
+    save_xdf(file, task, *signals)
 
 
 def write_csv(file, numbers, channels=CAP, rate=RATE, markers=()):

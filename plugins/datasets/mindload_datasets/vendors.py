@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path, PureWindowsPath
 
 from mindload import Array, MindloadError
+from mindload.errors import log
 from mindload.lazy import mne, np
 
 from .epoched import stored_epochs
@@ -83,9 +85,7 @@ def read_vendor(file: Path, reading: Reading) -> Stored:
     missing = [package for package in vendor.packages if find_spec(package) is None]
     if missing:
         raise MindloadError(f"reading {vendor.name}'s files needs more packages. Run: pip install {' '.join(missing)}")
-    options = {"ch_type": "eeg"} if vendor.name == "Nicolet" else {}
-    # Whole, so that a fault shows here, and since some of these readers fail on a piece that spans two blocks.
-    raw = getattr(mne.io, vendor.reader)(file, preload=True, **options)
+    raw = _through_mne(file, vendor)
     if isinstance(raw, mne.BaseEpochs):
         return stored_epochs(raw, 1e-6)
     kinds = dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
@@ -111,6 +111,24 @@ def vendor_files(file: Path) -> tuple[Path, ...]:
         return file, *(file.with_name(PureWindowsPath(name.strip()).name) for name in named[:1])
     vendor = vendor_of(file)
     return file, *filter(Path.is_file, map(file.with_suffix, vendor.parts if vendor else ()))
+
+
+def _through_mne(file: Path, vendor: Vendor) -> mne.io.BaseRaw:
+    # Whole, so that a fault shows here, and since some of these readers fail on a piece that spans two blocks.
+    read = partial(getattr(mne.io, vendor.reader), file, preload=True)
+    try:
+        return read(ch_type="eeg") if vendor.name == "Nicolet" else read()
+    except RuntimeError as error:
+        if "number of bytes per sample" not in str(error):
+            raise
+    # Many Neuroscan headers miscount the samples, which leaves their width open. Taken at half their width, they
+    # alternate between two channels, so that each is further from the next than from the one after that.
+    narrow = read(data_format="int16", recompute_n_samples=True)
+    data = narrow.get_data(stop=10_000)
+    near, far = (np.abs(data[:, step:] - data[:, :-step]).mean() for step in (1, 2))
+    bits = 32 if near > 1.2 * far else 16
+    log.warning("The header of %s miscounts its samples. By their course, they have %d bits.", file, bits)
+    return read(data_format="int32", recompute_n_samples=True) if bits == 32 else narrow
 
 
 def _start(file: Path, size: int) -> bytes:
