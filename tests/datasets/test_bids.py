@@ -141,3 +141,85 @@ def test_eegmat_scores_the_same_as_eegmat_files_and_bids(run, tmp_path):
     for results in others:
         np.testing.assert_array_equal(results.predictions["p_high"], first.predictions["p_high"])
         np.testing.assert_array_equal(results.scores[["auc", "macro_f1"]], first.scores[["auc", "macro_f1"]])
+
+
+def by_hand(root, events, subject=1, channels=CAP, listed=None):
+    """One recording of 10 s. The tables are given with spaces for tabs, and with ~ for a space."""
+    file = write(root / f"sub-{subject}/eeg/sub-{subject}_task-load_eeg.edf", eeg(len(channels)), channels=channels)
+    for suffix, rows in (("events", events), ("channels", listed)):
+        if rows:
+            text = "\n".join(rows).replace(" ", "\t").replace("~", " ")
+            file.with_name(file.name.replace("eeg.edf", f"{suffix}.tsv")).write_text(text)
+    return root
+
+
+LEVELS = {"low": "low", "high": "high"}
+
+
+def test_other_columns_hold_anything_and_stay_with_their_event(tmp_path):
+    rows = ["onset duration trial_type stop end digits effort", "1.125 n/a low 0 no 3,7 2", "5 4 high 1 2 1,9,4 7.5"]
+    by_hand(tmp_path, rows)
+    (tmp_path / "sub-1/eeg/._sub-1_task-load_events.tsv").write_bytes(b"\0\5\xff")
+    (recording,) = bids(tmp_path, events=LEVELS).selected()
+    assert list(recording.spans) == [event.span for event in recording.events] == [("low", 1.125, 5), ("high", 5, 9)]
+    assert [(event.columns["digits"], event.columns["effort"]) for event in recording.events] == [
+        ("3,7", 2),
+        ("1,9,4", 7.5),
+    ]
+
+
+@pytest.mark.parametrize("settings", [{"events": LEVELS}, {"tasks": {"load": "low"}}])
+def test_bad_stretches_and_splices_of_events_tsv_count(tmp_path, settings):
+    rows = ["0 5 low", "1 2 BAD_cough", "5 5 high", "6 900 boundary", "8 1 Comment/BAD_jaw"]
+    (recording,) = bids(by_hand(tmp_path, ["onset duration trial_type", *rows]), **settings).selected()
+    assert [span[:2] for span in load_signal(recording, 50).bad_spans] == [(1, 3), (6, 6), (8, 9)]
+    assert recording.files[-1].name.endswith("events.tsv")
+
+
+def test_bad_stretches_of_a_table_beside_any_file_are_cut_out(tmp_path):
+    by_hand(tmp_path, ["onset duration trial_type value", "0 5 low 3", "1 2 BAD_cough 1", "5 5 high 2"])
+    stem = "sub-1/eeg/sub-1_task-load"
+    (tmp_path / "t.csv").write_text(f"file,subject,label,events\n{stem}_eeg.edf,p1,,{stem}_events.tsv\n")
+    (recording,) = Dataset.named({"use": "files", "path": tmp_path / "t.csv"}).selected()
+    assert list(recording.spans) == [("low", 0, 1), ("low", 3, 5), ("high", 5, 10)]
+
+
+def test_a_code_in_two_columns_needs_event_column_even_if_no_one_file_shows_that(tmp_path):
+    header = "onset duration trial_type value"
+    by_hand(tmp_path, [header, "0 4 1 1", "5 4 2 3"])
+    by_hand(tmp_path, [header, "0 4 10 2"], subject=2)
+    events = {"1": "low", "2": "high"}
+    with pytest.raises(MindloadError, match=r"bids\.event_column=trial_type"):
+        bids(tmp_path, events=events).selected()
+    (recording,) = bids(tmp_path, events=events, event_column="trial_type").selected()
+    assert list(recording.spans) == [("low", 0, 4), ("high", 5, 9)]
+
+
+def test_brainvisions_markers_answer_to_their_short_names(tmp_path):
+    by_hand(tmp_path, ["onset duration trial_type value", "0 0 Stimulus/S~11 11", "5 0 Stimulus/S~12 12"])
+    (recording,) = bids(tmp_path, events={"S 11": "low", "S12": "high"}).selected()
+    assert [span[:2] for span in recording.spans] == [("low", 0), ("high", 5)]
+
+
+def test_unused_events_are_counted(tmp_path, caplog):
+    by_hand(tmp_path, ["onset duration trial_type", "0 2 low", "3 2 hihg", "n/a 2 low", "6 2 high"])
+    bids(tmp_path, events=LEVELS).selected()
+    assert "1 in all: 'hihg' (1)" in caplog.text
+    assert "1 rows have no onset or no name, and are not used: lines 4" in caplog.text
+
+
+@pytest.mark.parametrize("names", [[f"EEG {site}-Ref" for site in CAP[::-1]], ["Ch1", "Ch2", "Ch3", "Ch4"]])
+def test_channels_tsv_goes_by_site_and_only_without_sites_by_place(tmp_path, names):
+    listed = ["name type status", *(f"{site} EEG {'bad' if site == 'Fp2' else 'good'}" for site in CAP), "ECG ECG good"]
+    by_hand(tmp_path, None, channels=[*names, "ECG"], listed=listed)
+    signal = load_signal(bids(tmp_path, tasks={"load": "low"}).selected()[0], 50)
+    numbered = names[0] == "Ch1"
+    assert list(signal.channels) == (CAP if numbered else names)
+    assert signal.bad_channels == ("Fp2" if numbered else "EEG Fp2-Ref",)
+
+
+def test_the_sidecar_of_another_run_is_not_inherited(tmp_path):
+    by_hand(tmp_path, ["onset duration trial_type", "0 4 low", "5 4 high"])
+    table = next(tmp_path.rglob("*events.tsv"))
+    table.rename(table.with_name("sub-1_task-load_run-2_events.tsv"))
+    assert not bids(tmp_path, events=LEVELS).recordings()

@@ -1,6 +1,7 @@
 import mne
 import numpy as np
 import pytest
+import scipy.optimize
 
 from mindload import MindloadError
 from mindload_datasets.caps import CAPS, cap_sites, named_channels
@@ -27,8 +28,9 @@ def test_sockets_get_their_makers_sites(names, cap, published):
 
 def directions(montage):
     positions = mne.channels.transform_to_head(montage).get_positions()["ch_pos"]
-    centred = {name: position - [0, 0.01, 0.04] for name, position in positions.items()}
-    return {name: position / np.linalg.norm(position) for name, position in centred.items()}
+    points = np.array(list(positions.values()))
+    centre = scipy.optimize.minimize(lambda at: np.linalg.norm(points - at, axis=1).std(), [0, 0, 0.04]).x
+    return {name: (position - centre) / np.linalg.norm(position - centre) for name, position in positions.items()}
 
 
 @pytest.mark.parametrize("cap", [cap for cap in CAPS[3:] if cap != "EGI_256"])
@@ -37,8 +39,8 @@ def test_each_site_is_used_once_and_lies_by_its_socket(cap):
     pairs = [(socket, site) for socket, site in cap_sites(cap).items() if site != "-" and socket in sockets]
     angles = np.degrees(np.arccos([sockets[socket] @ sites[site] for socket, site in pairs]))
     assert len({site for _, site in pairs}) == len(pairs) > 0.7 * len(sockets) - 1
-    assert np.median(angles) < 12
-    assert angles.max() < 27
+    assert np.median(angles) < 10
+    assert angles.max() < 22
 
 
 def test_sockets_are_no_sites_but_ears_do_not_make_a_cap_of_sockets():
@@ -53,7 +55,11 @@ def test_a_list_leaves_no_unused_socket_that_passes_for_a_site():
 
 @pytest.mark.parametrize(
     ("channels", "cause"),
-    [(["biosemi64"], "would fit biosemi128"), (["biosemi160"], "would fit biosemi128"), (["biosemi182"], "Did you mean")],
+    [
+        (["biosemi64"], "would fit biosemi128"),
+        (["biosemi160"], "would fit biosemi128"),
+        (["biosemi182"], "Did you mean"),
+    ],
 )
 def test_a_wrong_cap_is_refused_with_the_right_one(channels, cause):
     with pytest.raises(MindloadError, match=cause):

@@ -107,8 +107,8 @@ def test_a_signal_with_markers_and_a_gap_comes_back_from_every_format(form, seed
         (Path(folder) / "listed.csv").write_text(f"file,subject,label\n{file.name},p1,\n")
         spec = {"path": Path(folder) / "listed.csv", "events": {"1": "low", "2": "high"}, "channels": channels}
         (recording,) = Dataset.named({"use": "files", **spec}).selected()
-        raw = recording.load()
-        data = microvolts(raw)[:4]
+        raw = recording.load().load_data()
+    data = microvolts(raw)[:4]
     assert ([name.lower() for name in raw.ch_names[:4]], raw.info["sfreq"]) == ([s.lower() for s in sites], rate)
     np.testing.assert_allclose(np.delete(data, slice(*samples), 1), np.delete(numbers, slice(*samples), 1), atol=0.06)
     np.testing.assert_allclose(bad_spans(raw), [np.divide(gap, 10)], atol=1 / rate)
@@ -390,7 +390,9 @@ def test_xdf_markers_in_emotivs_columns_and_between_idle_levels(tmp_path):
     emotiv = xdf_stream(2, "Marks", "Markers", [1], np.array([[1.7e9, 4, 1.7e9]]), columns)
     idle = np.where(TIMES == 5, 7, -1)
     steady = xdf_stream(3, "Pins", "Trigger", TIMES, np.where(TIMES == 8, 9, -1)[:, None], rate=RATE)
-    file = save_xdf(tmp_path / "rec.xdf", amplifier(numbers=np.vstack([SIGNAL, idle]), labels=[*CAP, "TRG"]), emotiv, steady)
+    file = save_xdf(
+        tmp_path / "rec.xdf", amplifier(numbers=np.vstack([SIGNAL, idle]), labels=[*CAP, "TRG"]), emotiv, steady
+    )
     assert marked(file) == [(1, "4"), (5, "7"), (8, "9")]
 
 

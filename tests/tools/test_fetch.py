@@ -11,7 +11,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from mindload import Dataset
+from mindload import Dataset, Registry
+from mindload_datasets.downloads import Download, PublicDataset, RemoteFile
 from mindload_tools.fetch import transfer
 from public_data import write_cog_bci
 
@@ -41,6 +42,7 @@ class Handler(BaseHTTPRequestHandler):
         if body is None or fault == "busy":
             return self.send_error(503 if fault else 404)
         start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if server.ranges else 0
+        server.agent = self.headers["User-Agent"]
         if self.command == "GET":
             server.requests.append((name, start))
         self.send_response(206 if start else 200)
@@ -195,3 +197,42 @@ def test_a_full_disk_is_noticed_before_anything_is_fetched(fetch, monkeypatch, t
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
     assert "has room for 1.0 kB, and 1.8 MB is needed" in fetch("eegmat").stderr
     assert not saved(tmp_path)
+
+
+def test_it_names_itself_and_tries_physionets_own_site_after_the_bucket(fetch, server, tmp_path):
+    server.files = {f"/files{path}": data for path, data in server.files.items()}
+    assert fetch("eegmat=here", "--subjects", "1").exit_code == 0
+    assert set(saved(tmp_path / "here")) == {"Subject01_1.edf", "Subject01_2.edf"}
+    assert server.agent.startswith("mindload/")
+
+
+def test_a_third_partys_dataset_is_fetched_by_what_it_declares(cli, server, tmp_path, monkeypatch):
+    files = {"day 1/p1.edf": content("p1"), "day 1/p2.edf": content("p2")}
+    server.files = {f"/pilots/{name.replace(' ', '%20')}": data for name, data in files.items()}
+    listed = tuple(RemoteFile(name, len(data), md5(data), "md5") for name, data in files.items())
+
+    class Pilots(PublicDataset):
+        """Two pilots."""
+
+        name = "pilots"
+        download = Download((f"http://127.0.0.1:{server.server_port}/pilots",), listed, 600_000, r".*/p(\d+)\.edf")
+
+        def schemes(self):
+            return {}
+
+        def recordings(self):
+            return []
+
+    registry = Registry()
+    registry.add(Pilots)
+    registry.commands = Registry.installed().commands
+    monkeypatch.setattr(Registry, "installed", lambda: registry)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    assert cli("fetch", "pilots=here", "--subjects", "2").exit_code == 0
+    assert saved(tmp_path / "here") == {"day 1/p2.edf": content("p2")}
+
+
+def test_a_missing_dataset_suggests_its_download_with_the_size(cli):
+    said = cli("check", "ds003838=absent").output
+    assert "`mindload fetch ds003838=" in said
+    assert "107.0 GB" in said

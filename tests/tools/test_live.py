@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tracemalloc
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import mne
@@ -19,7 +20,7 @@ from rich.console import Console
 from decoding import DATA, assert_same, person, saved, trained
 from isolation import heed_ctrl_c, own_network
 from mindload import MindloadError, Signal
-from mindload_tools.live import guide
+from mindload_tools.live import guide, lsl
 from mindload_tools.live._gauge import Gauge
 from mindload_tools.live.pieces import GapFinder, Piece, replayed
 from mindload_tools.live.session import Session
@@ -171,3 +172,19 @@ def test_nothing_is_published_unasked(cli, decoder, monkeypatch, words):
     decoder.save("my.decoder")
     assert cli("live", "my.decoder", "--replay", saved(person(seconds=5), "one_raw.fif"), "--speed", 0, *words).stdout
     assert publisher.called == (words == ["--publish"])
+
+
+@pytest.mark.parametrize("clock", ["lsl", "unix", "other"])
+def test_stamps_are_put_on_the_lsl_clock(monkeypatch, clock):
+    monkeypatch.setattr(lsl.time, "time", lambda: 1.8e9)
+    sent = {"lsl": 4999.9, "unix": 1.8e9 - 0.1, "other": 77.0}[clock]
+    blocks = [None, *((np.zeros((2, 1)), np.array([sent + step])) for step in (0, 1))]
+    _, *received = lsl._on_lsl_clock(iter(blocks), lambda: 5000.0)
+    first = 5000 if clock == "other" else 4999.9
+    np.testing.assert_allclose([stamps[0] for _, stamps in received], [first, first + 1], atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("declared", [None, [f"A{number}" for number in range(1, 17)]])
+def test_a_streams_sockets_are_named_by_its_cap(declared):
+    info = SimpleNamespace(n_channels=16, get_channel_names=lambda: declared)
+    assert lsl._names(info, ["biosemi16"])[:4] == ["Fp1", "Fp2", "F4", "Fz"]

@@ -6,28 +6,46 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from mindload import MindloadError, Recording, Span
-from mindload.datasets import natural_order
+from mindload.datasets import Event, natural_order
 from mindload.errors import log, suggestion
-from mindload.lazy import mne
 
 from .bids_layout import entities, sidecar
-from .markers import Marker, listed, markers_beside, markers_within
+from .bids_tables import bad_stretches, event_markers, event_rows, read_described
+from .info import other_columns
+from .markers import (
+    OVERLAP,
+    LabelOf,
+    Marker,
+    Marking,
+    TableMarker,
+    is_bad,
+    is_housekeeping,
+    listed,
+    markers_within,
+)
 from .own import OwnRecordings, Problem, Word, long_enough
-from .reading import in_volts, naming, open_stored, source_files
-from .stored import Reading
-from .tables import read_table
-from .units import unit_named
+from .reading import source_files
+from .tables import Row, read_table
 
-_SIGNAL = re.compile(r"sub-.*_eeg\.(edf|bdf|vhdr|set|fif)", re.I)
+_SIGNAL = re.compile(r"sub-.*_eeg\.(edf|bdf|vhdr|set|fif|gdf|cnt|cdt|mff|xdf)", re.I)
+
+
+class _Listed(NamedTuple):
+    """A signal file, with its table of events if it has one."""
+
+    file: Path
+    table: Path | None
+    rows: Sequence[Row]
+    markers: Sequence[Marker]  # empty if its task labels it
 
 
 class Bids(OwnRecordings):
@@ -54,7 +72,9 @@ class Bids(OwnRecordings):
     @field_validator("mains", mode="before")
     @classmethod
     def _from_the_sidecars(cls, value: Any, info: ValidationInfo) -> Any:
-        if value is None and (root := info.data.get("path")) and (first := next(_signals(root), None)):
+        root = info.data.get("path")
+        first = next(_signals(root), None) if root and value is None else None
+        if root and first:
             stated = _description(root, first).get("PowerLineFrequency")
             value = stated if isinstance(stated, int | float) and stated > 0 else None
         return 50.0 if value is None else value
@@ -78,14 +98,15 @@ class Bids(OwnRecordings):
         if self.tasks or self.events:
             yield from filter(None, [*self.tasks.values(), *self.events.values()])
         elif self.event_column:
-            markers = (marker for file in self._files() for marker in self._markers(file)[0])
+            markers = (marker for file in self._files() for marker in self._listed(file).markers)
             yield from (marker.label for marker in markers if marker.label)
         else:
             tasks = list(dict.fromkeys(entities(file).get("task", "") for file in self._files()))
             if len(tasks) < 2:
+                markers = self._listed(self._files()[0], with_markers=True).markers
                 raise MindloadError(
                     f"{self.location} has one task, so its labels must come from events. Map them with "
-                    f"{self.label}.events. The first recording has {listed(self._markers(self._files()[0])[0])}."
+                    f"{self.address}.events. The first recording has {listed(markers)}."
                 )
             yield from filter(self._is_labelled_task, tasks)
 
@@ -93,67 +114,127 @@ class Bids(OwnRecordings):
         files = self._files()
         present = {entities(file).get("task", "").lower() for file in files}
         for task in (task for task in self.tasks if not any(fnmatchcase(name, task.lower()) for name in present)):
-            raise MindloadError(f"{self.label}.tasks names '{task}', which no file has. {suggestion(task, present)}")
-        seen: list[Marker] = []
+            raise MindloadError(f"{self.address}.tasks names '{task}', which no file has. {suggestion(task, present)}")
+        found = []
         for file in files:
-            subject = f"sub-{entities(file)['subject']}"
             try:
-                if spans := self.under_conditions(self._spans(file, seen), file):
-                    yield from self._recording(file, subject, spans)
+                found.append(self._listed(file))
             except MindloadError as error:
-                yield Problem(subject, str(error))
-        if seen and not any(map(self.label_of, {marker[2:]: marker for marker in seen}.values())):
-            raise MindloadError(f"{self.label}.events matches no event of {self.location}. It has {listed(seen)}.")
+                yield Problem(_subject(file), str(error))
+        yield from self._recordings(found)
+
+    def _recordings(self, found: list[_Listed]) -> Iterator[Recording | Problem]:
+        """One column gives the labels of the whole dataset, since a file may lack the events that tell two apart."""
+        label_of = cache(lambda names, label: self.label_of(Marker(0, 0, names, label)))
+        marking = Marking(self.address, self.event_seconds, self.ends)
+        markers = [marker for own in found for marker in own.markers]
+        rows = [marker for marker in markers if isinstance(marker, TableMarker)]
+        labelled = marking.by_deciding_column(rows, lambda marker: label_of(marker.names, marker.label), self.location)
+        if markers and not any(map(labelled, markers)):
+            raise MindloadError(f"{self.address}.events matches no event of {self.location}. It has {listed(markers)}.")
+        unused = []
+        for own in found:
+            try:
+                spans = self._whole(own.file) or marking.spans_of(own.markers, labelled, own.table or own.file)
+                ends = {span.end for span in spans}
+                others = [marker for marker in own.markers if not labelled(marker) and not is_housekeeping(marker)]
+                unused += [marker for marker in others if marker.onset not in ends or marker.duration > OVERLAP]
+                yield from self._recording(own, spans, labelled)
+            except MindloadError as error:
+                yield Problem(_subject(own.file), str(error))
+        if unused:
+            log.warning(
+                "Events that neither start nor end a label, %d in all: %s. Correct any that is misspelt, or map it "
+                "with %s.events.",
+                len(unused),
+                listed(unused),
+                self.address,
+            )
 
     def _files(self) -> list[Path]:
         from mne_bids.config import ALLOWED_PATH_ENTITIES_SHORT
 
-        if not (files := list(_signals(self.location))):
+        files = list(_signals(self.location))
+        if not files:
             raise MindloadError(
                 f"{self.location} has no sub-*/eeg/*_eeg file. Give the folder that holds the sub-* folders."
             )
         for key, value in self.entities.items():
             full_name = ALLOWED_PATH_ENTITIES_SHORT.get(key.lower(), key.lower())
             values = {file: entities(file).get(full_name, "") for file in files}
-            if not (files := [file for file in files if fnmatchcase(values[file].lower(), value.lower())]):
+            files = [file for file in files if fnmatchcase(values[file].lower(), value.lower())]
+            if not files:
                 hint = suggestion(value, filter(None, values.values()))
-                raise MindloadError(f"{self.label}.entities: no file has {key}-{value}. {hint}")
+                raise MindloadError(f"{self.address}.entities: no file has {key}-{value}. {hint}")
         return files
 
     def _is_labelled_task(self, task: str) -> bool:
         """With `order`, the tasks that it does not list are simply not part of the contrast."""
         return bool(task) and (not self.order or self.labelling.knows(task))
 
-    def _spans(self, file: Path, seen: list[Marker]) -> list[Span]:
+    def _whole(self, file: Path) -> list[Span]:
+        """The one span of a recording that its task labels."""
         task = entities(file).get("task", "")
-        if label := next((own for name, own in self.tasks.items() if fnmatchcase(task.lower(), name.lower())), None):
-            return [Span(label)]
-        if self.events or self.event_column:
-            markers, where = self._markers(file)
-            seen += markers
-            return self.marked_spans(markers, where)
-        return [Span(task)] if not self.tasks and self._is_labelled_task(task) else []
+        labels = [label for name, label in self.tasks.items() if label and fnmatchcase(task.lower(), name.lower())]
+        if not (self.tasks or self.events or self.event_column) and self._is_labelled_task(task):
+            labels = [task]
+        return [Span(label) for label in labels[:1]]
 
-    def _markers(self, file: Path) -> tuple[tuple[Marker, ...], Path]:
+    def _listed(self, file: Path, with_markers: bool = False) -> _Listed:
+        with_markers = with_markers or (bool(self.events or self.event_column) and not self._whole(file))
         table = sidecar(self.location, file, "events", ".tsv")
-        if table:
-            return markers_beside(table, self.event_column), table
-        return markers_within(file, self.reading) if file.exists() else (), file
+        if not (with_markers or self._whole(file)):
+            return _Listed(file, None, (), ())
+        try:
+            rows = event_rows(table) if table else []
+        except MindloadError as error:
+            if with_markers:
+                raise
+            log.warning("%s Any bad stretches that it marks are not known.", error)
+            rows = []
+        markers: Sequence[Marker] = ()
+        if with_markers and table:
+            markers = event_markers(table, rows, self.event_column)
+        elif with_markers and file.exists():
+            markers = markers_within(file, self.reading)
+        return _Listed(file, table, rows, markers)
 
-    def _recording(self, file: Path, subject: str, spans: tuple[Span, ...]) -> Iterator[Recording]:
+    def _recording(self, own: _Listed, labelled: list[Span], label_of: LabelOf) -> Iterator[Recording]:
+        file, spans = own.file, self.under_conditions(labelled, own.file)
+        if not spans:
+            return
         if not file.exists():  # a link of DataLad's whose content was not fetched
             log.warning("%s is not downloaded, and is left out.", file)
             return
-        parts = source_files(file)
-        tables = list(filter(None, [sidecar(self.location, file, "channels", ".tsv")]))
-        for part in (part for part in parts if not part.is_file()):
-            raise MindloadError(f"{part} is missing. Restore it, or remove {file.name}.")
+        parts, channels = source_files(file), sidecar(self.location, file, "channels", ".tsv")
+        for part in parts:
+            if not part.is_file():
+                raise MindloadError(f"{part} is missing. Restore it, or remove {file.name}.")
         # Only BrainVision can lose its end unnoticed, as its header need not state a length.
         stated = _description(self.location, file).get("RecordingDuration") if file.suffix == ".vhdr" else None
         end = stated if isinstance(stated, int | float) else math.inf
-        load = partial(long_enough, partial(_read, file, self.reading, *tables), file, spans[-1].start, end)
-        name = file.name.rpartition("_")[0]
-        yield Recording(name, subject, spans, load, (*parts, *tables), entities(file).get("session", ""))
+        used = {marker.onset for marker in own.markers if is_bad(marker) and label_of(marker)}
+        bad = [mark for mark in bad_stretches(own.rows) if mark[0] not in used]
+        read = partial(read_described, file, self.reading, channels, bad)
+        yield Recording(
+            name=file.name.rpartition("_")[0],
+            subject=_subject(file),
+            spans=spans,
+            load=partial(long_enough, read, file, spans[-1].start, end),
+            files=(*parts, *filter(None, [channels, own.table if bad else None])),
+            session=entities(file).get("session", ""),
+            events=tuple(self._events(own, labelled, label_of)),
+        )
+
+    def _events(self, own: _Listed, labelled: list[Span], label_of: LabelOf) -> Iterator[Event]:
+        """Each labelled row of events.tsv, with its other columns."""
+        columns = other_columns(own.rows, ("onset", "duration"))
+        by_line = {row.line: columns[id(row)] for row in own.rows}
+        starts = [marker for marker in own.markers if label_of(marker)]
+        for marker, span in zip(starts, labelled, strict=False):
+            condition = self.labelling.condition(span.condition)
+            if isinstance(marker, TableMarker) and condition and span.end > max(span.start, 0):
+                yield Event(Span(condition, max(span.start, 0.0), span.end), by_line[marker.line])
 
     def _participants(self) -> set[str]:
         table = self.location / "participants.tsv"
@@ -162,24 +243,8 @@ class Bids(OwnRecordings):
         return folders | {f"sub-{row['participant_id'].removeprefix('sub-')}" for row in rows}
 
 
-def _read(file: Path, reading: Reading, channels: Path | None = None) -> mne.io.BaseRaw:
-    """With the types and status of channels.tsv, and its units where the file states none."""
-    stored = open_stored(file, reading)
-    raw, rows = stored.raw, {row["name"]: row for row in read_table(channels, ("name",))} if channels else {}
-    with naming(file):
-        if rows and not rows.keys() & set(raw.ch_names):
-            if len(rows) != len(raw.ch_names):
-                raise MindloadError(f"{channels} lists other channels than it has. Correct that table")
-            raw.rename_channels(dict(zip(raw.ch_names, rows, strict=True)))
-        rows = {name: rows[name] for name in raw.ch_names if name in rows}
-        other = [name for name, row in rows.items() if row.text("type").upper() not in ("", "EEG")]
-        raw.set_channel_types(dict.fromkeys(other, "misc"), on_unit_change="ignore")
-        raw.info["bads"] = list({*raw.info["bads"], *(name for name in rows if rows[name]["status"].lower() == "bad")})
-        declared = [
-            rows[name]["units"] if name in rows and not unit_named(unit) else unit
-            for name, unit in zip(raw.ch_names, stored.declared, strict=False)
-        ]
-        return in_volts(stored._replace(declared=declared), reading)
+def _subject(file: Path) -> str:
+    return f"sub-{entities(file)['subject']}"
 
 
 def _signals(root: Path) -> Iterator[Path]:

@@ -10,7 +10,7 @@ from mindload import MindloadError
 from mindload.lazy import mne, np
 
 from .sites import sites_of
-from .stored import CUT_SHORT, REPLACE, Reading, Stored, annotated, annotations_of
+from .stored import CUT_SHORT, REPLACE, Reading, Stored, annotated, annotations_of, without_comment
 from .units import unit_named
 
 _BYTES = {"INT_16": 2, "INT_32": 4, "IEEE_FLOAT_32": 4}
@@ -30,7 +30,8 @@ def read_brainvision(file: Path, reading: Reading) -> Stored:
     raw = mne.io.read_raw_brainvision(file, overrides={"data_fname": samples.absolute(), "marker_fname": False})
     if marks:
         raw.set_meas_date(_start_time(marks[0]))
-        annotated(raw, annotations_of(mne.read_annotations(marks[0], raw.info["sfreq"])))
+        notes = annotations_of(mne.read_annotations(marks[0], raw.info["sfreq"]))
+        annotated(raw, [(onset, duration, without_comment(text)) for onset, duration, text in notes])
     fields = [header.get(f"ch{place + 1}", "").split(",") for place in range(len(raw.ch_names))]
     units = [own[3].replace("Â", "") if len(own) > 3 and own[3] else "uV" for own in fields]
     _restore_eeg(raw, units)

@@ -79,9 +79,12 @@ def named_channels(names: Sequence[str], channels: Sequence[str]) -> list[str]:
             "each, with '-' for an unused one"
         )
     refuse_repeats(channels)
-    lettered = has_lettered_banks(names)
-    spare = [f"unused {name}" if lettered or parse_channel(name)[0] or name in channels else name for name in names]
-    return [name if site in UNUSED else site for name, site in zip(spare, channels, strict=True)]
+    return [_spare(name, channels) if site in UNUSED else site for name, site in zip(names, channels, strict=True)]
+
+
+def _spare(name: str, channels: Sequence[str]) -> str:
+    is_misleading = name in channels or parse_channel(name)[0] or bank_socket(name)
+    return f"unused {name}" if is_misleading else name
 
 
 def refuse_repeats(channels: Sequence[str]) -> None:

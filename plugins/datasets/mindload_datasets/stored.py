@@ -156,6 +156,11 @@ def idle_as_zero(levels: Array) -> Array:
     return np.where(is_idle, 0, levels) if is_idle.mean() > 0.5 or is_idle[:1].any() else levels
 
 
+def without_comment(text: str) -> str:
+    """MNE exports bad stretches and boundaries to BrainVision as comments, and reads them back as `Comment/BAD_…`."""
+    return re.sub(r"^Comment/(?=bad|(edge )?boundary$)", "", text, flags=re.I)
+
+
 def marker_text(value: object) -> str:
     """A marker's code as text, the same for 1 and 1.0."""
     return re.sub(r"^(-?\d+)[.,]0*$", r"\1", str(value).strip())
