@@ -58,7 +58,7 @@ ROUTINES = {
     "approximate_svm": Routine("mindload_models.svm:_NystroemKernel", "large"),
     "ridge": Routine("mindload_models.ridge:_SharedGram", "default"),
     "auc": Routine("mindload.engine.scoring:_auc", "rerun"),
-    "holm": Routine("mindload.engine.scoring:_holm", "rerun"),
+    "holm": Routine("mindload.engine.scoring:holm", "rerun"),
     "wilcoxon": Routine("mindload_evaluation.statistics:wilcoxon_p", "rerun"),
     "eegnet": Routine("mindload_models._modules:EegnetEncoder", "train-eegnet"),
     "elu": Routine("mindload_models._modules:Elu", "eegnet"),

@@ -97,6 +97,8 @@ class Dataset(Component):
         The 10-05 sites that every recording has, if they are known beforehand.
     generated : bool
         Whether its settings and code alone decide its signals.
+    order_in_time : tuple of str
+        Its conditions, if everyone did them in one order and the files do not show it.
     expected : (int, int), optional
         The subjects and recordings in a complete copy.
     """
@@ -106,6 +108,7 @@ class Dataset(Component):
     licence: ClassVar[str] = "unknown"
     sites: ClassVar[tuple[str, ...]] = ()
     generated: ClassVar[bool] = False
+    order_in_time: ClassVar[tuple[str, ...]] = ()
     expected: ClassVar[tuple[int, int] | None] = None
 
     path: LocalPath | None = Field(None, description="Where the data lie.")

@@ -2,11 +2,19 @@
 
 from .commands import main
 from .display import columns, settings_of, summary
-from .options import dataset_spec, experiment_from, experiment_options, results_folder, runner_from
+from .options import (
+    dataset_spec,
+    experiment_from,
+    experiment_options,
+    results_folder,
+    run_options,
+    runner_from,
+    setting_from,
+)
 
 # fmt: off
 __all__ = [
-    "columns", "dataset_spec", "experiment_from", "experiment_options", "main", "results_folder", "runner_from",
-    "settings_of", "summary",
+    "columns", "dataset_spec", "experiment_from", "experiment_options", "main", "results_folder", "run_options",
+    "runner_from", "setting_from", "settings_of", "summary",
 ]
 # fmt: on

@@ -48,16 +48,21 @@ _QUOTED = re.compile(r""""[^"]*"|'[^']*'|[“„][^”“]*[”“]|‘[^’]*�
 _KEYS = {"source": "sources", "model": "models", "align": "aligners", "evaluator": "evaluators"}
 
 
-def experiment_options(*without: str) -> Callable[[F], F]:
-    """Give a command the optional EXPERIMENT argument and the options of `run`, less those named."""
+def run_options(*names: str) -> Callable[[F], F]:
+    """Give a command these options of `run`."""
 
     def decorate(command: F) -> F:
-        for name, settings in reversed(_OPTIONS.items()):
-            if name not in without:
-                command = click.option(name, **settings)(command)
-        return click.argument("experiment", type=_PATH, required=False)(command)
+        for name in reversed(names):
+            command = click.option(name, **_OPTIONS[name])(command)
+        return command
 
     return decorate
+
+
+def experiment_options(*without: str) -> Callable[[F], F]:
+    """Give a command the optional EXPERIMENT argument and the options of `run`, less those named."""
+    options = run_options(*(name for name in _OPTIONS if name not in without))
+    return lambda command: click.argument("experiment", type=_PATH, required=False)(options(command))
 
 
 def runner_from(options: dict[str, Any]) -> Runner:
@@ -73,7 +78,7 @@ def experiment_from(options: dict[str, Any]) -> Experiment:
     given = {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}
     for key in given.keys() & {"dataset", "sources"}:
         given[key] = [dataset_spec(text) for text in given[key]]
-    given["set"] = dict(map(_setting, given.get("set", ())))
+    given["set"] = dict(map(setting_from, given.get("set", ())))
     if file := given.pop("experiment", None):
         return Experiment.from_file(file, **given)
     return Experiment(**given)
@@ -92,7 +97,8 @@ def dataset_spec(text: str) -> str | dict[str, Any]:
     return {"use": name, "path": Path(path).expanduser().absolute()} if path else name
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def setting_from(text: str) -> tuple[str, Any]:
+    """The path and the value in `--set NAME.KEY=VALUE`."""
     path, equals, value = text.partition("=")
     if not equals:
         raise MindloadError(f"--set {text} has no value. Write NAME.KEY=VALUE, as in bandpass.high=30.")

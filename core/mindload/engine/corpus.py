@@ -6,7 +6,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from ..datasets import Dataset, Recording, Scheme, labels_of
@@ -52,15 +52,14 @@ class Corpus:
             for item in items
             for f, h in zip(item.entry.recording.files, item.entry.own.contents, strict=True)
         }
-        self._items = [item for item in items if not item.excluded]
+        self.items = [item for item in items if not item.excluded]
         for source, dataset in enumerate(data.datasets):
-            if not any(item.source == source for item in self._items):
+            if not any(item.source == source for item in self.items):
                 raise NotPossibleError(_all_excluded(dataset, [item for item in items if item.source == source]))
         self._agree_on_montage(bool(data.sources))
         self.confounds = self._find_confounds(data.datasets)
         self.index = self._index(schemes)
-        self.scorable = self._find_scorable()
-        self.key = digest([item.identity for item in self._items], self.montage)
+        self.key = digest([item.identity for item in self.items], self.montage)
 
     def features(self, views: Iterable[View], rows: Array) -> dict[str, Array]:
         """The stateless features of some rows of the index, given in rising order."""
@@ -70,7 +69,7 @@ class Corpus:
         }
         places, epochs = self._places[rows], self._epochs[rows]
         used, starts = np.unique(places, return_index=True)
-        entries = [self._items[place].entry for place in used]
+        entries = [self.items[place].entry for place in used]
         tasks = [
             partial(entry.features, sources, self.montage, own)
             for entry, own in zip(entries, np.split(epochs, starts[1:]), strict=True)
@@ -88,7 +87,7 @@ class Corpus:
 
     def caps(self, source: int | None = None) -> list[tuple[str, ...]]:
         """The distinct sets of channels that epochs were cut from: in all datasets, or in one by its number."""
-        return list(dict.fromkeys(item.epochs.cap for item in self._items if source in (None, item.source)))
+        return list(dict.fromkeys(item.epochs.cap for item in self.items if source in (None, item.source)))
 
     def _prepare(self, dataset: Dataset, source: int, scheme: Scheme) -> list[Item]:
         data = self.data
@@ -117,7 +116,7 @@ class Corpus:
         """The target's, which void its scores. A source's can mislead a model, but cannot raise a score."""
         found = [
             find_confounds(
-                (block for item in self._items if item.source == source for block in blocks_of(item)), self.classes
+                (block for item in self.items if item.source == source for block in blocks_of(item)), self.classes
             )
             for source in range(len(datasets))
         ]
@@ -128,7 +127,8 @@ class Corpus:
                 )
         return found[0]
 
-    def _find_scorable(self) -> Array:
+    @cached_property
+    def scorable(self) -> Array:
         """A mask of the index: the epochs of which their subject has enough in that class."""
         counts = self.index.groupby(["group", "label"])["label"].transform("size")
         scarce = self.index[(counts < FEWEST_EPOCHS) & (self.index["source"] == 0)]
@@ -142,10 +142,10 @@ class Corpus:
         return (counts >= FEWEST_EPOCHS).to_numpy()
 
     def _agree_on_montage(self, across_datasets: bool) -> None:
-        first = self._items[0]
+        first = self.items[0]
         self.rate = first.epochs.rate
         self.channels = first.epochs.channels
-        for item in self._items:
+        for item in self.items:
             name = f"{item.entry.recording.name} ({item.dataset.label})"
             if (item.epochs.rate, item.prepared.seconds) != (self.rate, first.prepared.seconds):
                 raise MindloadError(
@@ -158,7 +158,7 @@ class Corpus:
                     f"{name} shares fewer than two channels with the other recordings: it has "
                     f"{' '.join(item.epochs.channels)}. Leave it out."
                 )
-        differ = any(item.epochs.channels != self.channels for item in self._items)
+        differ = any(item.epochs.channels != self.channels for item in self.items)
         # Set where epochs are cut down to shared channels, and referenced to their average again.
         self.montage = self.channels if differ or across_datasets else None
         if differ:
@@ -167,11 +167,11 @@ class Corpus:
             )
 
     def _index(self, schemes: list[Scheme]) -> pd.DataFrame:
-        groups = {key: number for number, key in enumerate(dict.fromkeys(item.subject for item in self._items))}
-        people = {key: number for number, key in enumerate(dict.fromkeys(item.person for item in self._items))}
+        groups = {key: number for number, key in enumerate(dict.fromkeys(item.subject for item in self.items))}
+        people = {key: number for number, key in enumerate(dict.fromkeys(item.person for item in self.items))}
         no_baselines = list(map(_no_baselines, self.data.datasets, schemes))
         parts, blocks = [], 0
-        for place, item in enumerate(self._items):
+        for place, item in enumerate(self.items):
             recording, kept = item.entry.recording, item.epochs[item.epochs.kept]
             conditions = np.array([span.condition for span in recording.spans], object)[kept.spans]
             columns: dict[str, Any] = {

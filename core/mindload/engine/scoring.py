@@ -86,11 +86,11 @@ def corrected(tests: pd.DataFrame) -> pd.DataFrame:
     for _, family in tests[tests["p"].notna() & in_family(tests)].groupby("metric"):
         p = family["p"].to_numpy(float)
         tests.loc[family.index, "p_bh"] = scipy.stats.false_discovery_control(p)
-        tests.loc[family.index, "p_holm"] = _holm(p)
+        tests.loc[family.index, "p_holm"] = holm(p)
     return tests
 
 
-def _holm(p: Array) -> Array:
+def holm(p: Array) -> Array:
     # statsmodels collects all garbage on each call, which takes longer than the rest of a small run.
     order = np.argsort(p)
     adjusted = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))

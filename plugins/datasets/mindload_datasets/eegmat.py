@@ -26,6 +26,7 @@ class Eegmat(PublicDataset):
     licence = "ODC-By 1.0"
     citation = "Zyma et al. 2019, EEG During Mental Arithmetic Tasks, PhysioNet, doi:10.13026/C2JQ1P"
     sites = tuple("Fp1 Fp2 F3 F4 F7 F8 T7 T8 C3 C4 P7 P8 P3 P4 O1 O2 Fz Cz Pz".split())
+    order_in_time = ("rest", "arithmetic")
     expected = (36, 72)
     download = Download(
         # PhysioNet's bucket is far faster than its own site.

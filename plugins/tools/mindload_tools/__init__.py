@@ -45,6 +45,6 @@ def mindload_results_html(results: Results) -> str:
 
 @hookimpl
 def mindload_results_figures(results: Results) -> Mapping[str, Any]:
-    from .report.notebook import ReportFigures
+    from .report.notebook import report_figures
 
-    return ReportFigures(results)
+    return report_figures(results)

@@ -12,7 +12,7 @@ from matplotlib.collections import LineCollection
 
 from mindload import Array
 
-from .layout import Options, Panel, Sheet, middle_of
+from .layout import GAP, Options, Panel, Sheet, middle_of
 from .lettering import LINE, width_of, wrapped
 from .scales import Scale, Shading
 from .style import COLOURS, DOTS, FAINT, GREY, INK, REFERENCE, SHAM, look
@@ -96,15 +96,20 @@ def _intervals(axes: Axes, marks: pd.DataFrame, ys: Array, series: list[str], ba
 def _plot_rows(
     sheet: Sheet, marks: pd.DataFrame, options: Options, height: float, narrowest: float, widest: float
 ) -> Iterator[dict[Axes, Panel]]:
-    """Rows of panels that share a y axis for the values. `sheet.bottom` is at the foot of each."""
-    scale = Scale.around([marks["value"], marks["low"], marks["high"], options.included])
-    ticks = scale.ticks(height, stacked=True)
+    """Rows of panels with a y axis for the values, shared unless told otherwise. `sheet.bottom` is at each foot."""
+    scales = {}
+    for title, own in marks.groupby("panel", sort=False):
+        scaled = own if options.own_scales else marks
+        scales[title] = Scale.around([scaled["value"], scaled["low"], scaled["high"], options.included])
+    all_ticks = {title: scale.ticks(height, stacked=True) for title, scale in scales.items()}
+    tick_width = width_of(label for ticks in all_ticks.values() for label in ticks.values())
     name = wrapped(options.axis, height)
-    left = width_of(ticks.values()) + 12 + len(name) * LINE
-    for row in sheet.panel_rows(marks, left, narrowest, widest):
+    left = tick_width + 12 + len(name) * LINE
+    for row in sheet.panel_rows(marks, left, narrowest, widest, GAP + tick_width * options.own_scales):
         sheet.text(row[0].left - left + 2 + len(name) * LINE / 2, sheet.bottom + height / 2, name, turned=True)
         panels = {sheet.axes(panel.left, sheet.bottom, panel.width, height): panel for panel in row}
         for axes, panel in panels.items():
+            scale, ticks = scales[panel.name], all_ticks[panel.name]
             axes.set_ylim(scale.low, scale.high)
             axes.spines["left"].set_visible(True)
             # One collection is much quicker than the ticks that a grid would need on every panel.
@@ -113,7 +118,7 @@ def _plot_rows(
             axes.add_collection(faint, autolim=False)
             if options.line is not None:
                 axes.axhline(options.line, **REFERENCE)
-            if panel is row[0]:
+            if panel is row[0] or options.own_scales:
                 axes.set_yticks(list(ticks), list(ticks.values()))
                 axes.yaxis.set_visible(True)
         sheet.bottom += height
@@ -136,6 +141,7 @@ def curve(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
                 banded = np.isfinite(low + high)
                 if banded.any():
                     axes.fill_between(x[banded], low[banded], high[banded], color=style["color"], alpha=0.13, lw=0.45)
+                style |= {} if options.markers or len(x) < 3 else {"marker": ""}
                 axes.plot(x, value, markevery=math.ceil(len(x) / 25), **style)
         sheet.bottom += LINE + 5
         sheet.paragraph(options.x_axis, middle_of(list(row.values())))

@@ -6,6 +6,7 @@ import html
 import io
 import re
 import warnings
+from collections.abc import Iterator, Mapping
 
 import matplotlib.style
 from matplotlib.figure import Figure
@@ -36,6 +37,22 @@ def draw(chart: Chart, caveat: str = "") -> Figure:
         families = {family_with(letter) for letter in text.get_text() if not letter.isascii()}
         text.set_fontfamily([FAMILY, *sorted(family for family in families if family and family != FAMILY)])
     return figure
+
+
+class Drawings(Mapping[str, Figure]):
+    """Figures by name, from charts with their caveats. Each is drawn when it is asked for."""
+
+    def __init__(self, charts: Mapping[str, tuple[Chart, str]]) -> None:
+        self._charts = charts
+
+    def __getitem__(self, name: str) -> Figure:
+        return draw(*self._charts[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._charts)
+
+    def __len__(self) -> int:
+        return len(self._charts)
 
 
 def encoded(figure: Figure, format: str, name: str) -> bytes:

@@ -38,6 +38,8 @@ class Options:
     log_x: bool = False
     limits: Sequence[float] = ()  # values that the scale must include
     diagonal: bool = False
+    own_scales: bool = False  # whether each panel has a y axis of its own
+    markers: bool = True  # on a curve
 
     @property
     def included(self) -> list[float]:
@@ -97,17 +99,19 @@ class Sheet:
             self.text(x, self.bottom + 1 + len(lines) * LINE / 2, lines, ha, **font)
             self.bottom += len(lines) * LINE + 2
 
-    def panel_rows(self, marks: pd.DataFrame, left: float, narrowest: float, widest: float) -> Iterator[list[Panel]]:
+    def panel_rows(
+        self, marks: pd.DataFrame, left: float, narrowest: float, widest: float, gap: float = GAP
+    ) -> Iterator[list[Panel]]:
         """Lay the panels out in rows, and write each row's titles. The caller draws the row and moves `bottom`."""
         groups = list(marks.groupby("panel", sort=False))
-        room = WIDTH - MARGIN - left + GAP
-        rows = math.ceil(len(groups) / max(1, room // (narrowest + GAP)))
+        room = WIDTH - MARGIN - left + gap
+        rows = math.ceil(len(groups) / max(1, room // (narrowest + gap)))
         across = math.ceil(len(groups) / rows)
-        pitch = min(room / across, widest + GAP)
+        pitch = min(room / across, widest + gap)
         left += (room - across * pitch) / 2
         for first in range(0, len(groups), across):
             named = enumerate(groups[first : first + across])
-            row = [Panel(name, own, left + place * pitch, pitch - GAP) for place, (name, own) in named]
+            row = [Panel(name, own, left + place * pitch, pitch - gap) for place, (name, own) in named]
             if any(panel.name for panel in row):
                 titles = [wrapped(panel.name, (pitch - 3) / BOLD) for panel in row]
                 self.bottom += max(map(len, titles)) * LINE + 4

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-
-from matplotlib.figure import Figure
-
 from mindload import Results
 
 from . import findings, scores
-from .figures import draw
-from .page import template
+from .figures import Drawings
+from .files import template
 from .sections import MOST_OPEN, sections_of
 from .stored import StoredRun
 from .wording import section_title
@@ -46,18 +42,7 @@ def summary_html(results: Results) -> str:
     )
 
 
-class ReportFigures(Mapping[str, Figure]):
-    """The figures by the names of their files in a report. Each is drawn when it is asked for."""
-
-    def __init__(self, results: Results) -> None:
-        sections = sections_of(StoredRun(results), []).values()
-        self._charts = {chart.name: (chart, section.caveat) for section in sections for chart in section.charts}
-
-    def __getitem__(self, name: str) -> Figure:
-        return draw(*self._charts[name])
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._charts)
-
-    def __len__(self) -> int:
-        return len(self._charts)
+def report_figures(results: Results) -> Drawings:
+    """The figures by the names of their files in a report."""
+    sections = sections_of(StoredRun(results), []).values()
+    return Drawings({chart.name: (chart, section.caveat) for section in sections for chart in section.charts})

@@ -20,6 +20,7 @@ REACH = 1.16  # of nose and ears, in radii of the head
 
 
 def scalp(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
+    """A head per series and panel. Electrodes that are `marked` get a ring."""
     shading = Shading.of(marks["value"], options.line or 0, options.limits)
     places = flattened(marks[["x", "y", "z"]].to_numpy())
     names = {name: wrapped(name, 72 / BOLD) for name in marks["series"].unique()}
@@ -32,6 +33,10 @@ def scalp(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
             for panel in row:
                 axes = sheet.axes(panel.left - (size - panel.width) / 2, sheet.bottom, size, size)
                 _head(axes, panel.marks[["x", "y"]].to_numpy(), panel.marks["value"].to_numpy(), shading)
+                if "marked" in marks:
+                    x, y = panel.marks.loc[panel.marks["marked"], ["x", "y"]].to_numpy().T
+                    ring = 16 if len(panel.marks) >= FEW else 190
+                    axes.scatter(x, y, ring, "white", edgecolors=INK, linewidths=0.7, zorder=2.5)
             sheet.bottom += size - 4
     sheet.colour_bar(shading, options.axis, LEVELS)
 

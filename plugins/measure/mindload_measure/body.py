@@ -1,0 +1,91 @@
+"""Measures of the eyes and of the heart."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from pydantic import Field
+
+from mindload import Array, Epochs, Signal
+from mindload.lazy import mne, np, scipy
+from mindload_preprocessing.montage import positions
+
+from .measures import Measure
+
+EYES = (0.0, 0.075, -0.035)  # metres, in the montage's frame: midway between them
+BLINKS_UP_TO = 6.0  # Hz; strong alpha must not pass for a blink
+BLINK_SECONDS = (0.05, 0.5)  # wide, at half its height
+EDGE_SECONDS = 0.25  # a blink nearer to a window's edge lacks a flank
+PLAUSIBLE_BEATS = (30, 220)  # a minute
+BEAT_REACH = 2.0  # seconds before and after a window whose beats count too
+
+
+class BlinkRate(Measure):
+    """Blinks a minute, counted before they are removed. It is no workload: blinks can pass for frontal theta."""
+
+    name = "blink-rate"
+    title = "the blink rate"
+    phrase = "slow peaks of {height} µV or more at the frontmost sites, counted before any was removed"
+    unit = "a minute"
+    under_load = 0
+    before_cleaning = True
+
+    height: float = Field(40.0, gt=0, description="The least that a blink raises the forehead against the rest, in µV.")
+
+    def extract(self, epochs: Epochs) -> Array:
+        low_pass = scipy.signal.butter(4, BLINKS_UP_TO, fs=epochs.rate, output="sos")
+        forehead = scipy.signal.sosfiltfilt(low_pass, _forehead(epochs.channels) @ epochs.data * 1e6)
+        size = forehead.shape[1]
+        edge = min(round(EDGE_SECONDS * epochs.rate), size // 4)
+        widths = np.multiply(BLINK_SECONDS, epochs.rate).tolist()
+        counts = np.zeros(len(epochs))
+        for place, trace in enumerate(forehead):
+            peaks, _ = scipy.signal.find_peaks(trace, prominence=self.height, width=tuple(widths))
+            counts[place] = np.sum((peaks >= edge) & (peaks < size - edge))
+        return 60 * counts[:, None] * epochs.rate / (size - 2 * edge)
+
+
+@lru_cache(maxsize=8)
+def _forehead(channels: tuple[str, ...]) -> Array:
+    """Weights that give the two sites nearest to the eyes against the half of the cap that lies furthest from them."""
+    order = np.argsort(np.linalg.norm(positions(channels) - EYES, axis=1))
+    half = len(channels) // 2
+    weights = np.zeros(len(channels))
+    weights[order[: min(2, half)]] = 1 / min(2, half)
+    weights[order[-half:]] = -1 / half
+    return weights
+
+
+class HeartRate(Measure):
+    """Beats a minute, from a recording's ECG channel."""
+
+    name = "heart-rate"
+    title = "the heart rate"
+    phrase = "the median rate of the ECG's beats within 2 s of each window"
+    unit = "beats a minute"
+    needs_ecg = True
+    unknown = 0.0
+
+    def extract(self, epochs: Epochs) -> Array:
+        assert epochs.ecg is not None
+        times, rates = _beats(epochs.ecg)
+        seconds = epochs.data.shape[2] / epochs.rate
+        firsts = np.searchsorted(times, epochs.onsets - BEAT_REACH)
+        lasts = np.searchsorted(times, epochs.onsets + seconds + BEAT_REACH)
+        # The median of three or more outvotes a beat that was missed or found twice.
+        medians = [np.median(rates[a:b]) if b - a > 2 else self.unknown for a, b in zip(firsts, lasts, strict=True)]
+        return np.array(medians, float)[:, None]
+
+
+@lru_cache(maxsize=1)
+def _beats(ecg: Signal) -> tuple[Array, Array]:
+    """The middle of each plausible interval between two beats, in seconds, and its rate in beats a minute."""
+    trace = np.nan_to_num(ecg.data[:1])
+    if not np.ptp(trace):
+        return np.empty(0), np.empty(0)
+    raw = mne.io.RawArray(trace, mne.create_info(["ECG"], ecg.rate, "ecg"), verbose="error")
+    events = mne.preprocessing.find_ecg_events(raw, verbose="error")[0]
+    times = np.reshape(events, (-1, 3))[:, 0] / ecg.rate
+    rates = 60 / np.diff(times)
+    plausible = (rates >= PLAUSIBLE_BEATS[0]) & (rates <= PLAUSIBLE_BEATS[1])
+    return ((times[1:] + times[:-1]) / 2)[plausible], rates[plausible]
