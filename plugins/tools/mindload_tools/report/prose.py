@@ -70,8 +70,8 @@ class Prose:
             if like and (changes := _changes(earlier[like], steps)):
                 yield f"A variant of {like}{f' ({name})' * (like != recipe['label'])} ran {changes}."
             else:
-                how = "went through these steps" if recipe["phrase"] else "was processed on its own, by these steps"
-                yield f"Each recording {how} in order ({name}): {'; '.join(steps)}."
+                how = "" if recipe["phrase"] else " on its own"
+                yield f"Each recording was processed{how} ({name}), in this order: {'; '.join(steps)}."
                 yield from [f"{recipe['phrase']}."] if recipe["phrase"] else []
             if like is None and "channels_used" in own and len(used := own["channels_used"].dropna()):
                 yield f"That left {span_of(used)} channels."
