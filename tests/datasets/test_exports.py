@@ -1,8 +1,10 @@
 import re
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mindload import MindloadError, Preprocessor, Signal
@@ -168,3 +170,44 @@ def test_rate_and_gaps_survive_rounding_bursts_and_jitter(rate, packet, jitter, 
     found = np.flatnonzero(np.diff(places) > 1)
     assert (np.diff(found, prepend=-rate) > 2 * packet + 2).sum() == len(gaps)
     assert places[-1] == pytest.approx(true[-1], abs=0.1 * rate)
+
+
+ODD_CELLS = ["", "nan", "inf", "-1e308", "1e18", "9" * 30, "0", "-1", '"', "\0", ",", "99:99:99", "1e-320", "#DIV/0!"]
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.sampled_from(list(EXPORTS)), st.integers(0, 250), st.integers(-3, 4), st.sampled_from(ODD_CELLS))
+def test_one_odd_cell_gives_a_finite_signal_of_its_length_or_a_message_of_ours(device, row, column, cell):
+    export, channels, rate, _ = EXPORTS[device]
+    rows = [line.split(",") for line in export(eeg(len(channels), 3, rate)).splitlines()]
+    rows[row + 8][column] = cell
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            raw = read_raw(saved(Path(folder), "".join(",".join(cells) + "\n" for cells in rows)))
+        except MindloadError as error:
+            if error.__cause__:  # a failure that the reader did not foresee
+                raise
+            return
+    assert not np.isinf(raw.get_data()).any()
+    assert raw.info["sfreq"] == rate
+    assert raw.n_times == pytest.approx(3 * rate, abs=2)
+
+
+def test_muse_lsls_marker_column_needs_no_name(tmp_path):
+    header, *rows = muse(eeg(4, 4, 256)).splitlines()
+    rows = [row + ("" if place < 300 else ",5" if place == 512 else ",0") for place, row in enumerate(rows)]
+    notes = read_raw(saved(tmp_path, "\n".join([header, *rows]))).annotations
+    assert (list(notes.onset), list(notes.description)) == ([2], ["5"])
+
+
+def test_a_pause_in_openbcis_time_of_day_is_a_gap_and_a_row_of_zeros_no_sample(tmp_path):
+    numbers = eeg(8, 8, 250)
+    seconds = np.arange(2000) / 250 + 11 * (np.arange(2000) >= 1000)
+    rows = [
+        f"{place % 1000 % 256}, {', '.join(map(str, row))}, 0.0, 09:30:{at:06.3f}"
+        for place, (row, at) in enumerate(zip(numbers.T, seconds, strict=True))
+    ]
+    top = ["%OpenBCI Raw EEG Data", "%Sample Rate = 250.0 Hz", ",".join("0" * 11)]
+    raw = read_raw(saved(tmp_path, "\n".join(top + rows)))
+    assert [tuple(note.values())[:3] for note in raw.annotations] == [(4, 11, "BAD_gap")]
+    np.testing.assert_allclose(raw.get_data(stop=1000) * 1e6, numbers[:, :1000])

@@ -13,7 +13,7 @@ import pytest
 
 from mindload import Dataset, Registry
 from mindload_datasets.downloads import Download, PublicDataset, RemoteFile
-from mindload_tools.fetch import transfer
+from mindload_tools.fetch import downloader
 from public_data import write_cog_bci
 
 EEGMAT = "/eegmat/1.0.0"
@@ -86,7 +86,7 @@ def server():
 @pytest.fixture
 def fetch(cli, server, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(transfer, "BACKOFF_SECONDS", 0)
+    monkeypatch.setattr(downloader, "BACKOFF_SECONDS", 0)
     return lambda *words: cli("fetch", *words, "--mirror", f"http://127.0.0.1:{server.server_port}")
 
 

@@ -34,7 +34,7 @@ def _variables(file: Path) -> Mapping[str, Any]:
     if file.suffix.lower() == ".mat":
         from pymatreader import read_mat
 
-        return read_mat(file)  # type: ignore[no-any-return]
+        return read_mat(file)
     try:
         with file.open("rb") as opened:
             loaded = np.load(opened, allow_pickle=False)

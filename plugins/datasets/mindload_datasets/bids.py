@@ -103,10 +103,10 @@ class Bids(OwnRecordings):
         else:
             tasks = list(dict.fromkeys(entities(file).get("task", "") for file in self._files()))
             if len(tasks) < 2:
-                markers = self._listed(self._files()[0], with_markers=True).markers
+                first = self._listed(self._files()[0], with_markers=True)
                 raise MindloadError(
                     f"{self.location} has one task, so its labels must come from events. Map them with "
-                    f"{self.address}.events. The first recording has {listed(markers)}."
+                    f"{self.address}.events. The first recording has {listed(first.markers)}."
                 )
             yield from filter(self._is_labelled_task, tasks)
 

@@ -110,11 +110,9 @@ class _Ratings(NamedTuple):
 def _scores(file: Path | None, column: int) -> dict[tuple[int, int, str], float]:
     """Read by position: each file has two columns whose names differ only in case, and with opposite meanings."""
     rows = [[cell.strip() for cell in cells] for _, cells in cells_of(file, separator_of(file))] if file else []
-    return {
-        (int(row[0]), int(row[1]), row[4].lower()): score
-        for row in rows
-        if len(row) >= 5 and row[0].isdecimal() and row[1].isdecimal() and (score := as_number(row[column])) is not None
-    }
+    rows = [row for row in rows if len(row) >= 5 and row[0].isdecimal() and row[1].isdecimal()]
+    scores = {(int(row[0]), int(row[1]), row[4].lower()): as_number(row[column]) for row in rows}
+    return {key: score for key, score in scores.items() if score is not None}
 
 
 def _recording(
@@ -128,7 +126,8 @@ def _recording(
 
 def _unpacked(files: list[Path], ratings: _Ratings) -> Iterator[Recording]:
     for file in files:
-        if match := _HEADER.fullmatch(file.as_posix()):
+        match = _HEADER.fullmatch(file.as_posix())
+        if match:
             yield _recording(match, ratings, partial(read_eeglab, file), eeglab_files(file), None)
 
 
@@ -142,7 +141,8 @@ def _zipped(archive: Path, ratings: _Ratings) -> Iterator[Recording]:
             "(1.1 GB for each subject that is missing)."
         ) from None
     for name in members:
-        if match := _HEADER.fullmatch(f"{archive.stem}/{name}"):
+        match = _HEADER.fullmatch(f"{archive.stem}/{name}")
+        if match:
             pair = [members[key] for key in (name, name.removesuffix(".set") + ".fdt") if key in members]
             load = partial(_read_members, archive, tuple(member.filename for member in pair))
             yield _recording(match, ratings, load, (archive,), sum(member.file_size for member in pair))

@@ -15,6 +15,7 @@ from .stored import CUT_SHORT
 from .tables import MISSING
 
 BLOCK_ROWS = 100_000
+LARGEST = 1e30
 UNIX_SECONDS = 1.5e9  # the size of a Unix time in our decades
 _CLOCK = r"(?:(?P<hours>\d\d?):)?(?P<minutes>\d\d?):(?P<seconds>\d\d(?:[.,]\d+)?)"
 _MORE_CELLS = (
@@ -33,7 +34,8 @@ def read_columns(
     _refuse_torn_end(file, separator, min(widths))
     blocks = []
     for block in _blocks(file, separator, first_line, max(*widths, named or 0, *(column + 1 for column in wanted))):
-        if named and (beyond := block.iloc[:, named:].notna().any(axis=1)).any():
+        beyond = block.iloc[:, named:].notna().any(axis=1)
+        if named and beyond.any():
             raise MindloadError(f"line {beyond.idxmax()} has more cells than the header. {_MORE_CELLS}")
         blocks.append(block[list(wanted)].dropna(how="all"))
     return pd.concat(blocks)
@@ -59,7 +61,8 @@ def _blocks(file: Path, separator: str, first_line: int, width: int) -> Iterator
         except UnicodeDecodeError:
             raise MindloadError("it is not UTF-8 text. Save it as 'CSV UTF-8'") from None
         except pd.errors.ParserError as error:
-            if not (line := re.search(r"fields in line (\d+)", str(error))):
+            line = re.search(r"fields in line (\d+)", str(error))
+            if not line:
                 raise MindloadError("a quotation mark in it is never closed. Remove that") from None
             raise MindloadError(f"line {int(line[1]) + first_line - 1} has too many cells. {_MORE_CELLS}") from None
 
@@ -76,30 +79,42 @@ def _refuse_torn_end(file: Path, separator: str, width: int) -> None:
 def numbers(column: pd.Series) -> Array:
     """With NaN for an empty cell. Beside decimal points, a comma could only be grouping thousands, and is refused."""
     if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy(float)
+        return _finite(column.to_numpy(float))
     texts = column.astype("str").str.strip().str.replace("−", "-").replace("", None)
     pointed = texts if texts.str.contains(".", regex=False).any() else texts.str.replace(",", ".")
     values = pd.to_numeric(pointed, errors="coerce")
-    if (wrong := values.isna() & texts.notna() & ~texts.str.lower().isin(MISSING)).any():
+    wrong = values.isna() & texts.notna() & ~texts.str.lower().isin(MISSING)
+    if wrong.any():
         raise MindloadError(
             f"line {wrong.idxmax()} has '{texts[wrong.idxmax()][:40]}' where a number belongs. Write numbers with one "
             "decimal mark and no thousands separator, and keep other text above the header"
         )
-    return values.to_numpy(float)
+    return _finite(values.to_numpy(float))
+
+
+def _finite(values: Array) -> Array:
+    """Infinity, or a number near it, is how some programs write a lost value."""
+    return np.where(np.abs(values) < LARGEST, values, np.nan)
 
 
 def times(column: pd.Series) -> Array:
     """Numbers as they are. Clock times get the size of Unix seconds, however their date is written."""
     import pyarrow
 
-    if pd.api.types.is_numeric_dtype(column) or not (texts := column.astype("str")).str.contains(":").any():
+    if pd.api.types.is_numeric_dtype(column):
         return numbers(column)
-    if (wrong := texts.notna() & ~texts.str.contains(":")).any():
+    texts = column.astype("str")
+    is_clock = texts.str.contains(":")
+    if not is_clock.any():
+        return numbers(column)
+    wrong = texts.notna() & ~is_clock
+    if wrong.any():
         raise MindloadError(f"line {wrong.idxmax()} has '{texts[wrong.idxmax()][:40]}' where a time belongs. Delete it")
     parts = texts.str.replace(",", ".").astype(pd.ArrowDtype(pyarrow.string())).str.extract(_CLOCK)
     hours, minutes, seconds = parts.replace("", None).astype("double[pyarrow]").to_numpy(float, na_value=np.nan).T
     # A spreadsheet leaves 56:05.4 of a time, or 14:56, which is of no use.
-    if within_hour := np.isnan(hours).all():
+    within_hour = np.isnan(hours).all()
+    if within_hour:
         hours = np.full(len(hours), 0 if (seconds % 1 > 0).any() else np.nan)
     clock = 3600 * hours + 60 * minutes + seconds
     known = np.isfinite(clock)

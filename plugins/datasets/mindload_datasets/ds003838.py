@@ -89,7 +89,8 @@ class Ds003838(PublicDataset):
     def _digits(self, events: list[tuple[float, str]]) -> Iterator[Span]:
         first = math.nan
         for onset, value in events:
-            if match := _DIGIT.fullmatch(value):
+            match = _DIGIT.fullmatch(value)
+            if match:
                 place, length = (int(group) for group in match.groups() if group)
                 condition = f"{'listen' if match[1] else 'memory'}-{length}"
                 first = onset if place == 1 else first
@@ -107,7 +108,7 @@ def _fetched(file: Path) -> bool:
 
 def _events(table: Path) -> list[tuple[float, str]]:
     rows = read_table(table, required=("onset", "value"))
-    return [(onset, row["value"]) for row in rows if (onset := row.number("onset")) is not None]
+    return [(row.number("onset") or 0.0, row["value"]) for row in rows if row.text("onset")]
 
 
 def _rest(events: list[tuple[float, str]]) -> tuple[Span, ...]:

@@ -41,7 +41,8 @@ class Eegmat(PublicDataset):
 
     def recordings(self) -> Iterator[Recording]:
         for file in self.location.rglob("*"):
-            if match := re.fullmatch(r"subject(\d+)_([12])\.edf", file.name.lower()):
+            match = re.fullmatch(r"subject(\d+)_([12])\.edf", file.name.lower())
+            if match:
                 subject, spans = f"Subject{match[1]}", (Span(CONDITIONS[match[2]]),)
                 yield Recording(f"{subject}_{match[2]}", subject, spans, partial(_read, file), (file,))
 

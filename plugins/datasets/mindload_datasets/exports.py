@@ -86,7 +86,8 @@ def _seconds(stamps: Array, name: str) -> Array:
     if known.mean() < 0.9:
         return stamps
     stamps = np.interp(np.arange(len(stamps)), np.flatnonzero(known), stamps[known])
-    if (middle := np.median(stamps)) > UNIX_SECONDS / 3:
+    middle = np.median(stamps)
+    if middle > UNIX_SECONDS / 3:
         return stamps / 1000 ** round(np.log10(middle / UNIX_SECONDS) / 3)
     step = np.median(np.diff(stamps))
     if re.search(r"[\W_]ms\W?$", name.lower()) or 1.5 < step < 30:

@@ -89,7 +89,8 @@ class Simulated(Dataset):
 
     def _load(self, person: int, session: int, steps: list[int]) -> mne.io.BaseRaw:
         channels = SITES[: self.channels] if isinstance(self.channels, int) else self.channels
-        if unknown := set(channels) - _positions().keys():
+        unknown = set(channels) - _positions().keys()
+        if unknown:
             raise MindloadError(f"simulated.channels names {min(unknown)}, which the 10-05 system does not have.")
         microvolts = np.hstack([self._block(channels, person, session, step) for step in steps])
         return mne.io.RawArray(microvolts * 1e-6, mne.create_info(list(channels), self.rate, "eeg"), verbose="error")

@@ -40,7 +40,8 @@ class Stew(PublicDataset):
         members = self._members()
         ratings = next((_ratings(*member) for name, member in members if name == "ratings.txt"), {})
         for name, (file, inside) in members:
-            if match := _RECORDING.fullmatch(name):
+            match = _RECORDING.fullmatch(name)
+            if match:
                 rated = ratings.get((int(match[1]), match[2]))
                 yield Recording(
                     name=name.removesuffix(".txt"),

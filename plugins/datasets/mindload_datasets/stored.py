@@ -12,7 +12,7 @@ from mindload import Array, MindloadError
 from mindload.errors import log
 from mindload.lazy import mne, np
 
-from .timing import nominal_rate, on_grid
+from .timing import HIGHEST_RATE, nominal_rate, on_grid
 from .units import VOLTS, checked_units, unit_named
 
 SHORTEST_BLOCK = 0.5  # a marker that lasts fewer seconds is a pulse, and marks a moment
@@ -77,6 +77,7 @@ def declared_scales(words: Iterable[str]) -> Array:
 
 def agreed_rate(name: str, given: float | None, stated: float | None, fitted: float) -> float:
     """The user's rate, else the file's unless its timestamps contradict it, else that of the timestamps."""
+    stated = stated if stated and 1 < stated < HIGHEST_RATE else None
     if given:
         own = stated or fitted
         if abs(own / given - 1) > 0.05:

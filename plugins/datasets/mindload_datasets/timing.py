@@ -7,18 +7,22 @@ from mindload.lazy import np, scipy
 
 USUAL_RATES = (100, 125, 128, 160, 200, 220, 250, 256, 300, 500, 512, 600, 1000, 1024, 1600, 2000, 2048, 4000, 4096)
 RATE_TOLERANCE = 0.01  # devices' clocks are this close to their nominal rate; 250 and 256 Hz are 2.4% apart
+HIGHEST_RATE = 200_000
 MOST_MISSING_VALUES = 200_000_000  # 1.6 GB, or a gap of an hour in 64 channels at 1,000 Hz
 
 
 def places_by_counter(counter: Array) -> Array:
     """Each row's place on the grid, from a packet counter that wraps around. One that is erratic is ignored."""
     plain = np.arange(len(counter))
-    if len(counter) < 3 or not np.isfinite(counter).all():
+    if len(counter) < 3 or not (np.abs(counter) <= 2**32).all():
         return plain
+    usual = np.median(np.diff(counter))
+    if usual < 1 or (np.diff(counter) == usual).mean() < 0.8:
+        return plain
+    # One stray value between two that fit, such as the battery's level, is no loss.
+    is_stray = np.pad(counter[2:] - counter[:-2] == 2 * usual, 1)
+    counter = np.where(is_stray, np.roll(counter, 1) + usual, counter)
     steps = np.diff(counter)
-    usual = np.median(steps)
-    if usual <= 0 or (steps == usual).mean() < 0.8:
-        return plain
     top, bottom = counter.max(), counter.min()
     # Some counters reach their top value only in some rounds.
     wrapped = np.maximum(top - counter[:-1] - usual, 0) + counter[1:] - bottom + usual
@@ -31,18 +35,29 @@ def places_by_time(times: Array, places: Array) -> tuple[Array, float]:
 
     The rate is NaN if the timestamps stand still, as after a spreadsheet has rounded them.
     """
-    steps = np.diff(times)
-    if len(steps) and (steps < 0).mean() > 0.5:
+    if len(times) > 1 and (np.diff(times) < 0).mean() > 0.5:
         raise MindloadError("its timestamps run backwards. Sort its rows by time, earliest first")
+    steps = np.diff(scipy.ndimage.median_filter(times, 3, mode="nearest"))  # one stray timestamp is no gap
     # A clock that was set back hides the pause's length, so that becomes a gap of a second.
     times = np.concatenate([[0], np.cumsum(np.where(steps < -1, 1, steps))])
-    if np.isnan(rate := _rough_rate(times, places)):
-        return places, rate
+    rate = _rough_rate(times, places)
     for _ in range(3):
+        if not 0 < rate < HIGHEST_RATE:
+            break
         lost = _lost_seconds(times - places / rate, rate)
-        if np.isnan(rate := _fitted_rate(times, places, np.cumsum(lost > 0))):
-            return places, rate
+        rate = _fitted_rate(times, places, np.cumsum(lost > 0))
+    if not 0 < rate < HIGHEST_RATE:
+        return places, np.nan
+    if lost.sum() * rate > MOST_MISSING_VALUES:
+        raise _jump(lost.max(), int(lost.argmax()))
     return places + np.cumsum(np.ceil(lost * rate - 0.5).astype(int)), rate
+
+
+def _jump(seconds: float, sample: int) -> MindloadError:
+    return MindloadError(
+        f"its timestamps or its counter jump by {seconds:,.6g} s after sample {sample}. Correct that row, or split the "
+        "file there"
+    )
 
 
 def nominal_rate(fitted: float) -> float:
@@ -55,10 +70,7 @@ def on_grid(samples: Array, places: Array, rate: float) -> Array:
     missing = int(places[-1]) + 1 - len(places)
     if missing * samples.shape[1] > MOST_MISSING_VALUES:
         steps = np.diff(places)
-        raise MindloadError(
-            f"its timestamps jump by {steps.max() / rate:,.0f} s after sample {steps.argmax() + 1}. "
-            "Correct that timestamp, or split the file there"
-        )
+        raise _jump(steps.max() / rate, int(steps.argmax()) + 1)
     grid = np.full((samples.shape[1], len(places) + missing), np.nan)
     grid[:, places] = samples.T
     return grid
@@ -68,7 +80,8 @@ def _rough_rate(times: Array, places: Array) -> float:
     """Over the shortest stride that outlasts rounding and bursts, so that few strides hold a gap."""
     rate = np.nan
     for stride in np.minimum((48, 480, 4800), len(times) // 2):
-        if stride and (seconds := np.median(times[stride:] - times[:-stride])) > 0:
+        seconds = np.median(times[stride:] - times[:-stride]) if stride else 0
+        if seconds > 0:
             rate = float(np.median(places[stride:] - places[:-stride]) / seconds)
             if seconds > 0.15:
                 break

@@ -70,7 +70,8 @@ class Channels(Preprocessor):
         if len(by_site) < 2 and cap_remedy(names):
             raise MindloadError(cap_remedy(names))
         keep, drop = known_sites(self.keep, "channels.keep"), known_sites(self.drop, "channels.drop")
-        if missing := [site for site in keep if site not in by_site]:
+        missing = [site for site in keep if site not in by_site]
+        if missing:
             raise MindloadError(
                 f"It lacks the channels {' '.join(missing)}. It has {' '.join(by_site) or ' '.join(names)}."
             )

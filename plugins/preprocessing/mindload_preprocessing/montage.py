@@ -31,7 +31,8 @@ def positions(channels: tuple[str, ...]) -> Array:
 def known_sites(names: tuple[str, ...], setting: str) -> list[str]:
     """The sites that a setting names, in any spelling."""
     sites = {name: parse_channel(name)[0] for name in names}
-    if unknown := [name for name, site in sites.items() if site is None]:
+    unknown = [name for name, site in sites.items() if site is None]
+    if unknown:
         raise MindloadError(f"{setting} names {' '.join(unknown)}, which the 10-05 system does not have.")
     return [site for site in sites.values() if site]
 
@@ -39,7 +40,8 @@ def known_sites(names: tuple[str, ...], setting: str) -> list[str]:
 @cache
 def positioned_info(channels: tuple[str, ...], rate: float) -> mne.Info:
     """MNE's description of these channels, at their standard positions. It is shared, so leave it as it is."""
-    if unknown := set(channels) - set(scalp_sites().values()):
+    unknown = set(channels) - set(scalp_sites().values())
+    if unknown:
         raise MindloadError(f"The channel '{min(unknown)}' has no position. Put the step 'channels' first.")
     return mne.create_info(list(channels), rate, "eeg").set_montage(standard_montage(), verbose="error")
 

@@ -34,16 +34,19 @@ def headset_sites(headset: str | Sequence[str]) -> tuple[str, ...]:
     """The sites of a headset, given by its name or as channel names."""
     names = channel_list(headset) if isinstance(headset, str) else headset
     word = "-".join(names).lower().replace("_", "-")
-    if sites := HEADSETS.get(_ALSO_CALLED.get(word, word)):
+    sites = HEADSETS.get(_ALSO_CALLED.get(word, word))
+    if sites:
         return sites
     parsed = {name: parse_channel(name)[0] for name in names}
     if not any(parsed.values()):
         raise MindloadError(
             f"There is no headset '{word}'. {suggestion(word, HEADSETS)} You can also list its channels: Fp1,Fp2,O1,O2."
         )
-    if unknown := [name for name, site in parsed.items() if not site]:
+    unknown = [name for name, site in parsed.items() if not site]
+    if unknown:
         raise MindloadError(f"The headset's channels {' '.join(unknown)} are no scalp sites of the 10-05 system.")
-    if len(sites := tuple(dict.fromkeys(site for site in parsed.values() if site))) < 2:
+    sites = tuple(dict.fromkeys(site for site in parsed.values() if site))
+    if len(sites) < 2:
         raise MindloadError("A headset needs at least two channels, as in --headset Fp1,Fp2.")
     return sites
 
@@ -72,7 +75,8 @@ def restricted(preprocess: Preprocessor, sites: tuple[str, ...]) -> Preprocessor
 def check_dataset(dataset: Dataset, preprocess: Preprocessor, sites: tuple[str, ...]) -> None:
     """Refuse a dataset that lacks some of a headset's sites, before it is preprocessed."""
     has = dataset.sites or sites_of(load_signal(dataset.selected()[0], dataset.mains).channels, preprocess)
-    if missing := [site for site in sites if site not in has]:
+    missing = [site for site in sites if site not in has]
+    if missing:
         shared = [site for site in sites if site in has]
         fewer = f" To train on the {len(shared)} that it has, use --headset {','.join(shared)}." * (len(shared) > 1)
         raise MindloadError(
@@ -88,7 +92,8 @@ def remedy(present: Sequence[str], needed: Collection[str]) -> str:
             "Its channel names are no sites of the 10-05 system: give the sites, in order, with --channels, or name "
             "the cap there, as in --channels biosemi128 or --channels GSN-HydroCel-129."
         )
-    if len(shared := [site for site in present if site in needed]) > 1:
+    shared = [site for site in present if site in needed]
+    if len(shared) > 1:
         return f"Train a decoder on the channels that both have, with `mindload train --headset {','.join(shared)}`."
     headset = next((name for name, sites in HEADSETS.items() if set(sites) == set(present)), ",".join(present))
     return f"Train a decoder for it with `mindload train --headset {headset}`. {_datasets_with(present)}"

@@ -14,8 +14,8 @@ from mindload import MindloadError, Registry
 from mindload.errors import log, suggestion
 from mindload_datasets.downloads import Download, PublicDataset, size_text
 
+from .downloader import Client, Downloader, UnreachableError
 from .listings import chosen_files
-from .transfer import Client, Transfer, UnreachableError
 
 ASK_ABOVE_BYTES = 1e9
 BY_HAND = """\
@@ -51,17 +51,17 @@ def fetch(
         return
     if folder.is_file():
         raise MindloadError(f"{folder} is a file. Name a folder, as in {name}=data/{name}.")
-    transfer = _transfer(download, mirror, _numbers(subjects), folder)
+    downloader = _downloader(download, mirror, _numbers(subjects), folder)
     click.echo(
-        f"{name}: {len(transfer.files)} files, {size_text(transfer.size)}; "
-        f"{size_text(transfer.remaining)} to download into {folder}"
+        f"{name}: {len(downloader.files)} files, {size_text(downloader.size)}; "
+        f"{size_text(downloader.remaining)} to download into {folder}"
     )
     if dry_run:
         return
-    transfer.check_room()
-    if transfer.remaining > ASK_ABOVE_BYTES and sys.stdin.isatty() and not yes:
+    downloader.check_room()
+    if downloader.remaining > ASK_ABOVE_BYTES and sys.stdin.isatty() and not yes:
         click.confirm("Go on?", default=True, abort=True)
-    transfer.run()
+    downloader.run()
     click.echo(f"All files are complete and checked. Next: {use}")
 
 
@@ -77,16 +77,16 @@ def _declared(name: str, release: str | None) -> Download:
     return releases[release] if release else downloads[name]
 
 
-def _transfer(download: Download, mirror: str | None, subjects: set[int] | None, folder: Path) -> Transfer:
+def _downloader(download: Download, mirror: str | None, subjects: set[int] | None, folder: Path) -> Downloader:
     """From the first address that answers."""
     addresses = [mirror.rstrip("/") + urlsplit(url).path if mirror else url for url in download.addresses]
     for client in map(Client, addresses[:-1]):
         try:
-            return Transfer(client, chosen_files(client, download, subjects), folder)
+            return Downloader(client, chosen_files(client, download, subjects), folder)
         except UnreachableError:
             log.info("%s does not answer. Trying the dataset's next address.", client.address)
     client = Client(addresses[-1])
-    return Transfer(client, chosen_files(client, download, subjects), folder)
+    return Downloader(client, chosen_files(client, download, subjects), folder)
 
 
 def _numbers(text: str | None) -> set[int] | None:

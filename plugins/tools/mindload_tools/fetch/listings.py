@@ -12,7 +12,7 @@ from mindload import MindloadError
 from mindload.errors import log
 from mindload_datasets.downloads import Download, RemoteFile
 
-from .transfer import Client
+from .downloader import Client
 
 
 def chosen_files(client: Client, download: Download, subjects: set[int] | None) -> list[RemoteFile]:

@@ -94,7 +94,8 @@ def _recorded(pieces: Iterator[Piece | None], seconds: float) -> Signal:
     """The next stretch of signal. It starts again if the stream does."""
     layout, parts, count = None, list[Array](), 0
     while layout is None or count < seconds * layout.rate:
-        if piece := next(pieces):
+        piece = next(pieces)
+        if piece:
             if piece.layout is not layout:
                 layout, parts, count = piece.layout, [], 0
             parts.append(piece.bridged())

@@ -83,7 +83,7 @@ class Client:
 
 
 @dataclass(frozen=True)
-class Transfer:
+class Downloader:
     client: Client
     files: list[RemoteFile]
     folder: Path
