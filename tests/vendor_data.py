@@ -102,3 +102,8 @@ def write_mff(folder, numbers, rate, markers=(), pause=None):
     if events:
         writer.addxml("eventTrack", "Events_task.xml", name="task", trackType="EVNT", events=events)
     writer.write()
+
+
+def write_egi_raw(file, numbers, channels, rate):
+    head = struct.pack(">i6hi5hih", 4, 2024, 1, 2, 12, 0, 0, 0, rate, len(channels), 1, 0, 0, numbers.shape[1], 0)
+    file.write_bytes(head + numbers.T.astype(">f4").tobytes())

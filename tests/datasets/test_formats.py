@@ -121,6 +121,7 @@ def test_a_signal_with_markers_and_a_gap_comes_back_from_every_format(form, seed
     [
         ("rec.gdf", vendor_data.write_gdf, 1),
         ("rec.cnt", vendor_data.write_neuroscan, 1),
+        ("rec.raw", vendor_data.write_egi_raw, 1),
         ("rec.EEG", vendor_data.write_nihon_kohden, 2),
         ("rec.lay", vendor_data.write_persyst, 2),
         ("rec.data", vendor_data.write_nicolet, 2),
@@ -397,9 +398,12 @@ def test_xdf_markers_in_emotivs_columns_and_between_idle_levels(tmp_path):
 
 
 @pytest.mark.parametrize(("width", "count"), [(8, 4), (24, 8), (32, 16)])
-def test_brainflows_boards_are_known_by_their_width(tmp_path, width, count):
+@pytest.mark.parametrize("resaved", [str, lambda text: "Pilot 1\n" + text.replace("\n", "\t\n")])
+def test_brainflows_boards_are_known_by_their_width(tmp_path, width, count, resaved):
     numbers = eeg(count, 12, 250)
-    raw = read_raw(as_brainflow(tmp_path, numbers, (), 250, [(1, 0, "3")], (1000, 1600), width))
+    file = as_brainflow(tmp_path, numbers, (), 250, [(1, 0, "3")], (1000, 1600), width)
+    file.write_text(resaved(file.read_text()))
+    raw = read_raw(file)
     assert (raw.info["sfreq"], raw.n_times, bad_spans(raw)) == (250, 3000, [(4, 6.4)])
     np.testing.assert_allclose(microvolts(raw)[:, 1600:], numbers[:, 1600:], atol=0.01)
 

@@ -191,3 +191,11 @@ def test_real_device_files(real_data):
     data = read_raw(file := real_data / "devices/clock_resets.xdf").get_data().T
     theirs = pyxdf.load_xdf(file)[0][1]["time_series"]
     np.testing.assert_allclose(data[np.isfinite(data[:, 0])] * 1e6, theirs, rtol=1e-6)
+
+
+@pytest.mark.parametrize("odd", [("boundary", -0.5, 900.0), ("note", [], [])])
+def test_an_eeglab_event_on_which_mne_fails_leaves_the_rest_usable(tmp_path, odd):
+    write_set(tmp_path / "rec.set", SIGNAL, CAP, RATE, [odd, ("high", 257.0, 128.0)])
+    raw = read_raw(tmp_path / "rec.set")
+    assert tuple(raw.annotations[-1].values())[:3] == (2, 1, "high")
+    np.testing.assert_allclose(raw.get_data() * 1e6, SIGNAL, atol=0.01)

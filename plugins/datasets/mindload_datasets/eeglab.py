@@ -1,4 +1,4 @@
-"""EEGLAB's .set files, through MNE. Only samples inside a MATLAB v7.3 file are read by a class of ours."""
+"""EEGLAB's .set files, through MNE. Those that its reader does not suit are left to `_eeglab_raw`."""
 
 from __future__ import annotations
 
@@ -29,10 +29,8 @@ def read_set(file: Path, reading: Reading) -> Stored:
 
 def read_eeglab(file: Path) -> mne.io.BaseRaw:
     """A continuous recording in volts, with the events as annotations. The samples are read only when asked for."""
-    from ._eeglab_raw import Hdf5Raw, samples_inside
-
     try:
-        raw = Hdf5Raw(file) if samples_inside(file) else mne.io.read_raw_eeglab(file, verbose="error")
+        raw = _opened(file)
     except FileNotFoundError:
         raise MindloadError(f"{file.with_suffix('.fdt')}, which holds its samples, is missing. Restore it.") from None
     except MemoryError:
@@ -41,7 +39,7 @@ def read_eeglab(file: Path) -> mne.io.BaseRaw:
         if "number of trials" in str(error):
             raise _EpochsError(f"{file} holds epochs. Use the file from before epoching.") from None
         raise unreadable(file, error) from None
-    if raw.filenames[0].suffix.lower() == ".fdt":
+    if raw.filenames[0] and raw.filenames[0].suffix.lower() == ".fdt":
         fdt = eeglab_files(file)[-1]
         raw.filenames = [fdt]
         size, due = fdt.stat().st_size, 4 * len(raw.ch_names) * raw.n_times
@@ -53,6 +51,17 @@ def read_eeglab(file: Path) -> mne.io.BaseRaw:
     # A boundary's duration is that of the stretch that was removed there.
     durations = np.where(notes.description == "boundary", 0, np.nan_to_num(notes.duration))
     return raw.set_annotations(mne.Annotations(notes.onset, durations, texts), emit_warning=False, verbose="error")
+
+
+def _opened(file: Path) -> mne.io.BaseRaw:
+    from ._eeglab_raw import Hdf5Raw, read_leniently, samples_inside
+
+    if samples_inside(file):
+        return Hdf5Raw(file)
+    try:
+        return mne.io.read_raw_eeglab(file, verbose="error")
+    except (ValueError, AttributeError, KeyError):  # over events or positions, which leave the signal whole
+        return read_leniently(file, eeglab_files(file)[-1])
 
 
 def eeglab_files(file: Path) -> tuple[Path, ...]:

@@ -114,12 +114,15 @@ def _without_header(top: Rows, rows: Rows, channels: Sequence[str]) -> Layout:
     if len(rows) > 1 and numerals in ([str(n + start) for n in range(len(numerals))] for start in (0, 1)):
         rows = rows[1:]  # the columns' numbers, as pandas writes them
     first_line, width = rows[0][0], len(rows[0][1])
-    names = [cell.strip() for cell in top[-1][1]] if top and len(top[-1][1]) == width else [""] * width
     unix = _unix_columns(rows)
-    for column in unix[:1]:
+    if unix == [width - 3] and not rows[0][1][-1].strip() and len(channels) != width:
+        width -= 1  # a separator ends each line
+    has_header = bool(top) and len(top[-1][1]) == width and all(map(str.strip, top[-1][1][1:]))
+    names = [cell.strip() for cell in top[-1][1]] if has_header else [""] * width
+    for column in [column for column in unix if column < width][:1]:
         names[column] = "Timestamp"
     eeg: Sequence[int] = []
-    if unix == [width - 2] and not top:  # BrainFlow ends each row with the time and a marker
+    if unix == [width - 2] and not has_header:  # BrainFlow ends each row with the time and a marker
         names[-1] = "Marker"
         if width in BRAINFLOW and not has_index:
             eeg, counter = BRAINFLOW[width]
@@ -154,7 +157,7 @@ def _unix_columns(rows: Rows) -> list[int]:
     """Those that hold a Unix time of our decades, in seconds or milliseconds, that hardly moves."""
     found = []
     for column, cells in enumerate(zip(*(cells for _, cells in rows[:20]), strict=False)):
-        values = [as_number(cell) or 0 for cell in cells]
+        values = [as_number(cell) or 0 for cell in cells if cell.strip()] or [0]
         seconds = [value / 1000 if value > 1e11 else value for value in values]
         if 1e9 < min(seconds) <= max(seconds) < min(4e9, min(seconds) + 3600):
             found.append(column)

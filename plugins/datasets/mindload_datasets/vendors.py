@@ -87,7 +87,7 @@ def read_vendor(file: Path, reading: Reading) -> Stored:
         raise MindloadError(f"reading {vendor.name}'s files needs more packages. Run: pip install {' '.join(missing)}")
     raw = _through_mne(file, vendor)
     if isinstance(raw, mne.BaseEpochs):
-        return stored_epochs(raw, 1e-6)
+        return stored_epochs(raw.load_data(), 1e-6)
     kinds = dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
     # These formats have no types. MNE guesses them from names, and takes Nihon Kohden's FZ, CZ and PZ for no EEG.
     sites = [name for name, site in zip(kinds, sites_of(raw.ch_names), strict=True) if site and kinds[name] == "misc"]
