@@ -83,7 +83,7 @@ def labels_of(scheme: Scheme) -> dict[str, int]:
 
 def natural_order(name: str) -> tuple[str | int, ...]:
     """A sort key under which `sub-2` comes before `sub-10`."""
-    return tuple(int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name)))
+    return tuple(int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d{1,100})", name)))
 
 
 class Dataset(Component):

@@ -206,6 +206,13 @@ def test_info_joins_on_the_columns_that_it_has(folder, info, columns):
     assert (first.name, first.columns, first.events) == ("Mirror_task_sub_01_trial1.edf", columns, ())
 
 
+def test_a_column_of_numbers_that_one_cell_turns_into_text_is_named(folder, caplog):
+    found = folder(texts={"info.csv": "subject,tlx\n1,5\n2,about 6"}, info="info.csv").selected()
+    assert found[0].columns == {"tlx": "5"}
+    [note] = caplog.messages
+    assert "line 3: the tlx 'about 6' is not a number" in note
+
+
 def test_what_finds_no_partner_in_info_is_named(folder, caplog):
     folder(texts={"info.csv": "subject,label,tlx\n1,Rest,5\n2,Rets,6"}, info="info.csv").selected()
     rows, recordings = caplog.messages

@@ -70,6 +70,7 @@ def test_an_unclear_workbook_is_refused(tmp_path, sheets, cause):
         ("t.csv", b'file,subject,note\na,1,"\nb,2,\nc,3,"\nd,4,', "several rows lie within one pair of quotation"),
         ("t.csv", b'file,subject,note\na,1,"tired\nb,2,', "several rows lie within one pair of quotation"),
         ("t.csv", b"file,subject,onset,duration\na,1,n/a,60", "line 2: its onset is 'n/a'"),
+        ("t.tsv", b"file\tsubject\tonset\na\t1\t1,200\na\t1\t900", "'1,200' could be 1.2 or 1200"),
         ("t.csv", b"onset,file,subject\n#DIV/0!,a,1", "line 2: the onset '#DIV/0!' is not a number"),
     ],
 )
@@ -78,6 +79,11 @@ def test_what_would_lose_or_misplace_rows_is_refused(tmp_path, name, content, ca
     (tmp_path / "a").touch()
     with pytest.raises(MindloadError, match=cause):
         Dataset.named({"use": "files", "path": tmp_path / name}).selected()
+
+
+def test_three_decimals_after_a_comma_are_decimals_where_the_whole_column_has_them(tmp_path):
+    (tmp_path / "t.csv").write_text("onset;duration\n0;5\n4,382;5\n19,770;5")
+    assert [row.number("onset") for row in read_table(tmp_path / "t.csv")] == [0, 4.382, 19.77]
 
 
 def test_a_numbered_name_is_no_comment_and_a_comment_is_named(tmp_path, caplog):
@@ -147,6 +153,16 @@ def test_any_table_gives_recordings_or_a_message(tmp_path_factory, pieces):
     (folder / "recordings.csv").write_text("file,subject,label,onset,note\na,1,low\n" + "".join(pieces))
     with suppress(MindloadError):
         assert Dataset.named({"use": "files", "path": folder}).selected()
+
+
+@given(st.sampled_from(["subject", "label", "session", "note"]), st.sampled_from(["", "x"]))
+def test_a_cell_of_thousands_of_digits_is_text(tmp_path_factory, column, ending):
+    folder, long = tmp_path_factory.mktemp("table"), "1" * 50_000 + ending
+    row = {"file": "a", "subject": "s", "label": "low", column: long}
+    (folder / "a").touch()
+    (folder / "recordings.csv").write_text(",".join(row) + "\n" + ",".join(row.values()))
+    [found] = Dataset.named({"use": "files", "path": folder, "bins": [3]}).selected()
+    assert long in (found.subject, found.spans[0].condition, found.session, found.columns.get("note"))
 
 
 @given(st.lists(st.sampled_from(["{label}", "{session}", "*", "**/", "_", "/", "a", "İ"]), max_size=12), st.data())

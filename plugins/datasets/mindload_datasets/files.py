@@ -22,7 +22,7 @@ from mindload.errors import log, some
 
 from .folders import Folder
 from .frames import TITLE, Frame, is_frame, read_frame
-from .info import Columns, Info, other_columns
+from .info import Columns, Info, OtherColumns
 from .labels import Labelling, plain
 from .origins import OnDisk, Origin
 from .own import OwnRecordings, Problem, long_enough, path_beside
@@ -150,20 +150,20 @@ class Files(OwnRecordings):
     def listing(self) -> Iterator[Recording | Problem]:
         listed = self._listed()
         subjects, sessions = spellings(listed.rows, "subject"), spellings(listed.rows, "session")
-        columns = other_columns(listed.rows, COLUMNS)
+        columns = OtherColumns(listed.rows, COLUMNS)
         by_origin: dict[Origin, list[Row]] = {}
         for row in listed.rows:
             by_origin.setdefault(origin_of(row), []).append(row)
         namesakes = Counter(origin.name for origin in by_origin)
         unused: dict[str, Counter[str]] = {}
-        notes = list(listed.notes())
+        notes = [*listed.notes(), *columns.notes]
         for origin, rows in by_origin.items():
             name = _name(origin, rows[0].file.parent, namesakes)
             subject, session = subjects[rows[0]["subject"]], sessions[rows[0]["session"]]
             try:
                 _check_one_recording(origin, rows)
                 labeller = Labeller(self, origin, rows, self._reading(rows[0]))
-                events = [(row, _with(event, row, columns[id(row)], listed.info)) for row, event in labeller.events()]
+                events = [(row, _with(event, row, columns[row], listed.info)) for row, event in labeller.events()]
                 recording = self._recording(name, labeller, events)
             except MindloadError as error:
                 yield Problem(subject, str(error))
@@ -215,12 +215,13 @@ class Files(OwnRecordings):
         if not self.location.is_dir():
             raise MindloadError(f"{self.address}.pattern is for a folder, and {self.path} is a file. Give its folder.")
         folder, besides = Folder(self.location, self.address), [self.info] if self.info else []
+        if self.channels:
+            besides += [folder.root / path for path, names in folder.channel_lists().items() if names == self.channels]
         labels = {plain(label) for label in itertools.chain(LEVELS, self.ignore, *self.order)}
         rows = folder.rows(Pattern.parse(pattern, SYNONYMS), labels, besides)
 
         def notes() -> Iterator[str]:
-            lists = [path for path, names in folder.channel_lists().items() if names == self.channels]
-            unused = [path for path in folder.unused(rows, besides) if path not in lists]
+            unused = folder.unused(rows, besides)
             if unused:
                 yield f"Files in {self.path} that do not fit the pattern, {len(unused)} in all: {some(unused)}."
 

@@ -23,7 +23,8 @@ from .sites import sites_of
 from .suggesting import suggested_pattern
 from .tables import TABLE_SUFFIXES, load_table
 
-LARGEST_TABLE = 1_000_000  # bytes; a larger text file is not tried as a table or a list of channels
+LARGEST_TABLE = 1_000_000  # bytes; a larger text file is not tried as a table
+LARGEST_LIST = 20_000  # nor as a list of channels
 MOST_TABLES = 20  # among more text files, none is tried: they are the recordings
 _HIDDEN = re.compile(r"\.|~\$|(__macosx|thumbs\.db|desktop\.ini)$", re.I)
 _EVENTS = re.compile(r"(.*)[_. -](events|markers)\.(csv|tsv|txt|xlsx)", re.I)
@@ -105,7 +106,7 @@ class Folder:
     def channel_lists(self) -> dict[str, tuple[str, ...]]:
         """By the files that list scalp sites, their names."""
         found = {}
-        for path in self._small_files(LIST_SUFFIXES):
+        for path in self._small_files(LIST_SUFFIXES, LARGEST_LIST):
             with suppress(MindloadError):
                 names = channels_in(self.root / path)
                 if 2 * sum(map(bool, sites_of(names))) > len(names):
@@ -114,7 +115,7 @@ class Folder:
 
     def _helpers(self) -> Iterator[str]:
         """The files that could serve as a setting."""
-        for path in self._small_files(TABLE_SUFFIXES):
+        for path in self._small_files(TABLE_SUFFIXES, LARGEST_TABLE):
             with suppress(MindloadError):
                 rows = load_table(self.root / path, ("subject",), SYNONYMS).rows
                 if rows and "file" in rows[0].cells:
@@ -124,10 +125,10 @@ class Folder:
         for path, names in self.channel_lists().items():
             yield f"{path} lists {len(names)} channels. If the recordings name none, add {self._set('channels', path)}"
 
-    def _small_files(self, suffixes: tuple[str, ...]) -> list[str]:
+    def _small_files(self, suffixes: tuple[str, ...], most_bytes: int) -> list[str]:
         paths = [path for path in self.paths if path.lower().endswith(suffixes) and "/" not in path]
         files = {path: self.root / path for path in paths} if len(paths) <= MOST_TABLES else {}
-        return [path for path, file in files.items() if file.is_file() and file.stat().st_size <= LARGEST_TABLE]
+        return [path for path, file in files.items() if file.is_file() and file.stat().st_size <= most_bytes]
 
     def _set(self, key: str, value: str) -> str:
         return "--set " + shlex.quote(f"{self.owner}.{key}={value}")

@@ -20,25 +20,34 @@ Columns: TypeAlias = dict[str, float | str]
 KEYS = ("file", "subject", "session", "label")
 
 
-def other_columns(rows: Sequence[Row], known: Collection[str]) -> dict[int, Columns]:
-    """By each row's `id`, its filled cells outside the known columns. A column holds numbers only if all of it does."""
-    found: dict[int, Columns] = {id(row): {} for row in rows}
-    for name in rows[0].cells if rows else ():
-        if name not in known:
-            filled = [row for row in rows if row.text(name)]
-            for row, value in zip(filled, _values(filled, name), strict=True):
-                found[id(row)][name] = value
-    return found
+class OtherColumns:
+    """The filled cells of some rows outside the known columns. A column holds numbers only if all of it does."""
 
+    def __init__(self, rows: Sequence[Row], known: Collection[str]) -> None:
+        self.notes: list[str] = []
+        self._by_row: dict[int, Columns] = {id(row): {} for row in rows}
+        for name in rows[0].cells if rows else ():
+            if name not in known:
+                filled = [row for row in rows if row.text(name)]
+                for row, value in zip(filled, self._values(filled, name), strict=True):
+                    self._by_row[id(row)][name] = value
 
-def _values(rows: Sequence[Row], name: str) -> Sequence[float | str]:
-    texts = [row[name] for row in rows]
-    if any(re.fullmatch(r"0\d+|\d{16,}", text) for text in texts):  # codes, which a number would not keep
-        return texts
-    try:
-        return [row.number(name) or 0.0 for row in rows]
-    except MindloadError:
-        return texts
+    def __getitem__(self, row: Row) -> Columns:
+        return self._by_row[id(row)]
+
+    def _values(self, rows: Sequence[Row], name: str) -> Sequence[float | str]:
+        texts = [row[name] for row in rows]
+        if any(re.fullmatch(r"0\d+|\d{16,}", text) for text in texts):  # codes, which a number would not keep
+            return texts
+        numbers, problems = [], []
+        for row in rows:
+            try:
+                numbers.append(row.number(name) or 0.0)
+            except MindloadError as error:
+                problems.append(error)
+        if problems and len(numbers) >= len(problems):
+            self.notes.append(f"{problems[0]} Until then, that column is kept as text.")
+        return texts if problems else numbers
 
 
 class Info:
@@ -67,11 +76,11 @@ class Info:
         self.gives_labels = may_label and "label" in self.keys and others not in ([], ["subject"]) and is_unique
         if self.gives_labels:
             self.keys = others
-        self._columns = other_columns(rows, (*self.keys, "label"))
+        self._columns = OtherColumns(rows, (*self.keys, "label"))
         self._rows: dict[Hashable, Row] = {}
         for row in rows:
             first = self._rows.setdefault(self._key(row.cells, self.keys), row)
-            if self._columns[id(first)] != self._columns[id(row)]:
+            if self._columns[first] != self._columns[row]:
                 raise MindloadError(self._twice(row, first))
         self._used: set[int] = set()
         self._lacking: dict[str, None] = {}
@@ -90,7 +99,7 @@ class Info:
             self._lacking[row["file"]] = None
             return {}
         self._used.add(id(self._rows[key]))
-        return self._columns[id(self._rows[key])]
+        return self._columns[self._rows[key]]
 
     def check_joined(self) -> None:
         """After all recordings were looked up: refuse a table that suits none of them."""
@@ -104,6 +113,7 @@ class Info:
     def notes(self) -> Iterator[str]:
         """After all recordings were looked up: what found no partner."""
         yield from self._table.notes()
+        yield from self._columns.notes
         unused = [f"{row.place} {self._about(row)}" for row in self._rows.values() if id(row) not in self._used]
         if unused:
             yield f"Rows of {self.file.name} that belong to no recording, {len(unused)} in all: {some(unused, 4)}."

@@ -12,7 +12,7 @@ from typing import Any
 from mindload import MindloadError, Span
 from mindload.datasets import Event
 
-from .info import Columns, other_columns
+from .info import Columns, OtherColumns
 from .markers import OVERLAP, TIME_SYNONYMS, Marker, Marking, listed, markers_beside, matches
 from .origins import OnDisk, Origin
 from .own import OwnRecordings
@@ -96,11 +96,7 @@ class Labeller:
         onsets = {span.start for span in spans}
         starting = [marker for marker in markers if marker.onset in onsets and self.dataset.label_of(marker)]
         self._note_use(starting, spans)
-        columns = {}
-        if beside:
-            table = load_table(beside, ("onset",), TIME_SYNONYMS)
-            self.notes += table.notes()
-            columns = _columns_by_onset(table.rows, starting)
+        columns = self._columns_by_onset(beside, starting) if beside else {}
         return [
             Event(span._replace(start=max(span.start, start), end=min(span.end, end)), columns.get(span.start, {}))
             for span in spans
@@ -121,6 +117,19 @@ class Labeller:
         shift = start if is_fixed else 0
         return [Event(Span(row.text("label"), span.start + start, span.end + shift), {}) for span in spans]
 
+    def _columns_by_onset(self, file: Path, markers: Iterable[Marker]) -> dict[float, Columns]:
+        """The other cells of these markers' rows in a table of events."""
+        table = load_table(file, ("onset",), TIME_SYNONYMS)
+        names = {marker.onset: set(marker.names) for marker in markers}
+        rows: dict[float, Row] = {}
+        for row in table.rows:
+            onset = row.number("onset")
+            if onset in names and names[onset] & set(map(marker_text, row.cells.values())):
+                rows.setdefault(onset, row)
+        columns = OtherColumns(list(rows.values()), ("onset", "duration", "end", "label"))
+        self.notes += [*table.notes(), *columns.notes]
+        return {onset: columns[row] for onset, row in rows.items()}
+
     def _note_use(self, starting: Iterable[Marker], spans: Iterable[Span]) -> None:
         self._used.update(starting)
         self._edges.update(span.end for span in spans)
@@ -129,15 +138,3 @@ class Labeller:
 def is_stated(row: Row) -> bool:
     """Whether a row gives its label and its times itself, without markers."""
     return bool(row.text("label")) and not row.text("events")
-
-
-def _columns_by_onset(rows: Sequence[Row], markers: Iterable[Marker]) -> dict[float, Columns]:
-    """The other cells of these markers' rows in a table of events."""
-    columns = other_columns(rows, ("onset", "duration", "end", "label"))
-    names = {marker.onset: set(marker.names) for marker in markers}
-    found: dict[float, Columns] = {}
-    for row in rows:
-        onset = row.number("onset")
-        if onset in names and names[onset] & set(map(marker_text, row.cells.values())):
-            found.setdefault(onset, columns[id(row)])
-    return found

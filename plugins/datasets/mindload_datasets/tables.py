@@ -27,6 +27,7 @@ HEAD_LINES = 200  # a header lies within this many lines of the top
 MISSING = frozenset(("", "n/a", "na", "nan", "null"))
 _SEPARATORS = "\t;|,"  # by precedence: a comma may be a decimal mark or part of a text
 _NO_COMMENT = re.compile(r"#\d.*|#N/?[AV]|#[\w/¡¿]+[!?]|#{3,}")  # a numbered name, or a spreadsheet's error
+_GROUPED = re.compile(r"[1-9]\d{0,2},\d{3}")
 _NO_TABLE = "Save a spreadsheet as .xlsx or CSV. If it is a recording, give its folder."
 
 
@@ -74,7 +75,7 @@ def folded(text: str) -> str:
 
 def as_number(text: str) -> float | None:
     """A finite number written with a decimal point or comma, or None."""
-    match = re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", folded(text).strip().replace("−", "-"))
+    match = re.fullmatch(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", folded(text).strip().replace("−", "-"))
     value = float(match[0].replace(",", ".")) if match else math.nan
     return value if math.isfinite(value) else None
 
@@ -86,7 +87,7 @@ class Row:
     file: Path
     line: int
     cells: Mapping[str, str]
-    thousands: str = ""  # the mark that may group digits in this table
+    thousands: str = ""  # the marks that may group digits in this table
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -143,10 +144,7 @@ def load_table(file: Path, required: Collection[str] = (), synonyms: Mapping[str
     names = distinct(names)
     if separator:
         _check_quotes(file, rows[place:], separator)
-    thousands = ","
-    if separator not in ("", ","):
-        decimal_commas = any(re.fullmatch(r"-?\d+,\d+", cell) for _, cells in body for cell in cells)
-        thousands = "." if decimal_commas else ""
+    thousands = "," if separator in ("", ",") else _grouping_marks([cells for _, cells in body])
     table = Table(file, [], [])
     for line, cells in body:
         if cells[0].startswith("#") and not _NO_COMMENT.fullmatch(cells[0]):
@@ -218,6 +216,19 @@ def _sheet_meant(
     if len(best) > 1 and any(merits[best[0]]):
         raise MindloadError(f"{file} has several sheets that could be meant: {some(best)}. Hide all but one.")
     return sheets[best[0]], places[best[0]]
+
+
+def _grouping_marks(rows: list[list[str]]) -> str:
+    """The marks that could group thousands in a table whose decimals may have commas."""
+    with_comma = [cell for cells in rows for cell in cells if re.fullmatch(r"-?\d+,\d+", cell)]
+    if not with_comma:
+        return ""
+    if not all(map(_GROUPED.fullmatch, with_comma)):
+        return "."
+    # Only where a whole column has three decimals does 1,200 show that it is no 1200.
+    columns = [list(filter(as_number, column)) for column in itertools.zip_longest(*rows, fillvalue="")]
+    is_mixed = any(0 < sum("," in cell for cell in column) < len(column) for column in columns)
+    return ".," if is_mixed else "."
 
 
 def _check_quotes(file: Path, rows: Lines, separator: str) -> None:
