@@ -260,6 +260,16 @@ def test_columns_stay_with_their_events_also_where_spans_touch(folder, tmp_path)
     )
 
 
+def test_an_event_that_a_bad_stretch_cuts_keeps_its_columns(folder):
+    texts = {"a_events.csv": "onset,duration,trial_type,rt\n0,9,low,1\n3,1,BAD_cough,\n10,5,high,2"}
+    [found] = folder(["a.edf"], texts, pattern="{subject}.edf").selected()
+    assert [(*span, columns["rt"]) for span, columns in found.events] == [
+        ("low", 0, 3, 1),
+        ("low", 4, 9, 1),
+        ("high", 10, 15, 2),
+    ]
+
+
 def test_qc_lists_the_columns_of_events_and_results_follow_an_edit(run, tmp_path):
     rows = [(f"{person}.edf", person, *own) for person in "ab" for own in (("low", 0, 10, 2.5), ("high", 10, 10, 7))]
     table = pd.DataFrame(rows, columns=["file", "subject", "label", "onset", "duration", "status"])

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from ..datasets import Dataset, natural_order
 from ..errors import MindloadError, some
+from .loading import heard
 
 Person: TypeAlias = tuple[str, tuple[str | int, ...]]
 
@@ -29,7 +30,8 @@ def check_people(datasets: Sequence[Dataset]) -> None:
     """Refuse to guess whether equal names are the same people: a wrong guess would train on whom it scores."""
     if len(datasets) < 2:
         return
-    names = [{person(own, found.subject)[1]: found.subject for found in own.selected()} for own in datasets]
+    with heard():  # what the listings say is said when their recordings are read
+        names = [{person(own, found.subject)[1]: found.subject for found in own.selected()} for own in datasets]
     for (first, ours), (second, theirs) in itertools.combinations(zip(datasets, names, strict=True), 2):
         shared = [name for key, name in ours.items() if key in theirs]
         if not shared and (first.people or second.people) and _people(first) == _people(second):

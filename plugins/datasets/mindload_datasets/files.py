@@ -7,8 +7,8 @@ import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,11 +18,12 @@ from pydantic import Field, ValidationInfo, field_validator
 from mindload import MindloadError, Recording, Span
 from mindload.constants import LEVELS
 from mindload.datasets import Event
+from mindload.engine import heard
 from mindload.errors import log, some
 
 from .folders import Folder
 from .frames import TITLE, Frame, is_frame, read_frame
-from .info import Columns, Info, OtherColumns
+from .info import Columns, Info, other_columns
 from .labels import Labelling, plain
 from .origins import OnDisk, Origin
 from .own import OwnRecordings, Problem, long_enough, path_beside
@@ -30,19 +31,10 @@ from .patterns import Pattern
 from .rows import COLUMNS, REQUIRED, SYNONYMS, check_rows, is_there, origin_of, spellings
 from .spans import Labeller, is_stated
 from .stored import Reading, marker_text
-from .tables import TABLE_SUFFIXES, Row, as_number, folded, load_table
+from .tables import TABLE_SUFFIXES, Row, as_number, folded, read_table
 
 USUAL_TABLES = ("recordings.csv", "recordings.tsv", "recordings.xlsx")  # a folder's own, which need not be named
 _PLAIN_STEMS = ("recordings", "files", "table")  # say less of a study than its folder's name does
-
-
-@dataclass(frozen=True)
-class Listed:
-    """The rows that list a study's recordings, however they were given."""
-
-    rows: Sequence[Row]
-    info: Info | None
-    notes: Callable[[], Iterable[str]]  # on what was left out of them
 
 
 class Files(OwnRecordings):
@@ -129,54 +121,53 @@ class Files(OwnRecordings):
         ignored = set(map(plain, self.ignore))
         return replace(super().labelling, order=[(label,) for label in self.table.order if plain(label) not in ignored])
 
-    def labels(self) -> Iterator[str]:
-        rows = self._listed().rows
-        yield from (row.text("label") for row in rows if row.text("label"))
-        sessions = [row for row in rows if not row.text("label")]
+    def labels(self) -> list[str]:
+        with heard():  # what there is to say is said when the recordings are listed
+            rows, _ = self._listed()
+            stated = [row.text("label") for row in rows if row.text("label")]
+            return stated + self._marked_labels([row for row in rows if not row.text("label")])
+
+    def _marked_labels(self, sessions: list[Row]) -> list[str]:
         if sessions and self.events:
-            yield from filter(None, self.events.values())
-        elif sessions:
-            problems = []
-            for row in sessions:
-                try:
-                    events = Labeller(self, origin_of(row), [row], self._reading(row)).events()
-                except MindloadError as error:
-                    problems.append(error)
-                else:
-                    yield from (event.span.condition for _, event in events)
-            if problems and (self.subjects == "all" or len(problems) == len(sessions)):
-                raise problems[0]
+            return list(filter(None, self.events.values()))
+        labels, problems = [], []
+        for row in sessions:
+            try:
+                events = Labeller(self, origin_of(row), [row], self._reading(row)).events()
+            except MindloadError as error:
+                problems.append(error)
+            else:
+                labels += [event.span.condition for _, event in events]
+        if problems and (self.subjects == "all" or len(problems) == len(sessions)):
+            raise problems[0]
+        return labels
 
     def listing(self) -> Iterator[Recording | Problem]:
-        listed = self._listed()
-        subjects, sessions = spellings(listed.rows, "subject"), spellings(listed.rows, "session")
-        columns = OtherColumns(listed.rows, COLUMNS)
+        listed, info = self._listed()
+        subjects, sessions = spellings(listed, "subject"), spellings(listed, "session")
+        columns = other_columns(listed, COLUMNS)
         by_origin: dict[Origin, list[Row]] = {}
-        for row in listed.rows:
+        for row in listed:
             by_origin.setdefault(origin_of(row), []).append(row)
         namesakes = Counter(origin.name for origin in by_origin)
         unused: dict[str, Counter[str]] = {}
-        notes = [*listed.notes(), *columns.notes]
         for origin, rows in by_origin.items():
             name = _name(origin, rows[0].file.parent, namesakes)
             subject, session = subjects[rows[0]["subject"]], sessions[rows[0]["session"]]
             try:
                 _check_one_recording(origin, rows)
                 labeller = Labeller(self, origin, rows, self._reading(rows[0]))
-                events = [(row, _with(event, row, columns[row], listed.info)) for row, event in labeller.events()]
+                events = [(row, _with(event, row, columns[id(row)], info)) for row, event in labeller.events()]
                 recording = self._recording(name, labeller, events)
             except MindloadError as error:
                 yield Problem(subject, str(error))
                 continue
             unused[name] = labeller.unused_markers()
-            notes += labeller.notes
             if recording:
                 yield replace(recording, subject=subject, session=session)
-        if listed.info:
-            listed.info.check_joined()
-            notes += listed.info.notes()
-        for note in (*notes, *self._marker_notes(unused)):
-            log.warning("%s", note)
+        if info:
+            info.account()
+        self._name_markers(unused)
 
     def as_table(self, folder: Path) -> list[dict[str, str]]:
         """Give the table that lists its recordings, such as that of a pattern, with the columns of `info`.
@@ -191,9 +182,11 @@ class Files(OwnRecordings):
         rows : list of dict
             Saved there as CSV, they list the same recordings.
         """
-        listed, start, table = self._listed(), folder.resolve(), []
-        for row in listed.rows:
-            joined = listed.info.columns(row, row["label"]) if listed.info else {}
+        with heard():
+            listed, info = self._listed()
+        start, table = folder.resolve(), []
+        for row in listed:
+            joined = info.columns(row, row["label"]) if info else {}
             # Under a name of the table's own, such as duration, a column of `info` would change the recording.
             others = {f"info_{name}" if name in SYNONYMS else name: marker_text(own) for name, own in joined.items()}
             files = {name: row.file.parent / row[name] for name in ("file", "events") if row[name]}
@@ -201,35 +194,29 @@ class Files(OwnRecordings):
             table.append({**row.cells, **paths, **others})
         return table
 
-    def _listed(self) -> Listed:
-        title, rows, notes = self._from_pattern(self.pattern) if self.pattern else self._from_table()
+    def _listed(self) -> tuple[Sequence[Row], Info | None]:
+        """The rows that list its recordings, however they were given, and the table that is joined on."""
+        title, rows = self._from_pattern(self.pattern) if self.pattern else self._from_table()
         check_rows(title, rows)
         if not self.info:
-            return Listed(rows, None, notes)
+            return rows, None
         fields = rows[0].cells if self.pattern else ()
         has_markers = self.events or self.event_column or any(row.text("events") for row in rows)
         info = Info(self.info, rows, fields, may_label=not has_markers and "label" not in rows[0].cells)
-        return Listed([info.labelled(row) for row in rows], info, notes)
+        return [info.labelled(row) for row in rows], info
 
-    def _from_pattern(self, pattern: str) -> tuple[str, Sequence[Row], Callable[[], Iterable[str]]]:
+    def _from_pattern(self, pattern: str) -> tuple[str, Sequence[Row]]:
         if not self.location.is_dir():
             raise MindloadError(f"{self.address}.pattern is for a folder, and {self.path} is a file. Give its folder.")
         folder, besides = Folder(self.location, self.address), [self.info] if self.info else []
         if self.channels:
             besides += [folder.root / path for path, names in folder.channel_lists().items() if names == self.channels]
         labels = {plain(label) for label in itertools.chain(LEVELS, self.ignore, *self.order)}
-        rows = folder.rows(Pattern.parse(pattern, SYNONYMS), labels, besides)
+        return f"The pattern {pattern}", folder.rows(Pattern.parse(pattern, SYNONYMS), labels, besides)
 
-        def notes() -> Iterator[str]:
-            unused = folder.unused(rows, besides)
-            if unused:
-                yield f"Files in {self.path} that do not fit the pattern, {len(unused)} in all: {some(unused)}."
-
-        return f"The pattern {pattern}", rows, notes
-
-    def _from_table(self) -> tuple[str, Sequence[Row], Callable[[], Iterable[str]]]:
+    def _from_table(self) -> tuple[str, Sequence[Row]]:
         if self.table:
-            return "The DataFrame", self.table.rows, tuple
+            return "The DataFrame", self.table.rows
         if self.fingerprint and self.path is None:
             raise MindloadError(
                 f"The dataset '{self.label}' was a DataFrame in memory, which no file holds. Run its experiment from "
@@ -242,8 +229,7 @@ class Files(OwnRecordings):
                 survey = Folder(file, self.address).survey()
                 raise MindloadError(f"{file} needs a pattern, or a table of its recordings.\n{survey}")
             file = usual[0]
-        table = load_table(file, REQUIRED, SYNONYMS)
-        return str(file), table.rows, table.notes
+        return str(file), read_table(file, REQUIRED, SYNONYMS)
 
     def _recording(self, name: str, labeller: Labeller, found: list[tuple[Row, Event]]) -> Recording | None:
         """None if all of its labels are ignored."""
@@ -290,16 +276,19 @@ class Files(OwnRecordings):
         except MindloadError as error:
             raise MindloadError(f"{row}: {error}") from None
 
-    def _marker_notes(self, unused: dict[str, Counter[str]]) -> Iterator[str]:
+    def _name_markers(self, unused: dict[str, Counter[str]]) -> None:
+        """Warn once of all recordings' unused markers."""
         total = Counter[str]()
         for counts in unused.values():
             total.update(counts)
         if total:
-            markers = some([f"'{name[:60]}' ({count})" for name, count in total.most_common()])
-            yield (
-                f"Markers that neither start nor end a label, {total.total()} in all: {markers}. They are in "
-                f"{some([name for name, counts in unused.items() if counts], 3)}. Correct any that is misspelt, or map "
-                f"it with {self.address}.events."
+            log.warning(
+                "Markers that neither start nor end a label, %d in all: %s. They are in %s. Correct any that is "
+                "misspelt, or map it with %s.events.",
+                total.total(),
+                some([f"'{name[:60]}' ({count})" for name, count in total.most_common()]),
+                some([name for name, counts in unused.items() if counts], 3),
+                self.address,
             )
 
 

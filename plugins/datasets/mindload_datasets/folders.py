@@ -12,7 +12,8 @@ from pathlib import Path
 
 from mindload import MindloadError
 from mindload.datasets import natural_order
-from mindload.errors import some
+from mindload.engine import heard
+from mindload.errors import log, some
 
 from .channel_lists import LIST_SUFFIXES, channels_in
 from .origins import OnDisk
@@ -21,7 +22,7 @@ from .reading import is_recording, source_files
 from .rows import SYNONYMS, MadeRow
 from .sites import sites_of
 from .suggesting import suggested_pattern
-from .tables import TABLE_SUFFIXES, load_table
+from .tables import TABLE_SUFFIXES, read_table
 
 LARGEST_TABLE = 1_000_000  # bytes; a larger text file is not tried as a table
 LARGEST_LIST = 20_000  # nor as a list of channels
@@ -51,19 +52,22 @@ class Folder:
                 stem = path.lower().removesuffix(".gz").rpartition(".")[0]
                 cells["events"] = beside.get(stem) or beside.get(re.sub(r"_(eeg|raw)$", "", stem), "")
             rows.append(MadeRow(self.root / path.partition("/")[0], 0, cells, "", path, OnDisk(self.root / path)))
+        self._name_unused(rows, besides)
         return rows
 
-    def unused(self, rows: Sequence[MadeRow], besides: Collection[Path] = ()) -> list[str]:
-        """The files that play no part, with those that could be recordings first."""
+    def _name_unused(self, rows: Sequence[MadeRow], besides: Collection[Path]) -> None:
+        """Warn of the files that play no part, with those that could be recordings first."""
         used = {*besides, *(self.root / row["events"] for row in rows)}
-        for row in rows:
-            file = self.root / row["file"]
-            used.add(file)
+        files = [self.root / row["file"] for row in rows]
+        used.update(files)
+        for file in files if len(files) < len(self.paths) else ():
             with suppress(MindloadError):  # it is reported when the recording is listed
                 used.update(source_files(file))
         suffixes = {Path(row["file"]).suffix.lower() for row in rows}
         unused = [path for path in self.paths if self.root / path not in used]
-        return sorted(unused, key=lambda path: Path(path).suffix.lower() not in suffixes)
+        unused.sort(key=lambda path: Path(path).suffix.lower() not in suffixes)
+        if unused:
+            log.warning("Files in %s that do not fit the pattern, %d in all: %s.", self.root, len(unused), some(unused))
 
     def survey(self) -> str:
         """What it holds, and how to go on."""
@@ -116,12 +120,13 @@ class Folder:
     def _helpers(self) -> Iterator[str]:
         """The files that could serve as a setting."""
         for path in self._small_files(TABLE_SUFFIXES, LARGEST_TABLE):
-            with suppress(MindloadError):
-                rows = load_table(self.root / path, ("subject",), SYNONYMS).rows
-                if rows and "file" in rows[0].cells:
-                    yield f"{path} lists recordings. To use it in place of a pattern, give files={self.root / path}"
-                elif rows:
-                    yield f"{path} has a column for the subject. To keep its columns, add {self._set('info', path)}"
+            rows = []
+            with suppress(MindloadError), heard():
+                rows = read_table(self.root / path, ("subject",), SYNONYMS)
+            if rows and "file" in rows[0].cells:
+                yield f"{path} lists recordings. To use it in place of a pattern, give files={self.root / path}"
+            elif rows:
+                yield f"{path} has a column for the subject. To keep its columns, add {self._set('info', path)}"
         for path, names in self.channel_lists().items():
             yield f"{path} lists {len(names)} channels. If the recordings name none, add {self._set('channels', path)}"
 

@@ -3,51 +3,47 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
 from mindload import MindloadError
 from mindload.datasets import natural_order
-from mindload.errors import some
+from mindload.errors import log, some
 
 from .labels import plain
 from .rows import SYNONYMS
-from .tables import Row, load_table
+from .tables import Row, read_table
 
 Columns: TypeAlias = dict[str, float | str]
 KEYS = ("file", "subject", "session", "label")
 
 
-class OtherColumns:
-    """The filled cells of some rows outside the known columns. A column holds numbers only if all of it does."""
+def other_columns(rows: Sequence[Row], known: Collection[str]) -> dict[int, Columns]:
+    """By each row's `id`, its filled cells outside the known columns. A column holds numbers only if all of it does."""
+    found: dict[int, Columns] = {id(row): {} for row in rows}
+    for name in rows[0].cells if rows else ():
+        if name not in known:
+            filled = [row for row in rows if row.text(name)]
+            for row, value in zip(filled, _values(filled, name), strict=True):
+                found[id(row)][name] = value
+    return found
 
-    def __init__(self, rows: Sequence[Row], known: Collection[str]) -> None:
-        self.notes: list[str] = []
-        self._by_row: dict[int, Columns] = {id(row): {} for row in rows}
-        for name in rows[0].cells if rows else ():
-            if name not in known:
-                filled = [row for row in rows if row.text(name)]
-                for row, value in zip(filled, self._values(filled, name), strict=True):
-                    self._by_row[id(row)][name] = value
 
-    def __getitem__(self, row: Row) -> Columns:
-        return self._by_row[id(row)]
-
-    def _values(self, rows: Sequence[Row], name: str) -> Sequence[float | str]:
-        texts = [row[name] for row in rows]
-        if any(re.fullmatch(r"0\d+|\d{16,}", text) for text in texts):  # codes, which a number would not keep
-            return texts
-        numbers, problems = [], []
-        for row in rows:
-            try:
-                numbers.append(row.number(name) or 0.0)
-            except MindloadError as error:
-                problems.append(error)
-        if problems and len(numbers) >= len(problems):
-            self.notes.append(f"{problems[0]} Until then, that column is kept as text.")
-        return texts if problems else numbers
+def _values(rows: Sequence[Row], name: str) -> Sequence[float | str]:
+    texts = [row[name] for row in rows]
+    if any(re.fullmatch(r"0\d+|\d{16,}", text) for text in texts):  # codes, which a number would not keep
+        return texts
+    numbers, problems = [], []
+    for row in rows:
+        try:
+            numbers.append(row.number(name) or 0.0)
+        except MindloadError as error:
+            problems.append(error)
+    if problems and len(numbers) >= len(problems):
+        log.warning("%s Until then, that column is kept as text.", problems[0])
+    return texts if problems else numbers
 
 
 class Info:
@@ -58,8 +54,7 @@ class Info:
 
     def __init__(self, file: Path, listed: Sequence[Row], fields: Collection[str], may_label: bool) -> None:
         self.file, self._listed = file, listed
-        self._table = load_table(file, (), {name: key for name, key in SYNONYMS.items() if key in KEYS})
-        rows = self._table.rows
+        rows = read_table(file, (), {name: key for name, key in SYNONYMS.items() if key in KEYS})
         if not rows:
             raise MindloadError(f"{file} has a header and no rows. Fill it in, or leave `info` out.")
         ours = {*listed[0].cells, "label"}
@@ -76,11 +71,11 @@ class Info:
         self.gives_labels = may_label and "label" in self.keys and others not in ([], ["subject"]) and is_unique
         if self.gives_labels:
             self.keys = others
-        self._columns = OtherColumns(rows, (*self.keys, "label"))
+        self._columns = other_columns(rows, (*self.keys, "label"))
         self._rows: dict[Hashable, Row] = {}
         for row in rows:
             first = self._rows.setdefault(self._key(row.cells, self.keys), row)
-            if self._columns[first] != self._columns[row]:
+            if self._columns[id(first)] != self._columns[id(row)]:
                 raise MindloadError(self._twice(row, first))
         self._used: set[int] = set()
         self._lacking: dict[str, None] = {}
@@ -99,27 +94,21 @@ class Info:
             self._lacking[row["file"]] = None
             return {}
         self._used.add(id(self._rows[key]))
-        return self._columns[self._rows[key]]
+        return self._columns[id(self._rows[key])]
 
-    def check_joined(self) -> None:
-        """After all recordings were looked up: refuse a table that suits none of them."""
-        if self._lacking and not self._used:
-            theirs = [self._about(row) for row in self._table.rows]
+    def account(self) -> None:
+        """After all recordings were looked up: say what found no partner, and refuse a table that suits none."""
+        unused = [f"{row.place} {self._about(row)}" for row in self._rows.values() if id(row) not in self._used]
+        lacking, name = list(self._lacking), self.file.name
+        if lacking and not self._used:
             raise MindloadError(
-                f"No row of {self.file} belongs to a recording. It has {some(theirs, 2)}, and the first recording is "
+                f"No row of {self.file} belongs to a recording. It has {some(unused, 2)}, and the first recording is "
                 f"{self._about(self._listed[0])}. Spell them alike."
             )
-
-    def notes(self) -> Iterator[str]:
-        """After all recordings were looked up: what found no partner."""
-        yield from self._table.notes()
-        yield from self._columns.notes
-        unused = [f"{row.place} {self._about(row)}" for row in self._rows.values() if id(row) not in self._used]
         if unused:
-            yield f"Rows of {self.file.name} that belong to no recording, {len(unused)} in all: {some(unused, 4)}."
-        if self._lacking:
-            lacking = list(self._lacking)
-            yield f"Recordings that have no row in {self.file.name}, {len(lacking)} in all: {some(lacking, 4)}."
+            log.warning("Rows of %s that belong to no recording, %d in all: %s.", name, len(unused), some(unused, 4))
+        if lacking:
+            log.warning("Recordings that have no row in %s, %d in all: %s.", name, len(lacking), some(lacking, 4))
 
     def _key(self, cells: Mapping[str, str], keys: Sequence[str]) -> Hashable:
         return tuple(self._readers[name](cells.get(name, "")) for name in keys)

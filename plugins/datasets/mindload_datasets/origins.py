@@ -14,12 +14,12 @@ from typing import Any
 from mindload import Dataset, MindloadError
 from mindload.engine import heard, lasting_identity, remembered
 from mindload.hashing import digest
-from mindload.lazy import mne, np
+from mindload.lazy import mne
 
 from .epoched import PAD_SECONDS, continuous, epoch_edges
-from .markers import Marker, markers_within
+from .markers import Marker, markers_within, names_of, trigger_marks
 from .reading import in_volts, open_stored, read_raw, source_files
-from .stored import SHORTEST_BLOCK, Reading, Stored, level_changes, marker_text
+from .stored import SHORTEST_BLOCK, Reading, Stored, annotations_of
 
 EPOCHED_SUFFIXES = (".fif", ".gz", ".set", ".cdt", ".dat")  # of the formats that can hold epochs
 REMEMBERED_FILES = 100_000
@@ -68,12 +68,7 @@ class OnDisk(Origin):
         return read_raw(self.file, reading)
 
     def markers(self, reading: Reading) -> Sequence[Marker]:
-        markers = [Marker(*marker) for marker in _found(markers_within, self, reading, self._version())]
-        starts = {round(start, 3) for start, _ in self.epochs(reading)}
-        if not starts:
-            return markers
-        named = (marker for marker in markers if round(marker.onset, 3) in starts and marker.duration >= SHORTEST_BLOCK)
-        return [marker._replace(label=marker.names[0]) for marker in named]
+        return [Marker(*marker) for marker in _found(markers_within, self, reading, self._version())]
 
     def epochs(self, reading: Reading) -> Sequence[tuple[float, float]]:
         if self.file.suffix.lower() in EPOCHED_SUFFIXES:
@@ -153,13 +148,10 @@ class HeldRaw(InMemory):
         return self.held.copy()
 
     def markers(self, reading: Reading) -> Sequence[Marker]:
-        raw, notes = self.held, self.held.annotations
-        found = list(zip(notes.onset - raw.first_time, np.nan_to_num(notes.duration), notes.description, strict=True))
-        for pick in mne.pick_types(raw.info, stim=True, exclude=()):
-            codes = np.nan_to_num(raw.get_data([pick], verbose="error")[0]).round().astype(int) & 0xFFFF
-            codes &= ~(np.bitwise_and.reduce(codes) & 0xFF00)  # BioSemi's unused inputs stay high
-            found += level_changes(codes, np.arange(len(codes)), raw.info["sfreq"])
-        return sorted(Marker(float(onset), float(length), _names(text)) for onset, length, text in found)
+        with mne.use_log_level("error"):
+            found = [*annotations_of(self.held.annotations, self.held.first_time), *trigger_marks(self.held)]
+        markers = (Marker(float(onset), float(length), names_of(text)) for onset, length, text in found)
+        return sorted(markers, key=lambda marker: marker.onset)
 
     def stored_bytes(self) -> int:
         return BYTES_PER_SAMPLE * len(self.held.ch_names) * int(self.held.n_times)
@@ -209,8 +201,3 @@ class HeldEpochs(InMemory):
                 "or more, or give the Raw."
             )
         return epochs
-
-
-def _names(text: str) -> tuple[str, ...]:
-    """BrainVision's `Stimulus/S  1` also answers to `S 1`."""
-    return tuple(dict.fromkeys((marker_text(text), text.rpartition("/")[2] or text)))

@@ -17,7 +17,7 @@ from mindload.lazy import mne
 
 from .channel_lists import LIST_SUFFIXES, channels_in
 from .labels import Labelling
-from .markers import Marker, Marking, joined, matches
+from .markers import LabelOf, Marker, Marking, TableMarker, joined, matches
 from .stored import Reading
 from .units import checked_units
 
@@ -180,8 +180,18 @@ class OwnRecordings(Dataset):
 
     def marked_spans(self, markers: Sequence[Marker], where: Any) -> list[Span]:
         """The spans that markers start, still under their labels."""
-        label_of = cache(lambda names, label: self.label_of(Marker(0, 0, names, label)))
-        return Marking(self.address, self.event_seconds, self.ends).spans(markers, lambda m: label_of(*m[2:]), where)
+        return Marking(self.address, self.event_seconds, self.ends).spans(markers, self._quick_label_of(), where)
+
+    def labelled(self, markers: Sequence[Marker], where: object) -> list[Marker]:
+        """The markers that start a label."""
+        rows = [marker for marker in markers if isinstance(marker, TableMarker)]
+        label_of = Marking(self.address, None, None).by_deciding_column(rows, self._quick_label_of(), where)
+        return list(filter(label_of, markers))
+
+    def _quick_label_of(self) -> LabelOf:
+        """A session has thousands of markers, and few names."""
+        by_names = cache(lambda names, label: self.label_of(Marker(0, 0, names, label)))
+        return lambda marker: by_names(marker.names, marker.label)
 
     def under_conditions(self, spans: Iterable[Span], where: object) -> tuple[Span, ...]:
         conditions = ((self.labelling.condition(span.condition), span) for span in spans)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
 import math
 from collections import Counter
@@ -12,14 +13,23 @@ from typing import Any
 from mindload import MindloadError, Span
 from mindload.datasets import Event
 
-from .info import Columns, OtherColumns
-from .markers import OVERLAP, TIME_SYNONYMS, Marker, Marking, listed, markers_beside, matches
+from .info import Columns, other_columns
+from .markers import (
+    OVERLAP,
+    TIME_SYNONYMS,
+    Marker,
+    Marking,
+    TableMarker,
+    is_housekeeping,
+    listed,
+    markers_beside,
+    matches,
+)
 from .origins import OnDisk, Origin
 from .own import OwnRecordings
-from .reading import SPLICE
 from .rows import interval, located
-from .stored import Reading, marker_text
-from .tables import TABLE_SUFFIXES, Row, load_table
+from .stored import Reading
+from .tables import TABLE_SUFFIXES, Row, read_table
 
 _IN_THE_FILE = ("", "annotations", "markers", "embedded", "file", "yes", "true")
 
@@ -29,9 +39,8 @@ class Labeller:
 
     def __init__(self, dataset: OwnRecordings, origin: Origin, rows: Sequence[Row], reading: Reading) -> None:
         self.dataset, self.origin, self.rows, self.reading = dataset, origin, rows, reading
-        self.notes: list[str] = []  # on its tables of events
         self._markers: set[Marker] = set()
-        self._edges: set[float] = set()  # the times at which markers start or end a span
+        self._ends: set[float] = set()  # the times at which a span ends
         self._used: set[Marker] = set()
 
     def events(self) -> list[tuple[Row, Event]]:
@@ -48,13 +57,8 @@ class Labeller:
 
     def unused_markers(self) -> Counter[str]:
         """After `events`: by name, the markers that neither start nor end a stretch."""
-        unused = [
-            marker
-            for marker in self._markers - self._used
-            if marker.onset not in self._edges or marker.duration > OVERLAP
-        ]
-        names = (marker.names[0] for marker in sorted(unused))
-        return Counter(name for name in names if not SPLICE.fullmatch(name) and not name.lower().startswith("bad"))
+        others = (marker for marker in sorted(self._markers - self._used) if not is_housekeeping(marker))
+        return Counter(m.names[0] for m in others if m.onset not in self._ends or m.duration > OVERLAP)
 
     def _events_of(self, row: Row) -> list[Event]:
         label, (start, end) = row.text("label"), interval(row)
@@ -92,15 +96,16 @@ class Labeller:
     def _marked(self, row: Row, markers: Sequence[Marker], beside: Path | None) -> list[Event]:
         """The stretches that markers label, within the row's own span."""
         start, end = interval(row)
-        spans = [span for span in self.dataset.marked_spans(markers, beside or self.origin) if span.end > 0]
-        onsets = {span.start for span in spans}
-        starting = [marker for marker in markers if marker.onset in onsets and self.dataset.label_of(marker)]
-        self._note_use(starting, spans)
-        columns = self._columns_by_onset(beside, starting) if beside else {}
-        return [
-            Event(span._replace(start=max(span.start, start), end=min(span.end, end)), columns.get(span.start, {}))
-            for span in spans
-        ]
+        spans = self.dataset.marked_spans(markers, beside or self.origin)
+        labelled = self.dataset.labelled(markers, beside or self.origin)
+        # One that is over before the recording starts labels nothing.
+        self._note_use((m for m in labelled if not m.duration or m.onset + m.duration > 0), spans)
+        onsets, columns = [marker.onset for marker in labelled], _columns_of(labelled, beside)
+        events = []
+        for span in spans:  # a bad stretch may have cut a marker's span into several
+            own = columns[bisect.bisect_right(onsets, span.start) - 1]
+            events.append(Event(span._replace(start=max(span.start, start), end=min(span.end, end)), own))
+        return events
 
     def _named(self, row: Row, markers: Sequence[Marker]) -> list[Event]:
         """The stretches of the marker that a row names, from which its onset counts. Other rows' markers end them."""
@@ -117,24 +122,20 @@ class Labeller:
         shift = start if is_fixed else 0
         return [Event(Span(row.text("label"), span.start + start, span.end + shift), {}) for span in spans]
 
-    def _columns_by_onset(self, file: Path, markers: Iterable[Marker]) -> dict[float, Columns]:
-        """The other cells of these markers' rows in a table of events."""
-        table = load_table(file, ("onset",), TIME_SYNONYMS)
-        names = {marker.onset: set(marker.names) for marker in markers}
-        rows: dict[float, Row] = {}
-        for row in table.rows:
-            onset = row.number("onset")
-            if onset in names and names[onset] & set(map(marker_text, row.cells.values())):
-                rows.setdefault(onset, row)
-        columns = OtherColumns(list(rows.values()), ("onset", "duration", "end", "label"))
-        self.notes += [*table.notes(), *columns.notes]
-        return {onset: columns[row] for onset, row in rows.items()}
-
     def _note_use(self, starting: Iterable[Marker], spans: Iterable[Span]) -> None:
         self._used.update(starting)
-        self._edges.update(span.end for span in spans)
+        self._ends.update(span.end for span in spans)
 
 
 def is_stated(row: Row) -> bool:
     """Whether a row gives its label and its times itself, without markers."""
     return bool(row.text("label")) and not row.text("events")
+
+
+def _columns_of(markers: Sequence[Marker], file: Path | None) -> list[Columns]:
+    """For each marker, the other cells of its row, if it comes from this table of events."""
+    if file is None:
+        return [{} for _ in markers]
+    by_line = {row.line: row for row in read_table(file, ("onset",), TIME_SYNONYMS)}
+    rows = [by_line[marker.line] for marker in markers if isinstance(marker, TableMarker)]
+    return list(other_columns(rows, ("onset", "duration", "end", "label")).values())

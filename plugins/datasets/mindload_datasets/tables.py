@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from mindload import MindloadError
 from mindload.errors import log, some
@@ -116,26 +116,8 @@ class Row:
         return value
 
 
-class Table(NamedTuple):
-    file: Path
-    rows: list[Row]
-    commented: list[int]  # the lines that start with # and otherwise look like rows
-
-    def notes(self) -> Iterator[str]:
-        if self.commented:
-            yield f"Lines of {self.file} that start with # are left out: {some(list(map(str, self.commented)))}."
-
-
 def read_table(file: Path, required: Collection[str] = (), synonyms: Mapping[str, str] = {}) -> list[Row]:
     """The rows under the first line that names the required columns. A synonym stands in for an absent column."""
-    table = load_table(file, required, synonyms)
-    for note in table.notes():
-        log.warning("%s", note)
-    return table.rows
-
-
-def load_table(file: Path, required: Collection[str] = (), synonyms: Mapping[str, str] = {}) -> Table:
-    """As `read_table`, but it leaves what there is to say to the caller."""
     sheets, separator = _sheets(file)
     rows, place = _sheet_meant(file, sheets, required, synonyms)
     (header_line, header), body = rows[place], rows[place + 1 :]
@@ -145,18 +127,20 @@ def load_table(file: Path, required: Collection[str] = (), synonyms: Mapping[str
     if separator:
         _check_quotes(file, rows[place:], separator)
     thousands = "," if separator in ("", ",") else _grouping_marks([cells for _, cells in body])
-    table = Table(file, [], [])
+    table, commented = [], []
     for line, cells in body:
         if cells[0].startswith("#") and not _NO_COMMENT.fullmatch(cells[0]):
             if sum(map(bool, cells)) > 1:
-                table.commented.append(line)
+                commented.append(str(line))
         elif any(cells[len(names) :]):
             remedy = f"Put quotes around a value that holds {separator!r}, and write decimals with a point"
             remedy = remedy if separator else "Give each column a name"
             raise MindloadError(f"{file}, line {line}: it has more cells than the header. {remedy}.")
         elif cells != header:
             filled = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
-            table.rows.append(Row(file, line, filled, thousands))
+            table.append(Row(file, line, filled, thousands))
+    if commented:
+        log.warning("Lines of %s that start with # are left out: %s.", file, some(commented))
     return table
 
 
