@@ -13,7 +13,7 @@ from mindload.constants import ALPHA
 from mindload_preprocessing.montage import positions
 from mindload_tools.report.exhibits import Chart, Exhibit, Table
 from mindload_tools.report.layout import Options
-from mindload_tools.report.wording import capitalised
+from mindload_tools.report.wording import capitalised, number
 
 from .design import by_person
 from .findings import Findings
@@ -64,14 +64,11 @@ class Exhibits:
         return Table("means", "Each measure in each condition", caption, False, pd.DataFrame(rows))
 
     def _people(self) -> Iterator[Exhibit]:
-        baseline = self.provenance["baseline"]
         if len(self.conditions) > 1:
             marks = pd.concat([self._lines(meaning) for meaning in self.findings.meanings.values()])
-            against = f"their own ‘{baseline}’" if baseline else "their own mean" if self._is_within else "nothing else"
-            caption = (
-                "Each thin line is one person, and the thick one the mean of those who did every condition. Values "
-                f"are shown against {against}. Each panel has its own scale."
-            )
+            caption = "Each thin line is one person, and the thick one the mean of those who did every condition."
+            caption += " Blue lines rise, and orange ones fall." if len(self.conditions) == 2 else ""
+            caption += f" Values are shown against each person's own ‘{self._anchor}’." if self._anchor else ""
             yield Chart(
                 "people", "Each person across the conditions", caption, False, "paired", marks, Options(own_scales=True)
             )
@@ -92,14 +89,15 @@ class Exhibits:
         )
 
     @property
-    def _is_within(self) -> bool:
-        return bool((self.findings.values.count(axis=1) > 1).any())
+    def _anchor(self) -> str:
+        """The condition that lines start from, since people differ far more than conditions do."""
+        done_by_all = [name for name, values in self.findings.values.items() if values.notna().all()]
+        return self.provenance["baseline"] or next(iter(done_by_all), "")
 
     def _lines(self, meaning: Meaning) -> pd.DataFrame:
-        baseline = self.provenance["baseline"]
-        values = by_person(self.tables["measures"], meaning.name, self.conditions, "change" if baseline else "value")
-        if self._is_within and not baseline:
-            values = values.sub(values.mean(axis=1), axis=0)
+        values = by_person(self.tables["measures"], meaning.name, self.conditions)
+        if self._anchor and values[self._anchor].count():
+            values = values.sub(values[self._anchor], axis=0)
         lines = values.rename_axis(index="subject", columns="label").melt(ignore_index=False).reset_index()
         return lines.assign(panel=_named(meaning))
 
@@ -140,7 +138,9 @@ class Exhibits:
 
     def _tests(self, name: str, title: str, caption: str, tests: pd.DataFrame) -> Table:
         table = self._titled(tests).assign(holds=tests["p_holm"] < ALPHA)
-        columns = ["measure", "pair", "n", "difference", "ci_low", "ci_high", "dz", "p", "p_holm", "holds"]
+        # As text, since the measures' units need different numbers of decimals.
+        table["difference"] = [_with_interval(*row) for row in tests[["difference", "ci_low", "ci_high"]].to_numpy()]
+        columns = ["measure", "pair", "n", "difference", "dz", "p", "p_holm", "holds"]
         table = table[columns].rename(columns={"n": "people", "dz": "effect_size", "p_holm": "p_corrected"})
         return Table(name, title, caption, len(table) > 15, table)
 
@@ -165,7 +165,7 @@ class Exhibits:
                 **dict(zip("xyz", positions(tuple(scalp["channel"])).T, strict=True)),
             )
             caption = "Seen from above, with the nose at the top. " + (
-                "White rings mark clusters of sites whose change holds after correction for all bands and pairs; a "
+                "Rings mark clusters of sites whose change holds after correction for all bands and pairs; a "
                 "cluster shows that there is a change, and only roughly where."
                 if scalp["people"].max() >= 6
                 else "Testing where they differ would take six people."
@@ -187,7 +187,7 @@ class Exhibits:
             caption = (
                 "Means over a few neighbouring windows."
                 if self.people == 1
-                else "Against each person's own mean, with 95% intervals, for as long as half of the people were recorded."
+                else "Against each person's own mean, with 95% intervals, while half of the people were recorded."
             )
             options = Options(x_axis="Minutes from the start of the recording", markers=False, own_scales=True)
             yield Chart("time", "Time course", caption, False, "curve", marks, options)
@@ -278,6 +278,11 @@ def _named(meaning: Meaning, capital: bool = True) -> str:
 
 def _expected(meaning: Meaning) -> str:
     return {1: "rises", -1: "falls", 0: "is no workload"}[meaning.under_load]
+
+
+def _with_interval(value: float, low: float, high: float) -> str:
+    decimals = int(np.clip(1 - np.floor(np.log10(high - low)), 1, 4))
+    return f"{number(value, decimals)} [{number(low, decimals)}, {number(high, decimals)}]"
 
 
 def _mean_and_sd(values: pd.Series) -> str:

@@ -31,32 +31,32 @@ def answer(findings: Findings, doubts: Sequence[Doubt]) -> list[str]:
             "explain that, so it is no evidence of workload."
         )
         return [opening, _evidence(gap)]
-    return [_most_demanding(findings, gap), _evidence(gap), *_not_told_apart(findings, gap)]
+    opening, *closing = _ranked(findings, gap)
+    return [opening, _evidence(gap), *closing]
 
 
 def quoted(conditions: Sequence[str], last: str = "and") -> str:
     return listed((f"‘{condition}’" for condition in conditions), last)
 
 
-def _most_demanding(findings: Findings, gap: Gap) -> str:
-    beaten = _beaten_by(findings, gap.harder)
-    people = f"In these {len(findings.values)} people"
+def _ranked(findings: Findings, gap: Gap) -> list[str]:
+    """The opening sentence and, where it leaves something open, one that says so."""
+    people, top = f"In these {len(findings.values)} people", gap.harder
+    beaten = _beaten_by(findings, top)
+    level = [name for name in findings.ranking if name != top and name not in beaten]
+    closing = [f"These data do not tell ‘{top}’ from {quoted(level, 'or')}."] if level else []
     if not findings.primary.under_load:
-        return f"{people}, {findings.primary.title} was higher in ‘{gap.harder}’ than in {quoted(beaten)}."
-    if len(beaten) == len(findings.ranking) - 1 > 1:
-        return f"{people}, ‘{gap.harder}’ was the most demanding condition, more so than {quoted(beaten)}."
-    return f"{people}, ‘{gap.harder}’ was more demanding than {quoted(beaten)}."
+        return [f"{people}, {findings.primary.title} was higher in ‘{top}’ than in {quoted(beaten)}.", *closing]
+    if len(beaten) > 1 and not level:
+        return [f"{people}, ‘{top}’ was the most demanding condition, more so than {quoted(beaten)}."]
+    alike = [top, *(name for name in level if set(beaten) <= set(_beaten_by(findings, name)))]
+    verb = "was" if len(alike) == 1 else "were each"
+    return [f"{people}, {quoted(alike)} {verb} more demanding than {quoted(beaten)}.", *closing]
 
 
 def _beaten_by(findings: Findings, condition: str) -> list[str]:
     beaten = {gap.easier for gap in findings.of(findings.primary.name) if gap.holds and gap.harder == condition}
     return [name for name in findings.ranking if name in beaten]
-
-
-def _not_told_apart(findings: Findings, gap: Gap) -> list[str]:
-    beaten = _beaten_by(findings, gap.harder)
-    others = [name for name in findings.ranking if name != gap.harder and name not in beaten]
-    return [f"These data do not tell ‘{gap.harder}’ from {quoted(others, 'or')}."] if others else []
 
 
 def _no_difference(findings: Findings) -> str:

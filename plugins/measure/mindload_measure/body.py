@@ -7,7 +7,7 @@ from functools import lru_cache
 from pydantic import Field
 
 from mindload import Array, Epochs, Signal
-from mindload.lazy import mne, np, scipy
+from mindload.lazy import np, scipy
 from mindload_preprocessing.montage import positions
 
 from .measures import Measure
@@ -17,6 +17,11 @@ BLINKS_UP_TO = 6.0  # Hz; strong alpha must not pass for a blink
 BLINK_SECONDS = (0.05, 0.5)  # wide, at half its height
 EDGE_SECONDS = 0.25  # a blink nearer to a window's edge lacks a flank
 PLAUSIBLE_BEATS = (30, 220)  # a minute
+QRS_BAND = (8, 25)  # Hz: above the T wave
+QRS_SECONDS = 0.08
+LEAST_BEAT = 0.25  # of the energy of its neighbours
+RHYTHM_BEATS = 61
+MOST_JITTER = 0.14  # usual change from one interval to the next: a heart has under 0.1, and noise about 0.3
 BEAT_REACH = 2.0  # seconds before and after a window whose beats count too
 
 
@@ -57,7 +62,7 @@ def _forehead(channels: tuple[str, ...]) -> Array:
 
 
 class HeartRate(Measure):
-    """Beats a minute, from a recording's ECG channel."""
+    """Beats a minute, from a recording's ECG channel. It gives 0 where that shows no heartbeat."""
 
     name = "heart-rate"
     title = "the heart rate"
@@ -79,13 +84,26 @@ class HeartRate(Measure):
 
 @lru_cache(maxsize=1)
 def _beats(ecg: Signal) -> tuple[Array, Array]:
-    """The middle of each plausible interval between two beats, in seconds, and its rate in beats a minute."""
-    trace = np.nan_to_num(ecg.data[:1])
-    if not np.ptp(trace):
+    """The middle of each plausible interval between two beats, in seconds, and its rate in beats a minute.
+
+    MNE's `find_ecg_events` takes 13 times as long, a third of the whole command, and gives a rate for noise too.
+    """
+    trace = np.nan_to_num(ecg.data[0])
+    if not np.ptp(trace) or len(trace) < 2 * BEAT_REACH * ecg.rate:
         return np.empty(0), np.empty(0)
-    raw = mne.io.RawArray(trace, mne.create_info(["ECG"], ecg.rate, "ecg"), verbose="error")
-    events = mne.preprocessing.find_ecg_events(raw, verbose="error")[0]
-    times = np.reshape(events, (-1, 3))[:, 0] / ecg.rate
+    band_pass = scipy.signal.butter(2, np.minimum(QRS_BAND, 0.45 * ecg.rate), "bandpass", fs=ecg.rate, output="sos")
+    energy = scipy.ndimage.uniform_filter1d(
+        scipy.signal.sosfiltfilt(band_pass, trace) ** 2, round(QRS_SECONDS * ecg.rate)
+    )
+    # Every 2 s hold a beat. The median of a few such maxima follows its size, and no artefact moves it.
+    size = round(2 * ecg.rate)
+    usual = scipy.ndimage.median_filter(np.maximum.reduceat(energy, np.arange(0, len(energy), size)), 5, mode="mirror")
+    least = LEAST_BEAT * np.repeat(usual, size)[: len(energy)]
+    times = scipy.signal.find_peaks(energy, height=least, distance=60 * ecg.rate / PLAUSIBLE_BEATS[1])[0] / ecg.rate
     rates = 60 / np.diff(times)
-    plausible = (rates >= PLAUSIBLE_BEATS[0]) & (rates <= PLAUSIBLE_BEATS[1])
+    # Noise has peaks too, but they keep no rhythm.
+    jitter = scipy.ndimage.median_filter(
+        np.abs(np.diff(np.log(rates), prepend=np.log(rates[:1]))), RHYTHM_BEATS, mode="mirror"
+    )
+    plausible = (jitter < MOST_JITTER) & (rates >= PLAUSIBLE_BEATS[0]) & (rates <= PLAUSIBLE_BEATS[1])
     return ((times[1:] + times[:-1]) / 2)[plausible], rates[plausible]

@@ -16,7 +16,7 @@ from mindload.lazy import np, pd, scipy
 from mindload_preprocessing.montage import FEW
 from mindload_tools.decoders import Decoder
 
-from .measures import Measure
+from .measures import Meaning, Measure
 from .settings import DECODER, Measurement
 from .spectral import SEGMENT_SECONDS, USUAL_PEAK, WHOLE_BAND, Spectra, SpectralMeasure, Spectrum
 
@@ -153,7 +153,12 @@ def _from_view(view: View, corpus: Corpus, collected: Collected) -> pd.DataFrame
     if values.shape[1] != 1:
         raise MindloadError(f"The view '{view.label}' gives {values.shape[1]} numbers per window, and a measure one.")
     unknown = view.unknown if isinstance(view, Measure) else None
-    return _rows(index, view.label, np.where(values[:, 0] == unknown, np.nan, values[:, 0]))
+    rows = _rows(index, view.label, np.where(values[:, 0] == unknown, np.nan, values[:, 0]))
+    counts = rows.groupby("recording")["value"].count().reindex(corpus.index["recording"].unique(), fill_value=0)
+    if not counts.all():
+        title = Meaning.of(view).title
+        collected.notes.append(f"The signal does not show {title} in {some(list(counts.index[counts == 0]))}.")
+    return rows
 
 
 def _from_decoder(decoder: Decoder, collected: Collected) -> pd.DataFrame:

@@ -53,7 +53,7 @@ def artefact_doubts(findings: Findings, collected: Collected, views: Sequence[Vi
                     name == MUSCLE or _needs_blinks(claim, label, collected.windows)
                 )
             explained += [claim] if enough else []
-        notable = [gap for gap in differing.values() if gap.difference >= reliable]
+        notable = [gap for gap in differing.values() if gap.holds or gap.difference >= reliable]
         if explained:
             titles = listed(dict.fromkeys(claim.meaning.title for claim in explained))
             first = _differs(differing[explained[0].pair])

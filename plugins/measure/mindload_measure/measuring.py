@@ -11,7 +11,7 @@ from typing import Any
 
 from mindload import MindloadError
 from mindload.engine import Runner, check_writable, described, file_digest, versions
-from mindload.errors import log, some, suggestion
+from mindload.errors import some, suggestion
 from mindload.lazy import pd
 from mindload_tools.decoders import Decoder
 
@@ -145,8 +145,6 @@ def _analysed(measurement: Measurement, collected: Collected, baseline: str, dec
         *doubts.order_doubts(findings, timing, measurement.dataset.order_in_time),
     ]
     notes = list(_notes(measurement, collected, findings))
-    for note in notes[len(corpus.notes) :]:
-        log.info(note)
     caps = {len(cap) for cap in corpus.caps()}
     provenance = {
         "finished": datetime.now().astimezone().isoformat(timespec="seconds"),

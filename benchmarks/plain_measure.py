@@ -1,0 +1,102 @@
+"""`mindload measure` beside the same analysis written plainly with MNE, SciPy and statsmodels, from EEGMAT's raw files.
+
+python benchmarks/plain_measure.py EEGMAT_FOLDER [--jobs N] [--ica infomax|picard|fastica]
+
+The script has the same steps, measures and tests, and draws no report.
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import mne
+import numpy as np
+import pandas as pd
+import scipy
+from joblib import Parallel, delayed
+from statsmodels.stats.multitest import multipletests
+
+from measure import measure
+
+OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
+ICA_OPTIONS = {"infomax": {"extended": True}, "picard": {"extended": True, "ortho": False}, "fastica": None}
+
+
+def read(file):
+    raw = mne.io.read_raw_edf(file, preload=True)
+    raw.rename_channels({name: name.split()[-1] for name in raw.ch_names}).drop_channels("A2-A1")
+    raw.rename_channels(OLD_NAMES).set_channel_types({"ECG": "ecg"}).set_montage("standard_1020")
+    beats = mne.preprocessing.find_ecg_events(raw)[0][:, 0] / raw.info["sfreq"]
+    return raw.pick("eeg").resample(128).notch_filter(50).filter(0.5, 45), np.median(60 / np.diff(beats))
+
+
+def power(spectrum, sites, low, high):
+    return spectrum.get_data(sites, fmin=low, fmax=high - 0.1).sum(axis=2).mean(axis=1) * 0.5e12
+
+
+def person(files, method):
+    mne.set_log_level("error")
+    raws, rates = zip(*map(read, files), strict=True)
+    joined = mne.concatenate_raws([raw.copy() for raw in raws])
+    spread = np.log(np.ptp(joined.get_data(), axis=1))
+    outlying = spread - np.median(spread) > 3.5 * scipy.stats.median_abs_deviation(spread, scale="normal")
+    for raw in (joined, *raws):
+        raw.info["bads"] = list(np.array(raw.ch_names)[outlying])
+        raw.interpolate_bads().set_eeg_reference()
+    ica = mne.preprocessing.ICA(method=method, fit_params=ICA_OPTIONS[method], rng=0).fit(joined.filter(1, None))
+    forehead = joined.get_data(["Fp1", "Fp2", "F7", "F8"]).mean(axis=0)
+    ica.exclude = np.flatnonzero(np.abs(ica.score_sources(joined, forehead, l_freq=None)) >= 0.6).tolist()
+    rows, maps = [], []
+    for raw, rate, condition in zip(raws, rates, ("rest", "arithmetic"), strict=True):
+        eyes = raw.copy().filter(None, 6).get_data(["Fp1", "Fp2"]).mean(axis=0)
+        blinks = len(scipy.signal.find_peaks(eyes, prominence=40e-6, width=(6, 64))[0])
+        epochs = mne.make_fixed_length_epochs(ica.apply(raw), 2, overlap=1, preload=True).drop_bad({"eeg": 200e-6})
+        spectrum = epochs.compute_psd("welch", n_fft=256)
+        theta, alpha = power(spectrum, ["Fz", "F3", "F4"], 4, 8), power(spectrum, ["Pz", "P3", "P4"], 8, 13)
+        central = [power(spectrum, ["Cz", "Pz", "P3", "P4"], *band) for band in ((4, 8), (8, 13), (13, 30))]
+        values = {
+            "theta-alpha": 10 * np.log10(theta / alpha),
+            "frontal-theta": 10 * np.log10(theta),
+            "parietal-alpha": 10 * np.log10(alpha),
+            "engagement": central[2] / (central[0] + central[1]),
+            "muscle": 10 * np.log10(power(spectrum, "eeg", 30, 45)),
+            "blink-rate": 60 * blinks / raw.times[-1],
+            "heart-rate": rate,
+        }
+        rows += [(files[0].stem[:-2], condition, name, np.mean(own)) for name, own in values.items()]
+        maps.append(
+            [np.log(spectrum.get_data(fmin=a, fmax=b)).mean(axis=(0, 2)) for a, b in ((4, 8), (8, 13), (13, 30))]
+        )
+    return rows, np.subtract(maps[1], maps[0]), raws[0].info
+
+
+def plain(folder, jobs, method):
+    pairs = [(file, file.with_name(file.name.replace("_1", "_2"))) for file in sorted(folder.rglob("*_1.edf"))]
+    rows, maps, infos = zip(*Parallel(jobs)(delayed(person)(files, method) for files in pairs), strict=True)
+    table = pd.DataFrame([row for own in rows for row in own], columns=["subject", "condition", "measure", "value"])
+    wide = table.pivot(index=["measure", "subject"], columns="condition", values="value")
+    changes = (wide["arithmetic"] - wide["rest"]).groupby("measure")
+    tests = changes.agg(difference="mean", p=lambda own: scipy.stats.ttest_1samp(own, 0).pvalue)
+    adjacency, _ = mne.channels.find_ch_adjacency(infos[0], "eeg")
+    for band in np.swapaxes(maps, 0, 1):
+        mne.stats.permutation_cluster_1samp_test(band, n_permutations=2048, adjacency=adjacency)
+    return tests.assign(p_holm=multipletests(tests["p"], method="holm")[1])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("path", type=Path)
+    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--ica", choices=ICA_OPTIONS, default="infomax", help="infomax is the algorithm of `clean`")
+    given = parser.parse_args()
+    mne.set_log_level("error")
+    with tempfile.TemporaryDirectory() as scratch:
+        words = [f"--dataset=eegmat={given.path}", f"--jobs={given.jobs}", f"--cache={scratch}/cache"]
+        ours = measure("measure", *words, f"--out={scratch}/out").seconds
+        found = pd.read_csv(f"{scratch}/out/comparisons.csv", index_col="measure")[["difference", "p"]]
+    started = time.perf_counter()
+    expected = plain(given.path, given.jobs, given.ica)
+    seconds = time.perf_counter() - started
+    print(pd.concat({"mindload": found, "plain": expected[["difference", "p"]]}, axis=1).to_string())
+    print(f"mindload: {ours:.1f} s. Plain, with {given.ica}: {seconds:.0f} s, {seconds / ours:.1f} times as long.")
