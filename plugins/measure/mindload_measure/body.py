@@ -8,13 +8,10 @@ from pydantic import Field
 
 from mindload import Array, Epochs, Signal
 from mindload.lazy import np, scipy
-from mindload_preprocessing.montage import positions
+from mindload_preprocessing.bridging import HEIGHT, blinks_in, slow_forehead
 
 from .measures import Measure
 
-EYES = (0.0, 0.075, -0.035)  # metres, in the montage's frame: midway between them
-BLINKS_UP_TO = 6.0  # Hz; strong alpha must not pass for a blink
-BLINK_SECONDS = (0.05, 0.5)  # wide, at half its height
 EDGE_SECONDS = 0.25  # a blink nearer to a window's edge lacks a flank
 PLAUSIBLE_BEATS = (30, 220)  # a minute
 QRS_BAND = (8, 25)  # Hz: above the T wave
@@ -34,31 +31,21 @@ class BlinkRate(Measure):
     unit = "a minute"
     under_load = 0
     before_cleaning = True
+    unknown = -1.0  # on a cap without frontal sites, or without others
 
-    height: float = Field(40.0, gt=0, description="The least that a blink raises the forehead against the rest, in µV.")
+    height: float = Field(50.0, gt=0, description=HEIGHT)
 
     def extract(self, epochs: Epochs) -> Array:
-        low_pass = scipy.signal.butter(4, BLINKS_UP_TO, fs=epochs.rate, output="sos")
-        forehead = scipy.signal.sosfiltfilt(low_pass, _forehead(epochs.channels) @ epochs.data * 1e6)
-        size = forehead.shape[1]
+        traces = slow_forehead(epochs.data, epochs.channels, epochs.rate)
+        if traces is None:
+            return np.full((len(epochs), 1), self.unknown)
+        size = traces.shape[1]
         edge = min(round(EDGE_SECONDS * epochs.rate), size // 4)
-        widths = np.multiply(BLINK_SECONDS, epochs.rate).tolist()
         counts = np.zeros(len(epochs))
-        for place, trace in enumerate(forehead):
-            peaks, _ = scipy.signal.find_peaks(trace, prominence=self.height, width=tuple(widths))
+        for place, trace in enumerate(traces):
+            peaks, _ = blinks_in(trace, epochs.rate, self.height)
             counts[place] = np.sum((peaks >= edge) & (peaks < size - edge))
         return 60 * counts[:, None] * epochs.rate / (size - 2 * edge)
-
-
-@lru_cache(maxsize=8)
-def _forehead(channels: tuple[str, ...]) -> Array:
-    """Weights that give the two sites nearest to the eyes against the half of the cap that lies furthest from them."""
-    order = np.argsort(np.linalg.norm(positions(channels) - EYES, axis=1))
-    half = len(channels) // 2
-    weights = np.zeros(len(channels))
-    weights[order[: min(2, half)]] = 1 / min(2, half)
-    weights[order[-half:]] = -1 / half
-    return weights
 
 
 class HeartRate(Measure):

@@ -40,7 +40,7 @@ class Blinks(Preprocessor):
     glance: float = Field(60.0, gt=0, description="The least that a glance moves one temple against the other, in µV.")
 
     def push(self, chunk: Epochs, state: dict[Any, Any], notes: Notes) -> Epochs:
-        forehead, temples = _forehead(chunk.channels), _temples(chunk.channels)
+        forehead, temples = forehead_weights(chunk.channels), _temples(chunk.channels)
         if forehead is None:
             notes["blinks_skipped"] = Skipped("no frontal channel, or no other")
         for note, weights, height in (("blink_epochs", forehead, self.height), ("glance_epochs", temples, self.glance)):
@@ -67,7 +67,7 @@ def _without_peaks(epochs: Epochs, weights: Array, height: float) -> tuple[Epoch
 
 
 @lru_cache(maxsize=8)
-def _forehead(channels: tuple[str, ...]) -> Array | None:
+def forehead_weights(channels: tuple[str, ...]) -> Array | None:
     """Weights that give the frontmost row against the channels behind the frontal ones, scaled to the forehead."""
     rows = [np.array([bool(re.fullmatch(pattern, name)) for name in channels]) for pattern, _ in ROWS]
     behind = ~np.any(rows, axis=0)

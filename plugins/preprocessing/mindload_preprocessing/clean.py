@@ -7,11 +7,10 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-from mindload import Epochs, Notes, Preprocessor, Signal, by_name
+from mindload import Notes, Preprocessor, Signal, by_name
 from mindload.errors import ExcludedError
 from mindload.lazy import np
 
-from .blinks import Blinks
 from .paper import Paper
 
 
@@ -86,29 +85,23 @@ def _joined(signals: list[Signal]) -> Signal:
     )
 
 
-class BlinksWithoutIca(Blinks):
-    """`blinks`, in recordings for which ICA stood aside, as it does on a small cap."""
-
-    name = "blinks-without-ica"
-    phrase = f"where there was no ICA, {Blinks.phrase}"
-
-    def push(self, chunk: Epochs, state: dict[Any, Any], notes: Notes) -> Epochs:
-        return chunk if "ica_removed" in notes else super().push(chunk, state, notes)
-
-
 class Clean(Paper):
     """The paper's cleaning, with one set of bad channels and one ICA for all of a person's recordings in a session.
 
     Recordings that are cleaned apart differ by that alone. Every channel is kept, and a cap that is too small for ICA
-    has its blinks regressed out.
+    has its blinks bridged.
     """
 
     name = "clean"
     phrase = "The bad channels and the ICA were found once for all of a person's recordings in a session"
 
-    blinks: Preprocessor = by_name("blinks-without-ica", description="For caps that are too small for ICA.")
+    blinks: Preprocessor = by_name("bridge-blinks", description="For caps that are too small for ICA.")
     harmonise: Preprocessor = by_name({"use": "harmonise", "channels": "all"}, description="The final rate.")
 
     def parts(self) -> tuple[Preprocessor, ...]:
+        steps = list(super().parts())
+        if self.blinks in steps and self.blinks.takes == "signal":  # as a new field, it comes after all of the paper's
+            steps.remove(self.blinks)
+            steps.insert(steps.index(self.epochs) if self.epochs in steps else len(steps), self.blinks)
         fitted = (self.bad_channels, self.ica)
-        return tuple(Together.model_construct(step=step) if step in fitted else step for step in super().parts())
+        return tuple(Together.model_construct(step=step) if step in fitted else step for step in steps)
