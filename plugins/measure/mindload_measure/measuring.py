@@ -14,6 +14,7 @@ from mindload.engine import Runner, check_writable, described, file_digest, vers
 from mindload.errors import some, suggestion
 from mindload.lazy import pd
 from mindload_tools.decoders import Decoder
+from mindload_tools.decoders.cards import cautions
 
 from . import comparing, doubts
 from .answer import answer
@@ -234,8 +235,13 @@ def _on_the_data(measurement: Measurement, collected: Collected, decoder: Decode
             f"The conditions were not recorded alike. {' '.join(collected.corpus.confounds)} That alone can move a "
             "measure."
         )
-    if decoder and any(data["label"] == measurement.dataset.label for data in decoder.card["data"]):
-        yield doubts.Doubt("The decoder was trained on this dataset, so its level overstates the differences in it.")
+    if decoder:
+        yield from map(doubts.Doubt, cautions(decoder.card))
+        if any(data["name"] == measurement.dataset.label for data in decoder.card["data"]):
+            yield doubts.Doubt(
+                "The decoder was trained on a dataset of this name. If it knows these people, its level overstates "
+                "their differences."
+            )
 
 
 def _regions(measurement: Measurement, channels: tuple[str, ...]) -> dict[str, list[str]]:

@@ -9,6 +9,7 @@ from mindload import MindloadError
 from mindload.lazy import np
 from mindload_preprocessing.montage import positions
 
+MIDDLE = 0.015  # metres before and behind Cz, which count as neither front nor back
 ABOUT_AS_NEAR = 1.3  # times the nearest site's distance, which takes in its twin and their close neighbours
 
 
@@ -31,5 +32,10 @@ def sites_for(region: Region, channels: tuple[str, ...]) -> tuple[str, ...]:
     distances = np.linalg.norm(positions(channels) - positions(region.sites)[0], axis=1)
     if np.isnan(distances).all():
         raise MindloadError(f"None of the channels {' '.join(channels)} is a scalp site, so none is {region.name}.")
+    # Never from the other half of the head, unless this half has no site: a ratio would divide a site by itself.
+    ahead = positions(channels)[:, 1] - positions(("Cz",))[0, 1]
+    on_its_side = ahead * np.sign(positions(region.sites)[0, 1]) > MIDDLE
+    if on_its_side.any():
+        distances[~on_its_side] = np.nan
     near = distances <= ABOUT_AS_NEAR * np.nanmin(distances)
     return tuple(site for site, is_near in zip(channels, near, strict=True) if is_near)

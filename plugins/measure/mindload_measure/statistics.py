@@ -67,9 +67,13 @@ def among_conditions(values: pd.DataFrame) -> Difference:
     """Whether three or more conditions differ at all. `values` has a row per subject and a column per condition."""
     complete = values.dropna().to_numpy()
     if len(complete) > 2 and np.ptp(np.diff(complete), axis=0).any():
-        f, p = mne.stats.f_mway_rm(complete, [complete.shape[1]], "A", correction=True)
-        name = "repeated-measures ANOVA (Greenhouse–Geisser)"
-        return Difference(name, len(complete), statistic=float(f), df=complete.shape[1] - 1, p=float(p))
+        people, count = complete.shape
+        f = float(mne.stats.f_mway_rm(complete, [count], "A")[0])
+        # MNE's own correction leaves the conditions' means in the covariance, and so differs from the usual one.
+        covariance = np.cov(complete - complete.mean(axis=1, keepdims=True), rowvar=False)
+        df = float(np.trace(covariance) ** 2 / (covariance**2).sum())
+        p = float(scipy.stats.f.sf(f, df, df * (people - 1)))
+        return Difference("repeated-measures ANOVA (Greenhouse–Geisser)", people, statistic=f, df=df, p=p)
     groups = [column.dropna().to_numpy() for _, column in values.items()]
     if (values.count(axis=1) <= 1).all() and all(len(group) > 1 and np.ptp(group) for group in groups):
         f, p = scipy.stats.f_oneway(*groups, equal_var=False)
