@@ -20,13 +20,13 @@ import library_routines
 EEGMAT = "--dataset eegmat={eegmat} --seeds 1"
 TWELVE = f"{EEGMAT} --set eegmat.subjects=12"
 COMMANDS = {
-    "default": f"run {EEGMAT}",
+    "default": "run --dataset eegmat={eegmat}",
     "paper": f"run {TWELVE} --preprocess paper --model csp",
     "dense": "run --seeds 1 --set simulated.subjects=6 --set simulated.channels=64 --preprocess paper --model csp",
     "csp": f"run {EEGMAT} --model csp",
     "riemann": f"run {EEGMAT} --model riemann",
     "spectral": f"run {TWELVE} --model spectral",
-    "conformer": f"run {EEGMAT} --set eegmat.subjects=5 --model conformer",
+    "conformer": f"run {EEGMAT} --set eegmat.subjects=6 --model conformer",
     "three-classes": "run --seeds 1 --set simulated.classes=3 --model csp",
     "tlcenter": f"run {TWELVE} --source simulated --model csp --align tlcenter",
     "large": "train --no-score --set simulated.subjects=20 --set simulated.seconds=400 --epochs-per-subject all "
