@@ -50,8 +50,7 @@ def test_it_finds_the_planted_order_without_being_told_one(three):
 
 def test_the_tests_follow_from_the_windows(three):
     windows = three.windows.query("measure == 'theta-alpha'")
-    by_recording = windows.groupby(["subject", "condition", "recording"])["value"].mean()
-    values = by_recording.groupby(["subject", "condition"]).mean().unstack()
+    values = windows.pivot_table("value", "subject", "condition")
     [test] = three.comparisons.query("primary and condition == 'map' and reference == 'rest'").itertuples()
     assert test.p == pytest.approx(scipy.stats.ttest_rel(values["map"], values["rest"]).pvalue)
 

@@ -59,7 +59,7 @@ class Methods(Prose):
                 "Power came from each window's spectrum by Welch's method, with Hamming segments of up to 2 s, and was "
                 f"averaged over a region's sites ({'; '.join(regions)})."
             )
-        yield "Windows were averaged within each recording and condition, and a person's recordings then alike."
+        yield "A person's value in a condition was the mean over their windows."
 
     def _statistics(self) -> Iterator[str]:
         tests = self._tables["comparisons"]

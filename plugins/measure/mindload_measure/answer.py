@@ -68,10 +68,10 @@ def _no_difference(findings: Findings) -> str:
 def _evidence(gap: Gap, largest: bool = False) -> str:
     amount, p = gap.meaning.amount, p_value(gap.p_holm)
     interval = f"95% interval {amount(gap.ci_low).removesuffix(gap.meaning.unit).strip()} to {amount(gap.ci_high)}"
-    who = f", and so in {gap.agreeing:.0f} of {gap.n} people" if gap.agreeing >= 0 else ""
+    who = f", and {gap.agreeing:.0f} of {gap.n} people changed in that direction" if gap.agreeing >= 0 else ""
     sentence = (
-        f"{gap.meaning.title} was {amount(gap.difference)} higher in ‘{gap.higher}’ than in ‘{gap.lower}’{who} "
-        f"({interval}; {'corrected ' * (gap.p_holm != gap.p)}p {p if p.startswith('<') else f'= {p}'})."
+        f"{gap.meaning.title} was {amount(gap.difference)} higher in ‘{gap.higher}’ than in ‘{gap.lower}’ "
+        f"({interval}; {'corrected ' * (gap.p_holm != gap.p)}p {p if p.startswith('<') else f'= {p}'}){who}."
     )
     return f"At the most, {sentence}" if largest else capitalised(sentence)
 

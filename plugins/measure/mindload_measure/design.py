@@ -80,9 +80,15 @@ def _agreed(texts: pd.Series) -> str:
 
 
 def by_person(measures: pd.DataFrame, measure: str, conditions: Sequence[str], column: str = "value") -> pd.DataFrame:
-    """One measure with a row per subject and a column per condition. Each recording counts once; NaN is for none."""
-    own = measures[measures["measure"] == measure]
-    means = own.groupby(["subject", "condition"])[column].mean().unstack("condition")
+    """One measure with a row per subject and a column per condition: the mean over their windows, or NaN for none.
+
+    So a recording that was broken off counts for little.
+    """
+    own = measures[measures["measure"] == measure].dropna(subset=column)
+    sums = (
+        own.assign(total=own[column] * own["n_epochs"]).groupby(["subject", "condition"])[["total", "n_epochs"]].sum()
+    )
+    means = (sums["total"] / sums["n_epochs"]).unstack("condition")
     return means.reindex(index=own["subject"].unique(), columns=list(conditions))
 
 

@@ -11,6 +11,7 @@ from mindload.cli import columns
 from mindload.engine import ResultsFolder, shown_figures
 from mindload.lazy import pd
 
+from .design import by_person
 from .measures import Meaning
 
 FORMAT = 2
@@ -71,17 +72,10 @@ class Measured:
 
     def _means(self) -> str:
         conditions = self.provenance["conditions"]
-        means = (
-            self.measures.groupby(["measure", "condition", "subject"])["value"]
-            .mean()
-            .groupby(["measure", "condition"])
-            .mean()
-        )
         rows = [["mean over people", *conditions, ""]]
         for meaning in (Meaning(**stored) for stored in self.provenance["measures"]):
-            rows.append(
-                [meaning.name, *(f"{value:z.2f}" for value in means[meaning.name].reindex(conditions)), meaning.unit]
-            )
+            means = by_person(self.measures, meaning.name, conditions).mean()
+            rows.append([meaning.name, *(f"{value:z.2f}" for value in means), meaning.unit])
         return columns(rows)
 
     def _repr_html_(self) -> str:
