@@ -105,6 +105,10 @@ class Specialist(Component):
             accesses.append(aligner.access)
         return widest(accesses)
 
+    def baseline(self) -> Specialist:
+        """For one that `needs_source`: the model that its method adds to, which it is tested against."""
+        return self
+
     def cost(self, epochs: int) -> Cost:
         """A rough forecast for this many training epochs of about 20 channels."""
         return Cost(2e-4 * epochs, 1e-3 * epochs)
