@@ -22,7 +22,8 @@ class _Notices(logging.Handler):
         self.said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if (message := record.getMessage()) not in self.said:
+        message = record.getMessage()
+        if message not in self.said:
             self.said.add(message)
             click.echo(message, err=True)
 
@@ -36,7 +37,8 @@ class _Group(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         log.setLevel(logging.INFO)
-        log.addHandler(notices := _Notices())
+        notices = _Notices()
+        log.addHandler(notices)
         for plugin, why in Registry.installed().broken.items():
             log.warning("The plugin %s did not load: %s", plugin, why)
         try:
@@ -79,7 +81,8 @@ def describe(name: str) -> None:
     kind, _, name = name.rpartition(":")
     registry = Registry.installed()
     classes = registry.classes(registry.kind_named(kind) if kind else None)
-    if not (found := [component for component in classes if component.name == name.lower()]):
+    found = [component for component in classes if component.name == name.lower()]
+    if not found:
         raise MindloadError(f"There is no component '{name}'. {suggestion(name, (known.name for known in classes))}")
     click.echo("\n\n".join(map(display.description, found)))
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..component import Component
+from ..datasets import Dataset
 from ..errors import MindloadError, log, require
 from ..experiment import KINDS
 from .identity import identity
@@ -26,7 +27,7 @@ class Cluster:
 
     def check(self, components: Sequence[Component], cache: Path) -> None:
         """Refuse workers that lack a file or a plugin, or whose code differs."""
-        paths = [path for part in components if (path := getattr(part, "path", None))]
+        paths = [part.path for part in components if isinstance(part, Dataset) and part.path]
         specs = [(part.kind, part.model_dump(), identity(part)) for part in components]
         cache.mkdir(parents=True, exist_ok=True)
         with closing(self._connected()) as client, tempfile.NamedTemporaryFile(dir=cache, prefix=".seen-") as token:
@@ -79,7 +80,8 @@ def _same(value: T) -> T:
 def _fault(specs: Sequence[tuple[str, dict[str, Any], str]], paths: Sequence[Path], token: Path) -> str:
     if not token.exists():
         return f"does not share the cache {token.parent}. Choose a folder on a shared file system with --cache"
-    if missing := [path for path in paths if not path.exists()]:
+    missing = [path for path in paths if not path.exists()]
+    if missing:
         return f"cannot see {missing[0]}. Put the data at the same path on every machine"
     for kind, settings, expected in specs:
         if identity(KINDS[kind].model_validate(settings)) != expected:

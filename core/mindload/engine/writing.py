@@ -14,7 +14,13 @@ from ..errors import MindloadError
 
 @contextmanager
 def drafted(path: Path) -> Iterator[Path]:
-    """A hidden place for a file or folder, which becomes `path` if the block ends well, and is removed if not."""
+    """A hidden place for a file or folder, which becomes `path` if the block ends well, and is removed if not.
+
+    Examples
+    --------
+    >>> with mindload.drafted(Path("table.csv")) as draft:
+    ...     table.to_csv(draft)
+    """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.parent / f".writing-{secrets.token_hex(8)}{path.suffix}"
@@ -32,7 +38,8 @@ def drafted(path: Path) -> Iterator[Path]:
 
 def check_writable(path: Path) -> None:
     """Refuse a place that `drafted` could not fill, before the work that is to go there."""
-    if (place := path.resolve()) == Path.cwd() or os.path.ismount(place):
+    place = path.resolve()
+    if place == Path.cwd() or os.path.ismount(place):
         raise MindloadError(f"Cannot replace {path}, the current folder or a whole disk. Name a new place inside it.")
     folder = next(parent for parent in place.parents if os.path.lexists(parent))
     if not folder.is_dir() or not os.access(folder, os.W_OK):

@@ -73,8 +73,10 @@ class Exhibits:
                 "people", "Each person across the conditions", caption, False, "paired", marks, Options(own_scales=True)
             )
         yield self.means()
+        if self.people == 1:
+            return
         people = self.tables["people"]
-        if "most_demanding" in people and self.people > 1 and people["most_demanding"].count():
+        if "most_demanding" in people and people["most_demanding"].count():
             counts = people["most_demanding"].replace("", np.nan).value_counts()
             tally = "; ".join(f"‘{name}’ for {count}" for name, count in counts.items())
             caption = f"The most demanding was {tally}. One person's values are noisy, so read these as hints."
@@ -189,12 +191,12 @@ class Exhibits:
                 if self.people == 1
                 else "Against each person's own mean, with 95% intervals, while half of the people were recorded."
             )
-            options = Options(x_axis="Minutes from the start of the recording", markers=False, own_scales=True)
+            options = Options(x_axis="Minutes from the start of the recording", markers=self.people > 1, own_scales=self.people == 1)
             yield Chart("time", "Time course", caption, False, "curve", marks, options)
 
     def _course(self, windows: pd.DataFrame) -> pd.DataFrame:
         usual_end = windows.groupby("recording")["onset"].max().quantile(0.9)
-        width = max(usual_end / (SMOOTHED_POINTS if self.people == 1 else TIME_BINS), 4.0)
+        width = max(usual_end / (SMOOTHED_POINTS if self.people == 1 else TIME_BINS), 8.0 if self.people == 1 else 4.0)
         if self.people > 1:
             windows = windows.assign(value=windows["value"] - windows.groupby("subject")["value"].transform("mean"))
         windows = windows.assign(x=(windows["onset"] // width + 0.5) * width / 60, series=windows["condition"])

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from mindload import MindloadError
+from mindload import Dataset, MindloadError
 from mindload.engine import Runner, check_writable, described, file_digest, versions
 from mindload.errors import some, suggestion
 from mindload.lazy import pd
@@ -84,7 +84,7 @@ def _is_recording(given: Any) -> bool:
     return isinstance(given, os.PathLike) or hasattr(given, "ch_names") or (isinstance(given, str) and "." in given)
 
 
-def one_person(recordings: Sequence[Any], baseline: Any) -> tuple[dict[str, Any], str]:
+def one_person(recordings: Sequence[Any], baseline: Any) -> tuple[Dataset, str]:
     """A table in which each recording is a condition, named after its file; and the baseline's name."""
     has_baseline = not isinstance(baseline, str) or bool(baseline)
     files = [*([baseline] if has_baseline else []), *recordings]
@@ -93,9 +93,8 @@ def one_person(recordings: Sequence[Any], baseline: Any) -> tuple[dict[str, Any]
     stems = [file.stem if isinstance(file, Path) else f"recording {place}" for place, file in enumerate(files, 1)]
     namesakes = Counter(stem.casefold() for stem in stems)
     names = [stem if namesakes[stem.casefold()] == 1 else f"{stem} ({place})" for place, stem in enumerate(stems, 1)]
-    return pd.DataFrame({"file": pd.Series(files, dtype=object), "subject": "1", "label": names}), names[
-        0
-    ] * has_baseline
+    table = pd.DataFrame({"file": pd.Series(files, dtype=object), "subject": "1", "label": names})
+    return Dataset.model_validate(table).updated({"alias": names[-1]}), names[0] if has_baseline else ""
 
 
 def measured(measurement: Measurement, runner: Runner, out: Path | None, decoder: Decoder | None = None) -> Measured:

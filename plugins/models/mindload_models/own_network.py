@@ -101,7 +101,8 @@ class OwnNetwork(Network):
     def build(self, shape: Shape) -> nn.Module:
         from torch import nn
 
-        if (code := _LOADED.get(self.sha256)) is None:
+        code = _LOADED.get(self.sha256)
+        if code is None:
             raise MindloadError(
                 f"'{self.label}' is a network from the file {self.file.name}, and mindload runs no code unasked. "
                 "If you trust that file, name it with --code FILE, or load_code(FILE) in Python. "
@@ -120,7 +121,8 @@ class OwnNetwork(Network):
                 f"Cannot call {make.__name__} in {self.file}: {error}. It can name {', '.join(known)}; "
                 f"give other arguments in {self.label}.options."
             ) from None
-        if not isinstance(module := make(**arguments), nn.Module):
+        module = make(**arguments)
+        if not isinstance(module, nn.Module):
             raise MindloadError(f"{make.__name__} in {self.file} gives a {type(module).__name__}, not an nn.Module.")
         return module
 

@@ -15,10 +15,12 @@ def inner_splits(cohort: Cohort, count: int) -> list[Split]:
     everyone = np.arange(len(cohort))
     rows = everyone[cohort.datasets == 0] if (cohort.datasets == 0).any() else everyone
     groups, labels = cohort.groups[rows], cohort.labels[rows]
-    if (subjects := len(np.unique(groups))) > 1:
+    subjects = len(np.unique(groups))
+    smallest_class = np.unique(labels, return_counts=True)[1].min()
+    if subjects > 1:
         folds = sklearn.model_selection.GroupKFold(min(count, subjects)).split(rows, groups=groups)
-    elif (smallest := np.unique(labels, return_counts=True)[1].min()) > 1:
-        folds = sklearn.model_selection.StratifiedKFold(min(count, smallest)).split(rows, labels)
+    elif smallest_class > 1:
+        folds = sklearn.model_selection.StratifiedKFold(min(count, smallest_class)).split(rows, labels)
     else:
         folds = ()
     splits = [(np.setdiff1d(everyone, rows[test], assume_unique=True), rows[test]) for _, test in folds]

@@ -42,16 +42,19 @@ def class_named(decoder: WindowDecoder, word: str) -> str:
     """The class that a user means by its name, or by one of its conditions."""
     known = {own.lower(): name for name, owns in zip(decoder.classes, decoder.conditions, strict=True) for own in owns}
     known |= {name.lower(): name for name in decoder.classes}
-    if (word := str(word).strip()) not in decoder.classes and word.lower() not in known:
+    word = str(word).strip()
+    if word not in decoder.classes and word.lower() not in known:
         raise MindloadError(f"The decoder has no class '{word}' to adapt on. {suggestion(word, known)}")
     return word if word in decoder.classes else known[word.lower()]
 
 
 def check_cover(decoder: WindowDecoder, classes: Iterable[str]) -> None:
     given = set(classes)
-    if missing := [name for name in wanted(decoder) if name not in given]:
+    missing = [name for name in wanted(decoder) if name not in given]
+    if missing:
         raise MindloadError(f"No adaptation recording is of class '{missing[0]}'. {request(decoder)}")
-    if spare := given - set(wanted(decoder)):
+    spare = given - set(wanted(decoder))
+    if spare:
         raise MindloadError(f"A recording of class '{min(spare)}' is no baseline. {request(decoder)}")
 
 
@@ -108,7 +111,8 @@ def _person(decoder: WindowDecoder, signals: list[tuple[str, Signal]]) -> tuple[
             if not kept:
                 continue
             end = min(end, kept.onsets[0] + (decoder.adapt_seconds or math.inf))
-            if used := kept[kept.onsets + decoder.seconds <= end + 1e-6]:
+            used = kept[kept.onsets + decoder.seconds <= end + 1e-6]
+            if used:
                 parts.append(decoder.features(used))
                 signs.append(decoder.signs(used))
                 classes += [decoder.classes.index(name)] * len(used)

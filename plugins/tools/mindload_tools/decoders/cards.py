@@ -33,7 +33,8 @@ def held_out_score(experiment: Experiment, runner: Runner) -> dict[str, Any]:
     own = scores[(scores["model"] == experiment.models[0].label) & (scores["aligner"] == aligner)]
     own = own[own["arm"] == own["arm"].iloc[0]]
     means = own.groupby("subject")[[name for name in (*METRICS, "sham_auc") if name in own]].mean()
-    if not (subjects := int(means["auc"].count())):
+    subjects = int(means["auc"].count())
+    if not subjects:
         return {"skipped": "no subject has more than one class"}
     score: dict[str, Any] = {"evaluator": "loso", "subjects": subjects, "seeds": experiment.seeds}
     score |= {name: float(mean) for name, mean in means.mean().dropna().items()}
@@ -103,7 +104,8 @@ def cautions(card: dict[str, Any]) -> list[str]:
     score = card["score"]
     if "auc" in score and (score["subjects"] < FEWEST_SUBJECTS or score["auc_interval"][0] <= 0.5):
         found.append("On held-out people, this decoder's recipe was not shown to be above chance.")
-    if unsteady := [name for name, shift in card.get("artefacts", {}).items() if abs(shift) > UNSTEADY]:
+    unsteady = [name for name, shift in card.get("artefacts", {}).items() if abs(shift) > UNSTEADY]
+    if unsteady:
         found.append(
             f"Simulated {' and '.join(unsteady)} can move this decoder's output; `mindload card` says how far."
         )

@@ -76,16 +76,20 @@ def predict(file: Path, recordings: tuple[Path, ...], plot: Path | None, overwri
     for path in dict.fromkeys(recordings):
         signal = read(decoder, path, reading)
         with naming(path):
-            tables.append(table := decoder.predict(signal, options["smooth"]))
+            table = decoder.predict(signal, options["smooth"])
+            tables.append(table)
         table.insert(0, "recording", path.stem if stems[path.stem] == 1 else str(path))
-        if rebuilt := table.attrs["notes"].get("interpolated"):
+        rebuilt = table.attrs["notes"].get("interpolated")
+        if rebuilt:
             log.warning("%s: channels rebuilt from the others: %s.", path, rebuilt)
-        if reasons := Counter(table.loc[table["quality"] != OK, "quality"]):
+        reasons = Counter(table.loc[table["quality"] != OK, "quality"])
+        if reasons:
             causes = "; ".join(f"{count} {reason}" for reason, count in reasons.most_common())
             log.warning("%s: no prediction for %d of %d windows (%s).", path, reasons.total(), len(table), causes)
         if reasons[OUTSIDE] > len(table) / 2:
             advise(decoder, path)
-    write_csv(table := pd.concat(tables, ignore_index=True), sys.stdout)
+    table = pd.concat(tables, ignore_index=True)
+    write_csv(table, sys.stdout)
     if plot:
         from ._plot import draw
 

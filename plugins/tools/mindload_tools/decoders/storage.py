@@ -63,7 +63,8 @@ def opened(path: Path) -> Iterator[tuple[dict[str, Any], IO[bytes]]]:
                     f"It has format {manifest['format']}, and this release reads formats up to {FORMAT}. "
                     "Install a newer mindload."
                 )
-            if member := archive.testzip():
+            member = archive.testzip()
+            if member:
                 raise ValueError(f"the checksum of {member} is wrong")
             file.seek(0)
             yield manifest, file

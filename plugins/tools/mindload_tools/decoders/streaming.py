@@ -45,7 +45,8 @@ class Windower:
         self._waiting.append(chunk.take(self.places, axis=0))  # a copy, since callers reuse their buffers
         self.samples += chunk.shape[1]
         # A pass costs the same for few samples as for many, so they wait until the next window can be complete.
-        if (end := self.samples / rate) < self._due:
+        end = self.samples / rate
+        if end < self._due:
             return None
         data, self._waiting = np.hstack(self._waiting), []
         recent = np.hstack([self.latest.data, data])

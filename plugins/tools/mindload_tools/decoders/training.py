@@ -98,7 +98,8 @@ def _world(corpus: Corpus, target: pd.DataFrame) -> World:
 def _recipe(experiment: Experiment, headset: str | Sequence[str] | None) -> Experiment:
     """The experiment as one recipe, on the headset's channels, with leave-one-subject-out as its only evaluator."""
     for key in ("models", "aligners", "preprocess"):
-        if len(parts := getattr(experiment, key)) > 1:
+        parts = getattr(experiment, key)
+        if len(parts) > 1:
             option = {"models": "--model", "aligners": "--align"}.get(key, "--preprocess")
             raise MindloadError(
                 f"A decoder holds one {parts[0].kind}, and there are {len(parts)}: "

@@ -60,7 +60,8 @@ class WindowDecoder:
     def pick(self, names: Sequence[str]) -> list[int]:
         """The places, among a recording's channels, of those that go into preprocessing."""
         sites = headsets.sites_of(names, self.preprocess)
-        if missing := [site for site in self.channels if site not in sites]:
+        missing = [site for site in self.channels if site not in sites]
+        if missing:
             present = [site for site in sites if site]
             raise MindloadError(
                 f"It lacks the channels {' '.join(missing)}, which the decoder needs. "

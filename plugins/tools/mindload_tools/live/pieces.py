@@ -74,7 +74,8 @@ class GapFinder:
 
     def _remember(self, lags: list[float]) -> None:
         self._count += len(lags)
-        if (second := int(self._count / self.layout.rate)) == self._second:
+        second = int(self._count / self.layout.rate)
+        if second == self._second:
             lags += [self._lows.pop(), self._highs.pop()]
         self._second = second
         self._lows.append(min(lags))

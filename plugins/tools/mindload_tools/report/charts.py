@@ -129,7 +129,7 @@ def curve(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
     series = list(marks["series"].unique())
     log = options.log_x and marks["x"].min() > 0
     scale = Scale.around([marks["x"], options.limits if options.diagonal else ()], log)
-    size = (81, 81, 84) if options.diagonal else (135, 128, 300)
+    size = (81, 81, 84) if options.diagonal else (60, 400, 480) if options.own_scales else (135, 128, 300)
     for row in _plot_rows(sheet, marks, options, *size):
         for axes, panel in row.items():
             scale.as_x_axis(axes, panel.width)
