@@ -416,3 +416,10 @@ def test_an_unknown_board_keeps_its_times_and_markers_when_its_columns_are_liste
     reading = Reading(channels=["-", *CAP, "-", "-", "-", *last])
     assert read_raw(file, reading).ch_names == CAP
     assert marked(file, reading) == [(1, "3"), (4, "BAD_gap")]
+
+
+def test_a_lost_radio_packet_is_counted_and_costs_no_window(tmp_path, caplog):
+    counter = (np.arange(len(TIMES)) + 8 * (TIMES >= 2.2) + 8 * (TIMES >= 4.5)) % 128
+    raw = read_raw(write(tmp_path / "rec.edf", np.vstack([counter, SIGNAL]), channels=["COUNTER", *CAP]))
+    assert not len(raw.annotations)
+    assert "in 2 brief drops" in caplog.text

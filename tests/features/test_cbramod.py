@@ -33,8 +33,10 @@ def view(weights, **settings):
     return View.named({"use": "cbramod", "weights": weights, **settings})
 
 
-def braindecode_output(folder, x):
+def braindecode_output(folder, x, projected=False):
     encoder = models.CBraMod.from_pretrained(folder).eval()
+    if not projected:
+        encoder.proj_out = torch.nn.Identity()  # as its authors do downstream
     with torch.no_grad():
         return encoder(torch.tensor(x, dtype=torch.float32), return_features=True)["features"].numpy()
 
@@ -48,6 +50,13 @@ def test_embeddings_equal_braindecodes(folder, scaling):
     np.testing.assert_allclose(view(folder, scaling=scaling).extract(epochs), mean, atol=1e-4)
     both = view(folder, scaling=scaling, pooling="mean-sd").extract(epochs)
     np.testing.assert_allclose(both, np.hstack([mean, spread]), atol=1e-4)
+
+
+def test_what_format_1_stored_keeps_the_last_layer(folder):
+    stored = View.model_validate({"use": "cbramod", "weights": folder, "scaling": "uv"}, context={"format": 1})
+    expected = braindecode_output(folder, epochs_of().data * 1e6, projected=True).mean(axis=(1, 2))
+    np.testing.assert_allclose(stored.extract(epochs_of()), expected, atol=1e-4)
+    assert not np.allclose(view(folder, scaling="uv").extract(epochs_of()), expected, atol=1e-2)
 
 
 def test_epochs_are_brought_to_200_hz_and_whole_patches(folder):

@@ -109,7 +109,7 @@ def open_stored(file: Path, reading: Reading) -> Stored:
         if file.is_file() and not file.stat().st_size:
             raise MindloadError(f"it is empty. {REPLACE}")
         stored = READERS[suffix](file, reading)
-        return stored if suffix == ".zip" or stored.epochs else with_losses_marked(stored)
+        return stored if suffix == ".zip" or stored.epochs else with_losses_marked(stored, file)
 
 
 def in_volts(stored: Stored, reading: Reading) -> mne.io.BaseRaw:

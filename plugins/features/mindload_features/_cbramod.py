@@ -86,11 +86,13 @@ def _loaded(weights: Path, configuration: Path | None, stamps: object) -> nn.Mod
     return encoder.eval()
 
 
-def encoded(encoder: nn.Module, signals: Array, device: torch.device) -> Iterator[Array]:
+def encoded(encoder: nn.Module, signals: Array, device: torch.device, projected: bool) -> Iterator[Array]:
     """The encoder's output, of shape (epochs, channels, patches, 200), a few epochs at a time."""
     size = max(1, PATCHES_AT_ONCE * 200 // signals[0].size)
     encoder.to(device)
+    # Without `proj_out`, which rebuilt masked patches in pretraining.
+    layers = encoder if projected else nn.Sequential(encoder.rearrange, encoder.patch_embedding, encoder.encoder)
     for batch in torch.tensor(signals).split(size):
         with reproducibly(), torch.inference_mode():
-            patches = encoder(batch.to(device)).cpu().numpy()
+            patches = layers(batch.to(device)).cpu().numpy()
         yield patches

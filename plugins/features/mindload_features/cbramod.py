@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Collection
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
@@ -34,7 +34,14 @@ class Embedding(View):
     pooling: Literal["mean", "mean-sd"] = Field(
         "mean", description="Over channels and 1 s patches: the mean (200 values), or the mean and SD (400)."
     )
+    projected: bool = Field(
+        False, description="Keep the last linear layer, which served pretraining. CBraMod's authors leave it out."
+    )
     device: Device = "auto"
+
+    @classmethod
+    def from_format_1(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        return {"projected": True} | settings
 
     @abstractmethod
     def encoder(self) -> nn.Module: ...
@@ -66,7 +73,7 @@ class Embedding(View):
         return np.concatenate(
             [
                 np.hstack([pool(patches, axis=(1, 2)) for pool in poolings])
-                for patches in encoded(self.encoder(), signals, device)
+                for patches in encoded(self.encoder(), signals, device, self.projected)
             ]
         )
 
@@ -92,7 +99,7 @@ class Cbramod(Embedding):
         failure = _download(self.repository) if self.weights is None and not self.inputs() else None
         if failure:
             raise NotPossibleError(
-                f"Cannot download CBraMod's weights from {self.repository} on Hugging Face: {failure}. "
+                f"Cannot download CBraMod's weights (20 MB) from {self.repository} on Hugging Face: {failure}. "
                 f"Copy them from another machine, and name their folder with --set {self.label}.weights=FOLDER."
             )
         self._files()
@@ -119,7 +126,7 @@ class Cbramod(Embedding):
             return files
         if self.weights is None:
             raise NotPossibleError(
-                f"CBraMod's weights are not on this machine. Fetch them with `hf download {self.repository}`."
+                f"CBraMod's weights (20 MB) are not on this machine. Fetch them with `hf download {self.repository}`."
             )
         raise NotPossibleError(
             f"CBraMod's weights are not in {self.weights}. Set {self.label}.weights to a folder that holds "

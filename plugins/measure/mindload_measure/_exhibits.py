@@ -191,7 +191,9 @@ class Exhibits:
                 if self.people == 1
                 else "Against each person's own mean, with 95% intervals, while half of the people were recorded."
             )
-            options = Options(x_axis="Minutes from the start of the recording", markers=self.people > 1, own_scales=self.people == 1)
+            options = Options(
+                x_axis="Minutes from the start of the recording", markers=self.people > 1, own_scales=self.people == 1
+            )
             yield Chart("time", "Time course", caption, False, "curve", marks, options)
 
     def _course(self, windows: pd.DataFrame) -> pd.DataFrame:
