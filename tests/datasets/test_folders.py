@@ -1,7 +1,9 @@
 """A folder with a pattern as a dataset, and the columns that travel with its recordings."""
 
 import gc
+import os
 import shlex
+import sys
 
 import pandas as pd
 import pytest
@@ -118,6 +120,12 @@ def test_files_that_do_not_fit_are_counted_and_named(folder, caplog):
     assert (found[0].name, found[0].subject, found[0].session) == ("Mirror_task_sub_01_trial1.edf", "01", "1")
     [note] = caplog.messages
     assert note.endswith("3 in all: Rest_sub_03.edf, old/Rest_sub_01_trial1.edf, notes.docx.")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_in_another_encoding_is_refused(folder):
+    with pytest.raises(MindloadError, match=r"Rest_sub_Zo\?_trial1\.edf is not in this system's encoding"):
+        folder([os.fsdecode("Rest_sub_Zoë_trial1.edf".encode("cp1252"))]).selected()
 
 
 def test_the_parts_of_a_recording_and_its_events_are_no_misfits(folder, tmp_path, caplog):

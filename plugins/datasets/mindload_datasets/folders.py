@@ -150,6 +150,9 @@ def _walk(folder: Path, prefix: str, above: set[Path]) -> Iterator[str]:
     if prefix and {"provenance.json", "experiment.toml"} <= entries.keys():
         return
     for name, is_folder in entries.items():
+        readable = name.encode(errors="replace").decode()
+        if readable != name:  # as from an old Windows archive; no result could hold it
+            raise MindloadError(f"The name of {folder / readable} is not in this system's encoding. Rename it.")
         if is_folder and not is_recording(folder / name):
             yield from _walk(folder / name, f"{prefix}{name}/", above | {folder.resolve()})
         else:
