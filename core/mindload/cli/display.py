@@ -15,9 +15,22 @@ from ..constants import METRICS
 from ..engine.controls import declared_controls
 from ..engine.results import Results
 from ..engine.scoring import mean_interval, shares_training
+from ..errors import some
 from ..jobs import Control
 from ..lazy import pd
 from ..registry import Registry
+
+_SCORES = {"auc": "AUC", "macro_f1": "macro-F1", "balanced_accuracy": "balanced accuracy"}
+_SAW = {
+    "none": "nothing",
+    "unlabelled": "EEG without its conditions",
+    "baseline": "a baseline recording",
+    "labelled": "EEG with its conditions",
+}
+_AUC = (
+    "AUC is how often a model puts two short stretches of one person's EEG, from different conditions, in the right "
+    "order. Chance is 0.5, and a perfect score is 1."
+)
 
 
 def about(component: type[Component]) -> dict[str, Any]:
@@ -82,9 +95,10 @@ def _cell(value: Any) -> str:
 
 
 def summary(results: Results) -> str:
-    """Mean scores per arm, the tests on AUC, and what was left out."""
+    """The first score in words, what warns against it, all mean scores, the tests on AUC, and what was left out."""
     controls = declared_controls(Registry.installed())
-    parts = [_means(name, scores, controls) for name, scores in results.scores.groupby("evaluator", sort=False)]
+    parts = [textwrap.fill(text, 120, break_on_hyphens=False) for text in _opening(results, controls)]
+    parts += [_means(name, scores, controls) for name, scores in results.scores.groupby("evaluator", sort=False)]
     tests = results.comparisons[results.comparisons["metric"] == "auc"]
     if len(tests):
         parts.append(_tests(tests, controls))
@@ -102,19 +116,65 @@ def summary(results: Results) -> str:
     return "\n\n".join([*results.confounds().values(), *parts, "\n".join(notes)])
 
 
+def _opening(results: Results, controls: Sequence[Control]) -> list[str]:
+    """Paragraphs to read before the tables. A control is explained by the first line of its folds' docstring."""
+    scores, paragraphs = results.scores, []
+    if scores["evaluator"].nunique() == 1:
+        paragraphs.append(f"{_first_score(results)} {_AUC}".lstrip())
+    elif len(scores):
+        paragraphs.append(_AUC)
+    for name, table in results.tables.items():
+        if f"-{name}".endswith("-warnings") and "text" in table:
+            paragraphs += list(table["text"])
+    for control in _judged(scores, controls):
+        meaning = (inspect.getdoc(control.folds) or "").partition("\n")[0]
+        if meaning:
+            paragraphs.append(f"The {control.name} is {meaning[0].lower()}{meaning[1:]}")
+    return paragraphs
+
+
+def _first_score(results: Results) -> str:
+    first = results.scores.iloc[0]
+    own = results.scores[results.scores["arm"] == first["arm"]]
+    aucs = own.groupby("subject")["auc"].mean().dropna()
+    if aucs.empty:
+        return ""
+    names = []
+    for entry in results.provenance.get("classes", ()):
+        if (entry["dataset"], entry["labels"]) == (first["dataset"], first["labels"]):
+            names = [_class_name(name, conditions) for name, conditions in entry["conditions"].items()]
+    conditions = f"the conditions {', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "the conditions"
+    people = "1 person" if len(aucs) == 1 else f"{len(aucs)} people"
+    return (
+        f"On {first['dataset']}, the model {first['arm']} scored a mean AUC of {aucs.mean():.2f} in {people} at "
+        f"telling {conditions} apart."
+    )
+
+
+def _class_name(name: str, conditions: list[str]) -> str:
+    if len(conditions) > 1:
+        return f"{name} ({some(conditions, 3)})"
+    return conditions[0] if conditions else name
+
+
+def _judged(scores: pd.DataFrame, controls: Sequence[Control]) -> list[Control]:
+    return [control for control in controls if control.name in scores and scores[control.name].fillna("").any()]
+
+
 def _means(evaluator: str, scores: pd.DataFrame, controls: Sequence[Control]) -> str:
-    judged = [control.name for control in controls if control.name in scores and scores[control.name].fillna("").any()]
-    metrics = [*METRICS, *(f"{name}_auc" for name in judged)]
-    rows = [["arm", "access", "subjects scored", *metrics, "95% interval of auc", *judged]]
+    judged = [control.name for control in _judged(scores, controls)]
+    headings = {metric: _SCORES[metric] for metric in METRICS} | {f"{name}_auc": f"{name} AUC" for name in judged}
+    metrics = list(headings)
+    rows = [["model", "saw of the new person", "people scored", *headings.values(), "95% interval of AUC", *judged]]
     for (arm, access), own in scores.groupby(["arm", "access"], sort=False):
         means = own.groupby("subject")[metrics].mean()
         scored = f"{means['auc'].count()} of {len(means)}"
         spreads = [_spread(means[metric]) for metric in metrics]
         _, low, high = mean_interval(means["auc"].dropna().to_numpy(), shares_training(own), (0, 1))
         verdicts = [own[name].fillna("").iloc[0] for name in judged]
-        rows.append([arm, access, scored, *spreads, f"{_cell(low)} to {_cell(high)}", *verdicts])
+        rows.append([arm, _SAW[access], scored, *spreads, f"{_cell(low)} to {_cell(high)}", *verdicts])
     datasets, seeds = ", ".join(scores["dataset"].unique()), scores["seed"].nunique()
-    return f"{evaluator} on {datasets}: mean ± SD over subjects; seeds: {seeds}\n{columns(rows)}"
+    return f"{evaluator} on {datasets}: mean ± SD over people; repeats (seeds): {seeds}\n{columns(rows)}"
 
 
 def _spread(values: pd.Series) -> str:
@@ -122,14 +182,17 @@ def _spread(values: pd.Series) -> str:
 
 
 def _tests(tests: pd.DataFrame, controls: Sequence[Control]) -> str:
-    rows = [["evaluator", "arm", "against", "n", "difference", "95% interval", "dz", "p", "p (BH)", "p (Holm)", ""]]
+    rows = [
+        ["analysis", "model", "against", "people", "difference", "95% interval", "dz", "p", "p (BH)", "p (Holm)", ""]
+    ]
     for test in tests.to_dict("records"):
         interval = f"{_cell(test['ci_low'])} to {_cell(test['ci_high'])}"
         p_values = ["<0.001" if test[name] < 0.001 else test[name] for name in ("p", "p_bh", "p_holm")]
         numbers = [test["n"], test["difference"], interval, test["dz"], *p_values]
         rows.append([test["evaluator"], test["arm"], test["reference"], *numbers, _warning(test, controls)])
+    title = "Two-sided tests on AUC. dz is the effect size; BH and Holm correct p for the number of tests."
     first = 0 if tests["evaluator"].nunique() > 1 else 1
-    return f"Two-sided tests on AUC\n{columns(row[first:] for row in rows)}"
+    return f"{title}\n{columns(row[first:] for row in rows)}"
 
 
 def _warning(test: dict[str, Any], controls: Sequence[Control]) -> str:

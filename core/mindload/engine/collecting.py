@@ -65,6 +65,7 @@ def collect(
         "versions": versions(),
         "inputs": {file: content for corpus in corpora for file, content in corpus.inputs.items()},
         "components": [described(component, _caps(component, corpora)) for component in distinct.values()],
+        "classes": _classes(corpora),
         "notes": list(dict.fromkeys(notes)),
         "confounds": confounds,
         "skipped": [
@@ -94,6 +95,17 @@ def _outcomes_of(evaluator: str, outcomes: Mapping[JobKey, Outcome | Skip]) -> d
             if isinstance(arm, Outcome):
                 own[key.name] = replace(arm, controls={**arm.controls, key.control: outcome})
     return own
+
+
+def _classes(corpora: Sequence[Corpus]) -> list[dict[str, Any]]:
+    """For each dataset and label scheme, the `conditions` of each class, from the lowest load to the highest."""
+    found: dict[tuple[str, str], dict[str, list[str]]] = {}
+    for corpus in corpora:
+        for dataset, scheme in zip(corpus.data.datasets, corpus.data.schemes(), strict=True):
+            recorded = set(corpus.index.loc[corpus.index["dataset"] == dataset.label, "condition"].unique())
+            conditions = {name: [one for one in own if one in recorded] for name, own in scheme.items()}
+            found.setdefault((dataset.label, corpus.data.labels), conditions)
+    return [{"dataset": dataset, "labels": labels, "conditions": own} for (dataset, labels), own in found.items()]
 
 
 def _confound(data: Data, text: str) -> dict[str, str]:

@@ -13,7 +13,7 @@ from .provenance import own_words
 
 
 def from_format_1(provenance: dict[str, Any], qc: pd.DataFrame) -> tuple[dict[str, Any], pd.DataFrame]:
-    """Format 1 kept no component's own words, and counted rejected epochs and bad channels in text alone."""
+    """Format 1 kept no component's own words, and had conditions, rejected epochs and bad channels in text alone."""
     components = [_with_words(component, qc) for component in provenance["components"]]
     if "rejected" in qc:
         found = (
@@ -23,7 +23,27 @@ def from_format_1(provenance: dict[str, Any], qc: pd.DataFrame) -> tuple[dict[st
         qc = qc.join(counts[found["reason"].unique()].add_prefix("rejected_"))
     if "bad_channels" in qc:
         qc = qc.assign(bad_channels_count=qc["bad_channels"].fillna("").astype(str).str.split().map(len))
-    return provenance | {"components": components}, qc
+    return provenance | {"components": components, "classes": _classes(qc)}, qc
+
+
+def scores_from_format_1(scores: pd.DataFrame) -> pd.DataFrame:
+    """Format 1 had a study's arms only under their full names, which start with their dataset and labels."""
+    rows = scores.reindex(columns=["arm", "dataset", "labels"]).astype(str).itertuples(index=False)
+    return scores.assign(short_name=[row.arm.removeprefix(f"{row.dataset}/{row.labels}/") for row in rows])
+
+
+def _classes(qc: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each class's conditions. They stay unknown where a recording has several, whose names were run together."""
+    found = []
+    for (dataset, labels), own in qc.groupby(["dataset", "labels"], sort=False):
+        present = own.filter(regex="^kept_").dropna(axis=1, how="all").notna()
+        conditions = {}
+        for column in present:
+            names = own.loc[present[column], "conditions"].astype(str).unique().tolist()
+            is_known = not any(" " in name for name in names)
+            conditions[column.removeprefix("kept_")] = names if is_known else []
+        found.append({"dataset": dataset, "labels": labels, "conditions": conditions})
+    return found
 
 
 def _with_words(component: dict[str, Any], qc: pd.DataFrame, recipe: str = "") -> dict[str, Any]:

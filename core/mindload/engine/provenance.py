@@ -19,7 +19,6 @@ def described(component: Component, caps: Collection[int]) -> dict[str, Any]:
         "name": component.name,
         "label": component.label,
         "summary": component.summary(),
-        "citation": component.citation,
         **own_words(component, caps),
         "settings": {
             key: value for key, value in component.model_dump().items() if key not in ("use", "alias", *nested)
@@ -29,7 +28,11 @@ def described(component: Component, caps: Collection[int]) -> dict[str, Any]:
 
 
 def own_words(component: Component, caps: Collection[int]) -> dict[str, Any]:
-    """What the component says of itself. A setting whose words are empty goes unsaid."""
+    """What the component says of itself. A setting whose words are empty goes unsaid.
+
+    Where the works to cite depend on its settings or on the caps, `phrase_values` gives them under "citation".
+    """
     unsaid = {name: "" for name, field in type(component).model_fields.items() if not field.repr}
     values = unsaid | component.phrase_values(caps)
-    return {"phrase": component.phrase, "phrase_values": values, "caveat": component.caveat}
+    citation = values.pop("citation", component.citation)
+    return {"citation": citation, "phrase": component.phrase, "phrase_values": values, "caveat": component.caveat}

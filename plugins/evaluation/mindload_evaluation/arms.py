@@ -51,6 +51,11 @@ class VariantArm(Arm):
     place: int = 0  # in its analysis's plan, since a study runs the jobs in another order
 
 
+def class_names(data: Data) -> list[str]:
+    """What a reader calls each class of the target, lowest load first: its condition, if it has only one."""
+    return [conditions[0] if len(conditions) == 1 else name for name, conditions in data.schemes()[0].items()]
+
+
 def with_members(models: Sequence[Specialist]) -> dict[str, Specialist]:
     """The models by name, and then their members. A member whose name is taken gets its owner's too."""
     named = {model.label: model for model in models}

@@ -5,11 +5,13 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import ClassVar
 
 from mindload import Arm, Evaluator, Experiment, Summary
 from mindload.jobs import Job, Outcome, Skip, finished
 
 from .arms import reference_arm
+from .artefacts import add_artefacts, artefact_requests
 from .splits import Reserving, check_sizes, reserves
 from .statistics import compare
 from .tables import add_tuning
@@ -21,7 +23,14 @@ class Comparison(Evaluator):
     A subclass gives `jobs`. Each arm is then tested against one reference, unless it also gives `pairs` or `findings`.
     Around those, this class sets aside the blocks that an aligner adapts on, refuses a run that is too large, and
     stores what a model's `tune` chose as the table EVALUATOR-tuning: `arm`, `seed`, `subject`, `setting`, `value`.
+
+    Attributes
+    ----------
+    checks_artefacts : bool
+        Whether to measure what eye and muscle activity alone can score, and warn where that comes close to a model.
     """
+
+    checks_artefacts: ClassVar[bool] = False
 
     @abstractmethod
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
@@ -76,12 +85,15 @@ class Comparison(Evaluator):
         if jobs:
             reference_arm(experiment, [job.name for job in jobs])  # a misspelt reference is refused before the work
         check_sizes(job for job in jobs if isinstance(job, Arm) and not job.optional)
+        if self.checks_artefacts:
+            jobs += artefact_requests(jobs)
         return [_with_reserved_blocks(job) for job in jobs]
 
     def summarise(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
         summary = self.findings(outcomes, experiment)
         summary.notes += [note for outcome in finished(outcomes) for note in _adaptation_notes(outcome)]
         add_tuning(summary, self.label, finished(outcomes))
+        add_artefacts(summary, self.label, finished(outcomes))
         return summary
 
 
@@ -94,7 +106,7 @@ def _with_reserved_blocks(job: Job | Skip) -> Job | Skip:
 def _adaptation_notes(outcome: Outcome) -> Iterator[str]:
     aligner = outcome.job.aligner if isinstance(outcome.job, Arm) else None
     if aligner and reserves(aligner):
-        yield f"Arms with '{aligner.label}' neither score nor train on the blocks that it adapts on."
+        yield f"Models with '{aligner.label}' neither score nor train on the blocks that it adapts on."
         if unscored(outcome):
             yield f"'{aligner.label}' finds no spare block of {unscored(outcome)}, who go unscored with it."
 

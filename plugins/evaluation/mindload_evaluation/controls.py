@@ -13,15 +13,24 @@ from mindload.jobs import Folds, Job, Outcome, Skip, finished
 from mindload.lazy import np, pd
 from mindload_preprocessing.sequence import Pipeline
 
-from .arms import loso_arms
+from .arms import class_names, loso_arms
+from .artefacts import comes_close
 from .comparison import Comparison
 from .intervals import CAPTION, CHANCE, above_chance, interval_roles, mean_scores, worded
 from .sham import SHAM
 from .splits import Budget, draw, holdout_of, reserves
 from .statistics import compare
+from .tables import add_warnings
 
 ControlName = Literal["sham", "permuted", "time-order", "frontal", "bands", "epoch-split"]
 EPOCH_FOLDS = 10
+FRONTAL, NOT_FRONTAL = "frontal only", "without frontal"
+HOW_TO_READ = (
+    "The dashed line is chance. 'Real' is the model as it is, and each other row fits it anew. With permuted (shuffled) "
+    "labels, or on the earlier against the later part of one condition (time order), it should score at chance. Frontal "
+    "channels carry the eyes, and high frequencies the muscles. A split by epoch trains on the person who is scored, "
+    "which inflates a score."
+)
 
 
 @dataclass(frozen=True)
@@ -71,7 +80,7 @@ class EpochFolds:
 
 
 class Controls(Comparison):
-    """Check what each model's score rests on: the sham, permuted labels, time order, eyes, muscles and a wrong split.
+    """Check what each model's score rests on: swapped or shuffled labels, time order, eyes, muscles, a wrong split.
 
     Every control fits the model anew.
     """
@@ -102,7 +111,7 @@ class Controls(Comparison):
 
     def _changes(self, arm: Arm, budget: Budget) -> dict[str, dict[str, Any]]:
         """How each control differs from the arm. Those with the workload taken out already need no sham."""
-        classes = list(arm.data.schemes()[0])
+        classes = class_names(arm.data)
         changes: dict[str, dict[str, Any]] = {}
         if "permuted" in self.only:
             changes["permuted labels"] = {"folds": Permuted(arm.folds), "controls": ()}
@@ -119,12 +128,12 @@ class Controls(Comparison):
         return changes
 
     def _restrictions(self) -> dict[str, dict[str, Any]]:
-        regions = {"frontal only": {"region": "frontal"}, "without frontal": {"region": "not-frontal"}}
-        bands = {
-            f"above {self.edge:g} Hz only": {"low": self.edge},
-            f"under {self.edge:g} Hz only": {"high": self.edge},
-        }
+        regions = {FRONTAL: {"region": "frontal"}, NOT_FRONTAL: {"region": "not-frontal"}}
+        bands = {self._band("above"): {"low": self.edge}, self._band("under"): {"high": self.edge}}
         return {**(regions if "frontal" in self.only else {}), **(bands if "bands" in self.only else {})}
+
+    def _band(self, side: str) -> str:
+        return f"{side} {self.edge:g} Hz only"
 
     def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
         ran = {outcome.job.name: outcome for outcome in finished(outcomes)}
@@ -145,9 +154,42 @@ class Controls(Comparison):
                     summary.tests += [test | {"family": False} for test in tests]
                 elif above_chance(means):
                     doubt = "labels leak" if isinstance(control.folds, Permuted) else "drift can pass for workload"
-                    summary.notes.append(f"'{arm.name}' decodes {title} ({worded(means)}), so {doubt}.")
-        summary.tables[self.label] = pd.DataFrame(rows)
+                    summary.notes.append(f"'{arm.name}' is above chance on {title} ({worded(means)}), so {doubt}.")
+        summary.tables[self.label] = table = pd.DataFrame(rows)
+        warnings = []
+        for name, own in table.groupby("arm", sort=False):
+            by_control = own.set_index("control").to_dict("index")
+            warnings += self._artefact_warnings(name, by_control)
+            summary.notes += _eyes_not_needed(name, by_control)
+        add_warnings(summary, self.label, warnings)
         roles = {"label": "control", **interval_roles("auc"), "panel": "arm"}
-        options = roles | {"axis": "AUC", "line": CHANCE, "caption": CAPTION}
+        options = roles | {"axis": "AUC", "line": CHANCE, "caption": f"{CAPTION} {HOW_TO_READ}"}
         summary.figures[self.label] = Figure("forest", self.label, "Controls", options)
         return summary
+
+    def _artefact_warnings(self, name: str, means: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
+        """Where the part of the signal that holds the eyes, or the muscles, comes close to the real score."""
+        real = f"against {means['real']['auc']:.2f} on the whole signal"
+        # Frontal theta lies at the frontal channels too. So they are suspect only if the others fall short.
+        if _suffices(FRONTAL, means) and not _suffices(NOT_FRONTAL, means):
+            yield (
+                f"Eye activity could explain the score of {name}. On the frontal channels alone, where blinks and eye "
+                f"movements are strongest, its AUC is {means[FRONTAL]['auc']:.2f}, {real}."
+            )
+        if _suffices(self._band("above"), means):
+            yield (
+                f"Muscle activity could explain the score of {name}. Above {self.edge:g} Hz alone, where muscle "
+                f"outweighs the brain, its AUC is {means[self._band('above')]['auc']:.2f}, {real}."
+            )
+
+
+def _suffices(control: str, means: Mapping[str, Mapping[str, float]]) -> bool:
+    return control in means and comes_close(means[control], means["real"])
+
+
+def _eyes_not_needed(name: str, means: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
+    if _suffices(FRONTAL, means) and _suffices(NOT_FRONTAL, means):
+        yield (
+            f"The frontal channels alone come close to the score of {name} (AUC {means[FRONTAL]['auc']:.2f}), but so "
+            f"do the others without them ({means[NOT_FRONTAL]['auc']:.2f}). It does not need those nearest to the eyes."
+        )

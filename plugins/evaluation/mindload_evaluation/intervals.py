@@ -10,7 +10,7 @@ from mindload.lazy import pd
 CHANCE = 0.5
 CHANCE_LIMIT = 0.55
 METRIC_NAMES = {"auc": "AUC", "macro_f1": "macro-F1"}
-CAPTION = "Means over subjects, with 95% intervals."
+CAPTION = "Means over people, with 95% intervals."
 
 
 def interval(name: str, values: pd.Series, lowest: float = -1, shared_training: bool = True) -> dict[str, float]:

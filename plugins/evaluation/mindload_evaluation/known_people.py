@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import Field
 
-from mindload import Array, Experiment, Fold, NotPossibleError, Summary
+from mindload import Arm, Array, Experiment, Fold, NotPossibleError, Summary
 from mindload.jobs import Job, Outcome, Skip, finished
 from mindload.lazy import np, pd
 
@@ -18,6 +18,8 @@ from .splits import Budget, draw, holdout_of, reserves
 
 
 class KnownPeople(Comparison):
+    checks_artefacts = True
+
     others: bool = Field(False, description="Also train on the other subjects and on the sources.")
 
     @abstractmethod
@@ -43,7 +45,7 @@ class KnownPeople(Comparison):
     def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
         summary = super().findings(outcomes, experiment)
         for outcome in finished(outcomes):
-            left_out = unscored(outcome)
+            left_out = unscored(outcome) if isinstance(outcome.job, Arm) else ""
             if left_out:
                 summary.notes.append(f"'{self.label}' needs {self.requirement()}, and leaves out {left_out}.")
         return summary

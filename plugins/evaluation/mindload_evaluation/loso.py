@@ -14,10 +14,11 @@ from .comparison import Comparison
 
 
 class Loso(Comparison):
-    """Leave one subject out, and test each arm against the first model."""
+    """Leave one subject out, and test each model against the first."""
 
     name = "loso"
     phrase = "each subject in turn was held out, and scored by models fitted on all the others"
+    checks_artefacts = True
 
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
         return loso_arms(experiment)
@@ -28,6 +29,7 @@ class KFold(Comparison):
 
     name = "kfold"
     phrase = "subjects were held out in {folds} groups, and scored by models fitted on the other groups"
+    checks_artefacts = True
 
     folds: int = Field(10, ge=2, description="Groups of subjects. Each seed forms them anew.")
 

@@ -25,7 +25,10 @@ FEWEST_SUBJECTS = 3  # for an interval that could fail an arm
 
 @dataclass(frozen=True)
 class Sham:
-    """An arm's own folds on permuted conditions. Each held-out person is scored under every cyclic shift of theirs."""
+    """A control that repeats the analysis with each person's conditions swapped at random. It should score at chance.
+
+    These are an arm's own folds on permuted conditions. Each held-out person is scored under every cyclic shift.
+    """
 
     folds: Folds
 

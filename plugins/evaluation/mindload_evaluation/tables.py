@@ -24,6 +24,13 @@ def add_table(summary: Summary, name: str, rows: Any, title: str, **options: Any
         summary.figures[name] = Figure("table", name, title, options)
 
 
+def add_warnings(summary: Summary, evaluator: str, sentences: Iterable[str]) -> None:
+    """Store reasons to doubt a score. The report and the terminal show them right after the answer."""
+    distinct = list(dict.fromkeys(sentences))
+    if distinct:
+        summary.tables[table_name(evaluator, "warnings")] = pd.DataFrame({"text": distinct})
+
+
 def add_tuning(summary: Summary, evaluator: str, outcomes: Iterable[Outcome]) -> None:
     """Add what `tune` chose for each held-out subject, and in how many folds it chose each value."""
     rows = [

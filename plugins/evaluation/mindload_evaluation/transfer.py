@@ -86,6 +86,7 @@ class Transfer(Comparison):
     """
 
     name = "transfer"
+    checks_artefacts = True
 
     folds: Literal["all"] | Annotated[int, Field(ge=2)] = Field(
         "all", description="Hold the target's subjects out in this many groups; all is one at a time."

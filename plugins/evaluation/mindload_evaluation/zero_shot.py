@@ -21,6 +21,7 @@ class ZeroShot(Comparison):
 
     name = "zero-shot"
     phrase = "models were fitted on the sources alone, and scored on every subject of the target"
+    checks_artefacts = True
 
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
         require_source(self, experiment)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from itertools import permutations
 
 from pydantic import Field
@@ -12,7 +13,9 @@ from mindload.component import Component
 from mindload.constants import PAPER
 from mindload.errors import suggestion
 from mindload.jobs import Data, Job, Outcome, Skip, finished
+from mindload.lazy import pd
 
+from ..arms import VariantArm
 from ..comparison import Comparison
 from ..tables import table_name
 from .published import add_published, beside_published
@@ -115,7 +118,11 @@ class Analysis(Comparison):
         return jobs
 
     def summarise(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
+        outcomes = {name: _with_short_name(outcome) for name, outcome in outcomes.items()}
         summary = super().summarise(outcomes, experiment) if finished(outcomes) else Summary()
+        scores = [outcome.scores for outcome in finished(outcomes) if len(outcome.scores)]
+        if scores and summary.scores is None:
+            summary.scores = pd.concat(scores, ignore_index=True)
         if experiment.evaluators == (self,):
             refuse_if_empty(self.label, outcomes.values())
             summary.notes = [*unused_options(self.label, experiment), *summary.notes]
@@ -123,6 +130,14 @@ class Analysis(Comparison):
             rows = beside_published(self.name, self.label, summary.tables, self.chosen(experiment))
             add_published(summary, table_name(self.label.lower(), "published"), rows, section=self.label)
         return summary
+
+
+def _with_short_name(outcome: Outcome | Skip) -> Outcome | Skip:
+    """Give an arm's scores its name without its dataset and labels, for a report that states those apart."""
+    if not (isinstance(outcome, Outcome) and isinstance(outcome.job, VariantArm)):
+        return outcome
+    sources = "".join(f" [{source.label}]" for source in outcome.job.data.sources)
+    return replace(outcome, scores=outcome.scores.assign(short_name=f"{outcome.job.variant.name}{sources}"))
 
 
 def unused_options(name: str, experiment: Experiment) -> list[str]:

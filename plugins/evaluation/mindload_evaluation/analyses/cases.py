@@ -17,7 +17,7 @@ from ..statistics import DifferenceTest, arm_tests, by_subject
 from ..transfer import matched_classes
 from .summary import AnalysisSummary
 
-INTERVALS = "Means over subjects, each averaged over seeds first, with 95% intervals."
+INTERVALS = "Means over people, each averaged over seeds first, with 95% intervals."
 
 
 class ArmPair(NamedTuple):

@@ -29,11 +29,13 @@ class Quality(Analysis):
     def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
         summary = AnalysisSummary(self.label)
         rows = [_counts(outcome) for outcome in finished(outcomes)]
-        caption = "Retention is the share of a recording's epochs that is kept. A subject with one class gets no score."
+        caption = (
+            "Retention is the share of a recording's epochs that is kept. A person with one condition gets no score."
+        )
         summary.tabulate("", rows, "What survives preprocessing", caption=caption)
         sentence = (
             "In {dataset}, the median recording keeps {median_retention:.0%} of its epochs, {excluded} of {recordings} "
-            "recordings are excluded, and {scorable_subjects} of {subjects} subjects can be scored."
+            "recordings are excluded, and {scorable_subjects} of {subjects} people can be scored."
         )
         summary.state(sentence.format(**row) for row in rows)
         return summary

@@ -15,6 +15,7 @@ from mindload.lazy import np, pd
 from mindload_features.psd import Band, Psd
 from mindload_preprocessing.montage import standard_montage
 
+from ..arms import class_names
 from ..intervals import interval_roles
 from ..statistics import DifferenceTest, paired_test
 from .analysis import Analysis
@@ -23,9 +24,8 @@ from .summary import AnalysisSummary
 
 # The two changes that the literature predicts, and so the main tests: (region, its channels, band).
 MARKERS = (("frontal", r"A?F(z|\d+)", "theta"), ("occipital", r"P?O(z|\d+)", "alpha"))
-EFFECT = (
-    "Cohen's d of log band power between epochs of the highest and the lowest load, with subjects weighted equally."
-)
+POWERS = {"relative": "relative power (its share of all bands)", "absolute": "absolute power (µV²)"}
+EFFECT = "Cohen's d of log band power between epochs of the highest and the lowest load, with people weighted equally."
 
 
 class Signature(Analysis):
@@ -55,15 +55,17 @@ class Signature(Analysis):
 
     def findings(self, outcomes: Mapping[str, Outcome | Skip], experiment: Experiment) -> Summary:
         summary, effects, maps = AnalysisSummary(self.label), [], []
+        changes: dict[str, dict[str, dict[str, float]]] = {}  # by what changes, and then by the kind of power
         for outcome in finished(outcomes):
             job, (low, *_, high) = outcome.job, outcome.classes
+            lowest, *_, highest = class_names(job.data)
             assert isinstance(job, Request)
             assert outcome.features is not None
             kind = "relative" if job.view == self._view("relative") else "absolute"
             about = DifferenceTest(dataset=job.data.dataset.label, labels=job.data.labels)
             differences, spread = class_differences(outcome.features, outcome)
             if not len(differences):
-                summary.notes.append(f"{self.label}: no subject of '{about['dataset']}' has both ends of the load.")
+                summary.notes.append(f"{self.label}: nobody in '{about['dataset']}' has both ends of the load.")
                 continue
             maps += self._map({**about, "power": kind}, outcome.channels, differences.mean(axis=0) / spread)
             power = outcome.features.reshape(len(outcome.index), len(outcome.channels), len(self.bands))
@@ -77,10 +79,14 @@ class Signature(Analysis):
                 )
                 if region != "all":
                     name = f"{job.name} {region} {band}"
-                    question = f"{kind} {region} {band} power under {high} against {low} load"
+                    question = f"{kind} {region} {band} power in {highest} against {lowest}"
+                    if len(differences) > 1:
+                        what = f"In {about['dataset']}, from {lowest} to {highest}, {region} {band} power"
+                        changes.setdefault(what, {})[kind] = d
                     test = DifferenceTest(arm=f"{name}, {high}", reference=f"{name}, {low}", metric="log_power")
                     test = test | paired_test(differences[:, 0], shared_training=False) | about
                     summary.tests.append(test | DifferenceTest(question=question, family=kind == self.power[0]))
+        summary.state(_sentence(what, by_kind) for what, by_kind in changes.items())
         self._present(summary, effects, maps)
         return summary
 
@@ -106,23 +112,30 @@ class Signature(Analysis):
         ]
 
     def _present(self, summary: AnalysisSummary, effects: list[dict[str, Any]], maps: list[dict[str, Any]]) -> None:
-        intervals, axis = f"{EFFECT} Intervals are 95%, over subjects.", "Cohen's d, high − low"
+        intervals, axis = f"{EFFECT} Intervals are 95%, over people.", "Cohen's d, high − low"
         summary.tabulate("", effects, "The change in band power under load", caption=intervals)
         roles = {"label": "band", **interval_roles("d"), "series": "dataset", "panel": "power"}
         title = "Band power under load, averaged over channels"
         summary.draw("bars", "", title, **roles, axis=axis, where={"region": "all"}, caption=intervals)
-        sentence = (
-            "In {dataset}, {power} {region} {band} power changes by d = {d:+.2f} from low to high load "
-            "(95% interval {d_low:+.2f} to {d_high:+.2f})."
-        )
-        markers = [row for row in effects if row["region"] != "all" and row["power"] == self.power[0]]
-        summary.state([sentence.format(**row) for row in markers if row["subjects"] > 1])
         shown = ["dataset", "power", "band", "channel", "d"]
         summary.tabulate("channels", maps, "The change in band power at each channel", columns=shown)
         look = {"value": "d", "panel": "band", "series": "dataset", "axis": axis, "caption": EFFECT}
         for kind in self.power:
             title = f"{kind.capitalize()} band power under load, over the scalp"
             summary.draw("scalp", "channels", title, f"scalp-{kind}", where={"power": kind}, **look)
+
+
+def _sentence(what: str, effects: Mapping[str, Mapping[str, float]]) -> str:
+    """One change in each kind of power. A share also moves when only the other bands do, so both are needed."""
+    sizes = [
+        "d = {d:+.2f} (95% interval {d_low:+.2f} to {d_high:+.2f}) in ".format(**effect) + POWERS[kind]
+        for kind, effect in effects.items()
+    ]
+    text = f"{what} changes by {', and by '.join(sizes)}."
+    clear = {kind: np.sign(own["d"]) * (own["d_low"] * own["d_high"] > 0) for kind, own in effects.items()}
+    if "absolute" in clear and clear.get("relative") and clear["relative"] != clear["absolute"]:
+        text += " Absolute power does not confirm the change in the share, which may come from the other bands."
+    return text
 
 
 def class_differences(values: Array, outcome: Outcome) -> tuple[Array, Array]:

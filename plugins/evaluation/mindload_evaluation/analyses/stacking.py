@@ -41,6 +41,7 @@ class Stacking(OfCombination):
     """Test the stack against its best specialist, the one with the highest mean AUC, for every label scheme."""
 
     name = "stacking"
+    checks_artefacts = True
 
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
         return case_arms(experiment, self.each_dataset(experiment, self.labels), [self.model, *self.model.members])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -21,7 +21,7 @@ from .published import add_published, beside_published
 DEEP = "deep"
 NOT_PICKED = "Not among those picked with --only."
 ANALYSES = tuple(
-    """quality montage stacking ablation signature transfer-baselines construct alignment device foundation
+    """quality cleaning montage stacking ablation signature transfer-baselines construct alignment device foundation
     deep-baselines adversarial""".split()
 )
 
@@ -37,7 +37,7 @@ def job_is_deep(job: Job | Skip) -> bool:
 
 
 class Study(Evaluator):
-    """Every analysis of the paper that the datasets allow, with their main tests corrected as one family.
+    """Every analysis of the paper that the datasets allow, with their main tests corrected together.
 
     The target and the sources count alike: each is the target in turn. `mindload study` runs this evaluator.
     """
@@ -49,6 +49,10 @@ class Study(Evaluator):
     analyses: tuple[Evaluator, ...] = by_name(ANALYSES, min_length=1, description="Any evaluators.")
     only: tuple[str, ...] = Field((), description="Run these analyses only; deep is all that have a deep model.")
     skip: tuple[str, ...] = Field((), description="Leave these out; deep is every deep model, in whichever analysis.")
+
+    @classmethod
+    def from_format_1(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        return {"analyses": [name for name in ANALYSES if name != "cleaning"]} | settings
 
     @field_validator("only", "skip", mode="before")
     @classmethod

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
-from typing import Any
+from typing import Any, Literal
 
 from mindload import MindloadError, Results
 from mindload.errors import log, suggestion
@@ -18,8 +18,9 @@ LONG = 100  # rows from which a table is a detail
 _SCALP = " The nose is up, and dots are electrodes. Colour between and beyond them is interpolated."
 
 
-def is_findings(name: str, table: pd.DataFrame) -> bool:
-    return f"-{name}".endswith("-findings") and "text" in table
+def is_text(name: str, table: pd.DataFrame, kind: Literal["findings", "warnings"]) -> bool:
+    """Whether a table holds sentences of this kind, and so is not shown as a table."""
+    return f"-{name}".endswith(f"-{kind}") and "text" in table
 
 
 def declared_exhibits(results: Results, problems: list[str]) -> Iterator[tuple[str, Exhibit]]:
@@ -34,7 +35,7 @@ def declared_exhibits(results: Results, problems: list[str]) -> Iterator[tuple[s
     titled = {figure["table"] for figure in figures.values() if figure["kind"] == "table"}
     users = {figure["table"]: figure for figure in reversed(figures.values())}
     for name, table in results.tables.items():
-        if name not in titled and not is_findings(name, table):
+        if name not in titled and not (is_text(name, table, "findings") or is_text(name, table, "warnings")):
             user = users.get(name, {"title": heading(name.replace("-", "_")), "options": {}})
             yield user["options"].get("section", ""), Table(name, user["title"], "", name in users, table, stored=name)
 

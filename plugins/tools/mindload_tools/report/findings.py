@@ -8,17 +8,12 @@ from typing import Any, NamedTuple
 
 from mindload.constants import ALPHA, FEWEST_SUBJECTS
 
+from .glossary import SAW
 from .stored import ArmScores, ComparedPair, StoredRun, by_data
-from .wording import counted, in_text, listed, number, p_value
+from .wording import counted, in_text, listed, number, p_value, people
 
 MOST_CLAIMS = 8  # sentences per evaluator on differences that were found
 MOST_NULLS = 4  # comparisons without one that still get a sentence each
-ABOVE_CHANCE = "That is above chance."
-_SEES = {
-    "unlabelled": "unlabelled epochs",
-    "baseline": "a baseline recording",
-    "labelled": "labelled epochs",
-}
 
 
 class Finding(NamedTuple):
@@ -29,54 +24,59 @@ class Finding(NamedTuple):
 
 def overview(stored: StoredRun) -> str:
     tests = [test for own in stored.contrasts.values() for contrast in own for test in contrast.tests.values()]
-    if not (tests := [test for test in tests if not math.isnan(test["p_bh"])]):
-        return "No test entered the corrected family, so this report makes no claim about differences."
+    if not tests:
+        return ""
+    tests = [test for test in tests if not math.isnan(test["p_bh"])]
+    if not tests:
+        return "No test here was corrected for multiple testing, so this report claims no difference between models."
     counts = []
     for metric in dict.fromkeys(test["metric"] for test in tests):
         own = [test["p_bh"] < ALPHA for test in tests if test["metric"] == metric]
         counts.append(f"{sum(own)} of {len(own)} on {in_text(metric)}")
-    text = f"Tests that survive Benjamini–Hochberg correction at 5%: {listed(counts)}."
+    text = f"The main tests were corrected together for their number. Those with a corrected p under 0.05: {listed(counts)}."
     if not all(test["p_bh"] < ALPHA for test in tests):
         text += " Where no difference was detected, there may still be one: the interval says how large."
     if small := sum(test["n"] < FEWEST_SUBJECTS for test in tests):
         which = "Every test has" if small == len(tests) else "Some tests have"
-        text += f" {which} fewer than {FEWEST_SUBJECTS} subjects, too few to reach 5%."
+        text += f" {which} fewer than {FEWEST_SUBJECTS} people, too few to reach 5%."
     return text
 
 
 def score_findings(arms: Sequence[ArmScores]) -> Iterator[Finding]:
     """The score of the first arm on each dataset. Naming the highest instead would flatter it."""
     for where, own in by_data(arms).items():
-        first, total = own[0], len(own[0].subjects)
-        if not first.count:
-            yield Finding(f"On {where}, {first.name} has no score: no subject had more than one class.")
+        arm = own[0]
+        if not arm.count:
+            yield Finding(f"On {where}, {arm.name} has no score: nobody had more than one condition.")
             continue
-        people = (
-            counted(total, "subject") if first.count == total else f"the {first.count} of {total} scorable subjects"
-        )
-        auc, f1 = (number(first.means[metric], 2) for metric in ("auc", "macro_f1"))
-        text = f"On {where}, {first.name} reached a mean AUC of {auc} and a macro-F1 of {f1} over {people}."
-        evidence = []
-        if first.count > 1:
-            low, high = first.means["auc_low"], first.means["auc_high"]
-            evidence.append(f"The AUC's 95% CI is {number(low, 2)} to {number(high, 2)}; chance is 0.5.")
-        verdict = _against_chance(first)
-        text += f" {verdict}"
-        if first.about["access"] in _SEES:
-            text += f" It saw {_SEES[first.about['access']]} of each person whom it scored."
-        yield Finding(text, " ".join(evidence), claim=verdict == ABOVE_CHANCE)
+        is_clear, obstacle = arm.means["auc_low"] > 0.5, _obstacle(arm)
+        claim = is_clear and not obstacle
+        if claim:
+            verdict = f"told {arm.classes} apart better than chance"
+        elif is_clear or arm.confounded:
+            verdict = f"was scored on {arm.classes}"
+        else:
+            verdict = f"did not tell {arm.classes} apart detectably better than chance"
+        score = f"Its mean AUC was {_two(arm, 'auc')}"
+        if arm.count > 1:
+            score += f" (95% interval {_two(arm, 'auc_low')} to {_two(arm, 'auc_high')})"
+        text = f"On {where}, the model {arm.name} {verdict}, in {_who(arm)}. {score}, where chance is 0.5 and 1 is perfect."
+        yield Finding(f"{text} {obstacle}" if obstacle and (is_clear or arm.confounded) else text, claim=claim)
 
 
-def _against_chance(arm: ArmScores) -> str:
+def _who(arm: ArmScores) -> str:
+    total, access = len(arm.subjects), arm.about["access"]
+    scored = people(total) if arm.count == total else f"{arm.count} of {people(total)}"
+    return f"{scored} whom it had never seen" if access == "none" else f"{scored}, of whom it had seen {SAW[access]}"
+
+
+def _obstacle(arm: ArmScores) -> str:
+    """Why a score would be no finding, even with its interval above chance."""
     if arm.confounded:
-        return "That is no finding, because the classes differ in more than workload."
-    if arm.means["auc_high"] < 0.5:
-        return "That is not above chance."
-    if not arm.means["auc_low"] > 0.5:
-        return "That is not distinguishable from chance."
+        return "That is no finding, because the conditions differ in more than workload."
     if arm.doubt:
-        return "That is no finding without a passed sham."
-    return ABOVE_CHANCE if arm.count >= FEWEST_SUBJECTS else "Those are too few subjects to rule out chance."
+        return "That is no finding, because it may come from telling recordings apart, and not workload."
+    return "Those are too few people to rule out chance." if arm.count < FEWEST_SUBJECTS else ""
 
 
 def sham_findings(arms: Sequence[ArmScores]) -> Iterator[Finding]:
@@ -84,7 +84,7 @@ def sham_findings(arms: Sequence[ArmScores]) -> Iterator[Finding]:
 
     def names(own: list[ArmScores]) -> str:
         texts = [arm.plain_name + f" on {arm.where}" * several for arm in own]
-        return listed(texts if len(own) <= MOST_CLAIMS else [*texts[:5], f"{len(own) - 5} more arms"])
+        return listed(texts if len(own) <= MOST_CLAIMS else [*texts[:5], f"{len(own) - 5} more models"])
 
     def evidence(own: list[ArmScores]) -> str:
         scores = [f"{arm.plain_name} {_two(arm, 'sham_auc')} (real {_two(arm, 'auc')})" for arm in own]
@@ -146,8 +146,8 @@ def _finding(contrast: ComparedPair) -> Finding:
         and contrast.reference
         and contrast.arm.about["access"] != contrast.reference.about["access"]
     ):
-        sides = [side for side in (contrast.arm, contrast.reference) if side.about["access"] in _SEES]
-        text += f" Of each scored person, {listed(f'{s.name} saw ' + _SEES[s.about['access']] for s in sides)}."
+        sides = [side for side in (contrast.arm, contrast.reference) if side.about["access"] != "none"]
+        text += f" Of each scored person, {listed(f'{s.name} saw ' + SAW[s.about['access']] for s in sides)}."
     return Finding(text, " ".join(map(_evidence, _worded(contrast))), claim)
 
 
@@ -171,7 +171,7 @@ def _verdict(contrast: ComparedPair, test: dict[str, Any]) -> str:
 def _evidence(test: dict[str, Any]) -> str:
     facts = [f"n = {test['n']:.0f}"]
     if not math.isnan(test["ci_low"]):
-        facts.insert(0, f"95% CI {number(test['ci_low'], signed=True)} to {number(test['ci_high'], signed=True)}")
+        facts.insert(0, f"95% interval {number(test['ci_low'], signed=True)} to {number(test['ci_high'], signed=True)}")
     corrections = {"p_bh": "corrected p", **({"p_holm": "by Holm"} if test["p_bh"] < ALPHA else {})}
     for column, name in corrections.items():
         if not math.isnan(test[column]):

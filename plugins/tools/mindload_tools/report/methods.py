@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 
 from mindload.engine import shares_training
-from mindload.lazy import pd
 
+from .glossary import SHAM
 from .phrases import tuning
 from .prose import Prose, span_of
-from .quality import classes_of, recordings
-from .stored import Described, StoredRun, walk
+from .quality import recordings
+from .stored import Classes, Described, StoredRun, walk
 from .wording import capitalised, counted, listed
 
 _WILCOXON = "Wilcoxon 1945, Individual comparisons by ranking methods"
@@ -51,8 +51,9 @@ class Methods(Prose):
             if dataset["caveat"] == "simulated":
                 yield f"The signals of {dataset['label']} were generated, and are not real EEG."
             schemes: dict[str, list[str]] = {}
-            for labels, rows in qc[qc["dataset"] == dataset["label"]].groupby("labels", sort=False):
-                schemes.setdefault(listed(_classes(rows)), []).append(labels)
+            for labels in qc.loc[qc["dataset"] == dataset["label"], "labels"].unique():
+                schemes.setdefault(listed(_classes(self._stored.classes(dataset["label"], labels))), []).append(labels)
+            schemes.pop("", None)
             for classes, names in schemes.items():
                 yield f"Under the labels {listed(names)}, {dataset['label']} had the classes {classes}."
 
@@ -95,9 +96,8 @@ class Methods(Prose):
         )
         if any(arm.about["sham"] for arm in arms):
             yield (
-                "The sham control, required of arms that saw unlabelled epochs or a baseline of the held-out subject, "
-                "refitted them after each subject's conditions had been permuted among the class roles, as whole "
-                "recordings."
+                f"The sham control was {SHAM}, as whole recordings. It was required of models that saw unlabelled "
+                "epochs or a baseline of the held-out subject."
             )
 
     def _statistics(self) -> Iterator[str]:
@@ -129,22 +129,17 @@ class Methods(Prose):
             yield f"Where a table says so, the test was {listed(others, 'or')}."
         if family := [test for test in tests if test["p_bh"] >= 0]:
             yield (
-                f"The one family of {counted(len(family), 'test')} was corrected per metric by Benjamini–Hochberg"
+                f"The p-values of {counted(len(family), 'main test')} were corrected together, per metric, by Benjamini–Hochberg"
                 f"{self.cite(_BH)}, on which claims rest at 5%, and by Holm{self.cite(_HOLM)}."
             )
         if secondary := sum(not test["family"] for test in tests):
-            yield f"Outside it, {counted(secondary, 'secondary test')} stayed uncorrected."
+            yield f"Beside them, {counted(secondary, 'secondary test')} stayed uncorrected."
 
 
 def _distinct(components: Iterable[Described]) -> list[Described]:
     return list({repr(component | {"setting": ""}): component for component in components}.values())
 
 
-def _classes(qc: pd.DataFrame) -> Iterator[str]:
-    """Each class, with its conditions as far as the recordings of a single one show them."""
-    present = qc.filter(regex="^kept_").notna()
-    for name in classes_of(qc):
-        column, alone = f"kept_{name}", present.sum(axis=1) == 1
-        conditions = list(qc["conditions"][present[column]].unique()) if alone[present[column]].all() else []
-        told = conditions and conditions != [name] and not any(" " in condition for condition in conditions)
-        yield f"{name} ({', '.join(conditions)})" if told else name
+def _classes(classes: Classes) -> Iterator[str]:
+    for name, conditions in classes.conditions.items():
+        yield name if conditions in ([], [name]) else f"{name} ({', '.join(conditions)})"

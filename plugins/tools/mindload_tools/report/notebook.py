@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from mindload import Results
 
-from . import findings, scores
+from . import scores
+from .answer import opening
 from .figures import Drawings
 from .files import template
 from .sections import MOST_OPEN, sections_of
@@ -34,7 +35,7 @@ def summary_html(results: Results) -> str:
         sections=told,
         unfolded=len(told) <= MOST_OPEN,
         most_rows=MOST_ROWS,
-        overview=findings.overview(stored),
+        **opening(stored, sections.values()),
         notes=[*results.provenance["notes"], *problems],
         skipped=results.provenance["skipped"],
         figures=[chart.name for section in sections.values() for chart in section.charts],

@@ -7,7 +7,7 @@ from typing import Any
 
 from mindload import MindloadError, Results
 
-from . import findings
+from .answer import opening
 from .files import ExhibitFiles, template
 from .methods import Methods
 from .saving import save
@@ -30,7 +30,7 @@ def write(folder: Path, out: Path, overwrite: bool = False, format: str = "svg")
     shown = [_shown(name, section, stored, files) for name, section in sections.items()]
     files.write("methods.txt", methods.text())
     files.write("methods.tex", methods.latex())
-    files.write("report.html", _page(stored, shown, methods, problems))
+    files.write("report.html", _page(stored, opening(stored, sections.values()), shown, methods, problems))
     save(files.contents, out, "replace" if overwrite else "keep" if in_place else "refuse")
     return out / "report.html"
 
@@ -47,7 +47,9 @@ def _shown(name: str, section: Section, stored: StoredRun, files: ExhibitFiles) 
     }
 
 
-def _page(stored: StoredRun, sections: list[dict[str, Any]], methods: Methods, problems: list[str]) -> str:
+def _page(
+    stored: StoredRun, start: dict[str, Any], sections: list[dict[str, Any]], methods: Methods, problems: list[str]
+) -> str:
     provenance = stored.results.provenance
     skipped: dict[str, list[str]] = {}
     several = len(stored.of_kind("evaluator")) > 1
@@ -57,7 +59,7 @@ def _page(stored: StoredRun, sections: list[dict[str, Any]], methods: Methods, p
         title=f"Workload decoding: {', '.join(stored.datasets)}",
         caveat=stored.caveat(),
         confounds=stored.results.confounds().values(),
-        overview=findings.overview(stored),
+        **start,
         sections=[section for section in sections if section["exhibits"] or section["folded"] or section["findings"]],
         notes=[*provenance["notes"], *problems],
         skipped=skipped,

@@ -53,8 +53,7 @@ def phrase(component: Described, cite: Callable[[str], str], told: dict[str, str
         if told.get(component["name"]) == text and text != brief:
             return brief.replace(AS_ABOVE, "") + AS_ABOVE
         told[component["name"]] = text
-    works = [work for work in component["citation"].split("; ") if "ICLabel" in text or "ICLabel" not in work]
-    return text + cite("; ".join(works))
+    return text + cite(component["citation"])
 
 
 def tuning(specialist: Described) -> str:

@@ -60,13 +60,13 @@ def prediction_charts(name: str, arms: Mapping[ArmScores, Predicted], selection:
     first, classes = next((arm, predicted.classes) for arm, predicted in arms.items())
     confusion, calibration = (titled(f"{w} on {first.where}", first.evaluator) for w in ("confusion", "calibration"))
     cells = [
-        {"panel": arm.name, "row": true, "column": given, "value": share}
+        {"panel": arm.name, "row": arm.classes.name(true), "column": arm.classes.name(given), "value": share}
         for arm, predicted in arms.items()
         for true, shares in zip(predicted.classes, predicted.confusion(), strict=True)
         for given, share in zip(predicted.classes, shares, strict=True)
     ]
-    options = Options("Share of the true class", row_axis="True", column_axis="Predicted", limits=(0, 1))
-    caption = f"The most probable class of every scored epoch, pooled over subjects and seeds.{selection}"
+    options = Options("Share of the condition's epochs", row_axis="True", column_axis="Model's choice", limits=(0, 1))
+    caption = f"Which condition the model chose for the epochs of each, over all people and seeds.{selection}"
     yield Chart(f"{name}-confusion", confusion, caption, True, "matrix", cells, options)
     titles = {arm: f"{arm.name}, Brier\N{NO-BREAK SPACE}{predicted.brier():.3f}" for arm, predicted in arms.items()}
     points = [
@@ -74,11 +74,11 @@ def prediction_charts(name: str, arms: Mapping[ArmScores, Predicted], selection:
         for arm, predicted in arms.items()
         for stated, observed in zip(*predicted.calibration(), strict=True)
     ]
-    subject = f"class '{classes[1]}'" if len(classes) == 2 else "the chosen class"
+    subject = f"'{first.classes.name(classes[1])}'" if len(classes) == 2 else "the chosen condition"
     options = Options("Observed share", f"Predicted probability of {subject}", limits=(0, 1), diagonal=True)
     caption = (
-        f"Epochs pooled over subjects and seeds, in {BINS} bins of probability; bins of under {FEWEST} epochs are left "
+        f"The epochs of all people and seeds, in {BINS} bins of probability; bins of under {FEWEST} epochs are left "
         "out. A calibrated model follows the diagonal, and a lower Brier score is better. A model that weights the "
-        f"classes equally lies off the diagonal when their sizes differ.{selection}"
+        f"conditions equally lies off the diagonal when their sizes differ.{selection}"
     )
     yield Chart(f"{name}-calibration", calibration, caption, True, "curve", points, options)

@@ -10,6 +10,7 @@ from mindload.lazy import np, pd
 
 from .exhibits import Chart, Exhibit, Table
 from .layout import Options
+from .stored import StoredRun
 from .wording import by_load
 
 _DATA = ["dataset", "preprocess"]
@@ -26,8 +27,9 @@ def classes_of(qc: pd.DataFrame) -> list[str]:
     return by_load(name.removeprefix("kept_") for name in qc if name.startswith("kept_") and qc[name].notna().any())
 
 
-def quality_exhibits(qc: pd.DataFrame) -> Iterator[Exhibit]:
-    if (once := recordings(qc)).empty:
+def quality_exhibits(stored: StoredRun) -> Iterator[Exhibit]:
+    once = recordings(stored.results.qc)
+    if once.empty:
         return
     rows = [{"dataset": key[0], "preprocess": key[1], **_totals(own)} for key, own in once.groupby(_DATA, sort=False)]
     caption = (
@@ -36,13 +38,13 @@ def quality_exhibits(qc: pd.DataFrame) -> Iterator[Exhibit]:
     )
     table = pd.DataFrame(rows).dropna(axis=1, how="all")
     yield Table("data-quality", "Recordings and epochs", caption, False, table)
-    if marks := list(_retention(qc)):
+    if marks := list(_retention(stored)):
         caption = (
             "Each grey dot is a recording, and the marker their median with the quartiles. An excluded recording "
-            "counts as 0. If one class keeps far less than another, artefacts may tell them apart."
+            "counts as 0. If one condition keeps far less than another, artefacts may tell them apart."
         )
         options = Options("Epochs kept (%)", limits=(0, 100))
-        yield Chart("data-retention", "Epochs kept, by class", caption, False, "forest", marks, options)
+        yield Chart("data-retention", "Epochs kept, by condition", caption, False, "forest", marks, options)
     rejected: Counter[tuple[str, ...]] = Counter()
     for row in once.to_dict("records"):
         for column, count in row.items():
@@ -70,11 +72,13 @@ def _totals(own: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _retention(qc: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    keys = [*_DATA, "labels"]
+def _retention(stored: StoredRun) -> Iterator[dict[str, Any]]:
+    qc, keys = stored.results.qc, [*_DATA, "labels"]
     named = [key for key in keys if key == "dataset" or qc[key].nunique() > 1]
     for key, own in qc.drop_duplicates([*keys, "recording"]).groupby(named, sort=False):
+        classes = stored.classes(*own[["dataset", "labels"]].iloc[0])
         for name in classes_of(own):
             if len(shares := (100 * own[f"kept_{name}"] / own[f"epochs_{name}"]).dropna().to_numpy()):
                 low, value, high = np.percentile(shares, [25, 50, 75])
-                yield {"label": f"{', '.join(key)}: {name}", "value": value, "low": low, "high": high, "points": shares}
+                label = f"{', '.join(key)}: {classes.name(name)}"
+                yield {"label": label, "value": value, "low": low, "high": high, "points": shares}

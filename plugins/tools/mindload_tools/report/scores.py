@@ -10,6 +10,7 @@ from mindload.constants import ALPHA, METRICS
 from mindload.lazy import np, pd
 
 from .exhibits import Chart, Exhibit, Table
+from .glossary import SAW
 from .layout import Options
 from .stored import MAIN_METRICS, ArmScores, ComparedPair, by_data
 from .style import SHAM, look
@@ -39,13 +40,14 @@ def score_table(evaluator: str, arms: Sequence[ArmScores]) -> Table:
     about = pd.DataFrame([arm.about for arm in arms])
     numbers = [name + end for name in (*METRICS, *["sham_auc"] * shammed) for end in ("", "_low", "_high")]
     table = about.assign(arm=[arm.name for arm in arms], subjects=[arm.count for arm in arms])
+    table = table.drop(columns="short_name").assign(saw=about["access"].map(SAW))
     table = pd.concat([table, pd.DataFrame([arm.means for arm in arms]).reindex(columns=numbers)], axis=1)
     varying = [name for name in ("dataset", "labels") if about[name].nunique() > 1]
-    access = ["access"] * bool((about["access"] != "none").any())
-    shown = [*varying, "arm", *access, "subjects", "auc", *["sham_auc", "sham"] * shammed, *METRICS[1:]]
-    caption = "Means over subjects with 95% confidence intervals, after averaging each subject over seeds."
+    saw = ["saw"] if (about["access"] != "none").any() else []
+    shown = [*varying, "arm", *saw, "subjects", "auc", *["sham_auc", "sham"] * shammed, *METRICS[1:]]
+    caption = "Means over people with 95% confidence intervals, after averaging each person over seeds. Chance is an AUC of 0.5."
     if shammed:
-        caption += " The sham AUC is the score with the workload taken out of the labels, and should be near 0.5."
+        caption += " The sham AUC is the score with each person's conditions swapped at random, and should be near 0.5."
     title = titled(f"scores on {listed(dict.fromkeys(about['dataset']))}", evaluator)
     return Table(f"{evaluator}-scores", title, caption, False, table, shown)
 
@@ -71,10 +73,10 @@ def score_exhibits(evaluator: str, arms: Sequence[ArmScores]) -> Iterator[Exhibi
         if arm.count
     ]
     if marks:
-        legend = {"mean and 95% CI": look(0), "sham": SHAM} if _has_sham(arms) else {}
-        caption = "Each grey dot is a subject. The marker is their mean, with its 95% confidence interval."
+        legend = {"mean and 95% CI": look(0), "sham (conditions swapped)": SHAM} if _has_sham(arms) else {}
+        caption = "Each grey dot is a person. The marker is their mean, with its 95% confidence interval."
         caption += " The dashed line is chance."
-        options = Options("Score per subject", limits=(0.5, 1))
+        options = Options("Score per person", limits=(0.5, 1))
         yield Chart(table.name, table.title, caption, True, "forest", marks, options, legend)
 
 
@@ -95,11 +97,11 @@ def contrast_exhibits(evaluator: str, contrasts: Sequence[ComparedPair]) -> Iter
     shown += ["p_wilcoxon"] if "p_wilcoxon" in table else []
     shown += ["p_bh", "p_holm"] * bool(table["p_bh"].notna().any())
     caption = (
-        "The first minus the second, with its 95% confidence interval. The two-sided p is corrected within the run's "
-        "one family of tests, per metric, by Benjamini–Hochberg (BH) and by Holm; a test outside it is not corrected."
+        "The first minus the second over n people, with its 95% confidence interval and a two-sided p. The report's main "
+        "tests are corrected together, per metric, by Benjamini–Hochberg (BH) and by Holm; the others are not corrected."
     )
     if "p_wilcoxon" in table:
-        caption += " Wilcoxon's p is the paper's. It is too small where subjects train one another's models."
+        caption += " Wilcoxon's p is the paper's. It is too small where people train one another's models."
     if {"seeds", "seeds_same_direction", "seeds_significant"} <= set(table) and table["seeds"].max() > 1:
         counts = table[["seeds_same_direction", "seeds_significant", "seeds"]].to_numpy(float)
         table["seeds_agreeing"] = [f"{a:.0f} ({b:.0f}) of {n:.0f}" if n > 0 else "" for a, b, n in counts]
@@ -149,18 +151,18 @@ def _paired(evaluator: str, contrasts: list[ComparedPair], several: bool) -> Ite
             marks = {"subject": np.tile(both.index, 2), "label": np.repeat(contrast.names[::-1], len(both))}
             panels[f"{chr(ord('a') + len(panels))}) {title}"] = pd.DataFrame({**marks, "value": np.r_[before, after]})
     if panels:
-        caption = "A line per subject, blue where it rises and orange where it falls. The black line joins the means."
+        caption = "A line per person, blue where it rises and orange where it falls. The black line joins the means."
         caption += selection(len(panels), len(contrasts), "comparisons", "scores.csv")
         table = pd.concat(panels, names=["panel"]).reset_index(0)
-        title = titled("each subject's AUC", evaluator)
+        title = titled("each person's AUC", evaluator)
         yield Chart(f"{evaluator}-paired", title, caption, False, "paired", table, Options("AUC", line=0.5))
 
 
 def subject_table(name: str, shown: Sequence[ArmScores], total: int) -> Table:
     table = pd.concat([arm.subjects["auc"].rename(f"AUC, {arm.name}") for arm in shown], axis=1).reset_index()
-    caption = "Averaged over seeds. A subject with one class has no score."
-    caption += selection(len(shown), total, "arms", "scores.csv")
-    title = titled(f"AUC per subject of {shown[0].where}", shown[0].evaluator)
+    caption = "Averaged over seeds. A person with one condition has no score. Chance is 0.5."
+    caption += selection(len(shown), total, "models", "scores.csv")
+    title = titled(f"AUC per person of {shown[0].where}", shown[0].evaluator)
     return Table(f"{name}-subjects", title, caption, True, table)
 
 
@@ -182,7 +184,7 @@ def transfer_matrix(evaluator: str, arms: Sequence[ArmScores]) -> Iterator[Chart
         for arm, row, panel in zip(arms, rows, panels, strict=True)
     ]
     options = Options("Mean AUC", row_axis="Source", column_axis="Target", limits=(0.5, 1))
-    caption = "Mean AUC over the target's held-out subjects, by the source and the aligner. Chance is 0.5."
+    caption = "Mean AUC over the target's people, by the source and the aligner. Chance is 0.5."
     yield Chart(f"{evaluator}-matrix", titled("transfer matrix", evaluator), caption, False, "matrix", marks, options)
 
 

@@ -8,15 +8,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from . import findings, scores
-from .declared import declared_exhibits, is_findings
+from .declared import declared_exhibits, is_text
 from .exhibits import Chart, Exhibit, Table
 from .findings import Finding
 from .predictions import Predicted, prediction_charts
 from .quality import quality_exhibits
-from .stored import StoredRun, by_data, walk
+from .stored import ArmScores, StoredRun, by_data, walk
 from .wording import slug, unused
 
 QUALITY = "quality"
+MAIN_ANALYSIS = "stacking"  # of a study, whose earlier analyses score a simpler model
 MOST_OPEN = 3  # with more evaluators than this, the page keeps to the main points and folds the rest away
 
 
@@ -31,6 +32,15 @@ class Section:
         return [exhibit for exhibit in self.exhibits if isinstance(exhibit, Chart)]
 
 
+def leading_arms(stored: StoredRun) -> list[ArmScores]:
+    """The arms whose scores open the report: the first on each dataset. The highest would flatter it."""
+    arms = stored.arms.get(MAIN_ANALYSIS) or next(iter(stored.arms.values()), {})
+    firsts: dict[str, ArmScores] = {}
+    for arm in arms.values():
+        firsts.setdefault(arm.about["dataset"], arm)
+    return list(firsts.values())
+
+
 def sections_of(stored: StoredRun, problems: list[str]) -> dict[str, Section]:
     """One per evaluator or declared section, in the order of the run, and data quality last."""
     sections: dict[str, Section] = defaultdict(Section)
@@ -38,16 +48,17 @@ def sections_of(stored: StoredRun, problems: list[str]) -> dict[str, Section]:
     for stated, exhibit in declared_exhibits(stored.results, problems):
         sections[stated or _owner(exhibit.name, evaluators)].exhibits.append(exhibit)
     for name, table in stored.results.tables.items():
-        for row in table.to_dict("records") if is_findings(name, table) else ():
+        for row in table.to_dict("records") if is_text(name, table, "findings") else ():
             sections[row.get("analysis") or _owner(name, evaluators)].findings.append(Finding(row["text"]))
     rows = stored.results.predictions.groupby(["evaluator", "arm"], sort=False).indices
-    brief = len(stored.arms) > MOST_OPEN
+    brief, leading = len(stored.arms) > MOST_OPEN, leading_arms(stored)
     for name in dict.fromkeys([*stored.arms, *stored.contrasts]):
         section, arms = sections[name], list(stored.arms.get(name, {}).values())
         tested = findings.contrast_findings(stored.contrasts.get(name, []), brief)
         section.findings = [*tested, *findings.sham_findings(arms), *section.findings]
         if not (brief and section.findings):
-            section.findings[:0] = findings.score_findings(arms)
+            firsts = [own[0] for own in by_data(arms).values()]
+            section.findings[:0] = findings.score_findings([arm for arm in firsts if arm not in leading])
         general = list(_general_exhibits(name, stored, rows))
         # The table of scores comes first, unless the evaluator has set out its own.
         if arms and any(isinstance(exhibit, Table) and not exhibit.detail for exhibit in section.exhibits):
@@ -55,7 +66,7 @@ def sections_of(stored: StoredRun, problems: list[str]) -> dict[str, Section]:
         elif arms:
             section.exhibits.insert(0, general.pop(0))
         section.exhibits += general
-    sections[QUALITY].exhibits += quality_exhibits(stored.results.qc)
+    sections[QUALITY].exhibits += quality_exhibits(stored)
     order = [name for name in dict.fromkeys([*evaluators, *sections]) if name in sections and name != QUALITY]
     for name, section in sections.items():
         section.caveat = stored.caveat(name if name in (*stored.arms, *evaluators, QUALITY) else None)
@@ -93,6 +104,6 @@ def _general_exhibits(evaluator: str, stored: StoredRun, rows: dict[tuple[str, s
             for arm in shown
             if (evaluator, arm.arm) in rows
         }
-        selection = scores.selection(len(predicted), len(own), "arms", "predictions.parquet")
+        selection = scores.selection(len(predicted), len(own), "models", "predictions.parquet")
         yield from prediction_charts(name, predicted, selection)
         yield scores.subject_table(name, shown, len(own))

@@ -10,16 +10,36 @@ from typing import Any, TypeAlias
 from mindload import MindloadError, Results
 from mindload.constants import ALPHA, METRICS
 from mindload.engine import standard_error
+from mindload.errors import some
 from mindload.lazy import pd, scipy
 
-from .wording import listed
+from .glossary import SHAM
+from .wording import by_load, listed
 
 MAIN_METRICS = ("auc", "macro_f1")
 SHAMMED = ("unlabelled", "baseline")  # the kinds of access for which a score alone proves nothing
 Described: TypeAlias = dict[str, Any]  # a component as provenance.json has it
-_ABOUT = ("dataset", "labels", "preprocess", "source", "model", "aligner", "access", "sham")
+_ABOUT = ("dataset", "labels", "preprocess", "source", "model", "aligner", "access", "sham", "short_name")
 _DATA = ("dataset", "labels", "preprocess")
 _TEST_TEXTS = ("dataset", "labels", "question", "test")
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The conditions of each class of a dataset, lowest load first. None are listed where they are not known."""
+
+    conditions: dict[str, list[str]]
+
+    def name(self, label: str) -> str:
+        """What a reader calls a class: its condition, if it has only one."""
+        own = self.conditions.get(label, [])
+        return own[0] if len(own) == 1 else label
+
+    def __str__(self) -> str:
+        names = [
+            f"{label} ({some(own, 3)})" if len(own) > 1 else self.name(label) for label, own in self.conditions.items()
+        ]
+        return f"the conditions {listed(names)}".rstrip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +50,7 @@ class ArmScores:
     arm: str
     about: dict[str, str]  # the text columns of scores.csv
     where: str  # its data, in words
+    classes: Classes
     subjects: pd.DataFrame  # a row per subject: the metrics, averaged over seeds
     means: dict[str, float]  # over subjects, with the 95% interval as METRIC_low and METRIC_high
     count: int  # subjects with a defined score
@@ -39,10 +60,11 @@ class ArmScores:
     @property
     def doubt(self) -> str:
         """Why its score may not be taken as a gain, if it may not."""
-        missing = "no sham" if self.about["access"] in SHAMMED else ""
-        return {"failed": "fails the sham", "not testable": "sham not testable", "": missing}.get(
-            self.about["sham"], ""
-        )
+        verdict = self.about["sham"]
+        if verdict == "failed":
+            return "scores without workload too"
+        is_missing = not verdict and self.about["access"] in SHAMMED
+        return "unchecked" if is_missing or verdict == "not testable" else ""
 
     @property
     def warnings(self) -> list[str]:
@@ -52,7 +74,7 @@ class ArmScores:
     @property
     def plain_name(self) -> str:
         """Its name without its data."""
-        return self.arm.removeprefix(f"{self.about['dataset']}/{self.about['labels']}/")
+        return self.about["short_name"] or self.arm
 
     @property
     def name(self) -> str:
@@ -143,8 +165,14 @@ class StoredRun:
             names = listed([f"'{dataset}'" for dataset in datasets])
             sentences.append(f"The classes of {names} differ in more than workload, so no score there is a finding.")
         if failed := [arm.arm for arm in arms if arm.about["sham"] == "failed"]:
-            sentences.append(f"Fails the sham control, and so shows no gain: {listed(dict.fromkeys(failed))}.")
+            sentences.append(f"Fails the sham control ({SHAM}), and so shows no gain: {listed(dict.fromkeys(failed))}.")
         return " ".join(sentences)
+
+    def classes(self, dataset: str, labels: str) -> Classes:
+        for entry in self.results.provenance.get("classes", ()):
+            if (entry["dataset"], entry["labels"]) == (dataset, labels):
+                return Classes({label: entry["conditions"][label] for label in by_load(entry["conditions"])})
+        return Classes({})
 
     def where(self, dataset: str, labels: str) -> str:
         return f"{dataset} ({labels})" if dataset and labels and self._several_schemes else dataset
@@ -171,7 +199,8 @@ class StoredRun:
             key = first["evaluator"], first["arm"]
             where, own = self.where(first["dataset"], first["labels"]), flat.iloc[rows[key]]
             confounded = any(all(found[name] == first[name] for name in _DATA) for found in confounds)
-            yield ArmScores(*key, first, where, own, summaries[key], scored[key], first["model"] in random, confounded)
+            classes, is_random = self.classes(first["dataset"], first["labels"]), first["model"] in random
+            yield ArmScores(*key, first, where, classes, own, summaries[key], scored[key], is_random, confounded)
 
     def _contrasts(self, comparisons: pd.DataFrame) -> Iterator[tuple[str, ComparedPair]]:
         texts = {name: _texts(comparisons, name) for name in ("evaluator", "arm", "reference", *_TEST_TEXTS)}

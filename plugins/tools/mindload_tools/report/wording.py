@@ -18,11 +18,16 @@ _HEADINGS = {
     "p_holm": "p (Holm)",
     "p_wilcoxon": "p (Wilcoxon)",
     "preprocess": "Preprocessing",
+    "arm": "Model",
+    "saw": "What it saw of the new person",
+    "subject": "Person",
+    "subjects": "People",
+    "scorable_subjects": "People who can be scored",
     **{symbol: symbol for symbol in ("p", "n", "d", "dz")},
 }
 _SECTIONS = {
-    "loso": "Leave one subject out",
-    "kfold": "Subjects held out in groups",
+    "loso": "New people",
+    "kfold": "New people, held out in groups",
     "quality": "Data quality",
     **{name: name.capitalize() for name in ("zero-shot", "cross-session", "within-subject")},
 }
@@ -88,13 +93,17 @@ def listed(items: Iterable[str], last: str = "and") -> str:
 
 
 def by_load(classes: Iterable[str]) -> list[str]:
-    """StoredRun columns stand in their order of first use, which the usual names of classes can improve on."""
+    """Stored columns stand in their order of first use, which the usual names of classes can improve on."""
     names = list(classes)
     return sorted(names, key=_LEVELS.index) if set(names) <= set(_LEVELS) else names
 
 
 def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def people(count: int) -> str:
+    return "1 person" if count == 1 else f"{count:,} people"
 
 
 def slug(text: str) -> str:

@@ -24,8 +24,9 @@ def study(
 ) -> None:
     """Run every analysis of the paper that the datasets allow.
 
-    NAME is deep or one of quality, montage, stacking, ablation, signature, transfer-baselines, construct, alignment,
-    device, foundation, deep-baselines and adversarial. To resume a stopped study, give the same command again.
+    NAME is deep or one of quality, cleaning, montage, stacking, ablation, signature, transfer-baselines, construct,
+    alignment, device, foundation, deep-baselines and adversarial. To resume a stopped study, give the same command
+    again.
     """
     runner, out = runner_from(options), results_folder(options)
     experiment = experiment_from(options | {"dataset": dataset[:1], "source": dataset[1:], "evaluator": ("study",)})
@@ -40,7 +41,11 @@ def study(
 
 
 def _outcome(results: Results) -> str:
-    """The summary of a run, with the main tests only, after what the analyses found."""
+    """The summary of a run, with the main tests only, after the answer and what the analyses found."""
+    from ..report.answer import answer  # listings import this package, and need none of that
+    from ..report.stored import StoredRun
+
+    opening = " ".join(finding.text for finding in answer(StoredRun(results)))
     findings = [text for name, table in results.tables.items() if name.endswith("-findings") for text in table["text"]]
     main_tests = results.comparisons.dropna(subset="p_bh")
-    return "\n".join(["", *findings, "", summary(replace(results, comparisons=main_tests))])
+    return "\n".join(["", opening, "", *findings, "", summary(replace(results, comparisons=main_tests))])

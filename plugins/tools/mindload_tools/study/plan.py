@@ -31,7 +31,7 @@ def describe_plan(experiment: Experiment, runner: Runner) -> str:
     for (deep, analysis), jobs in sorted(steps.items(), key=lambda step: (step[0][0], order.index(step[0][1]))):
         arms = [job for job in jobs if isinstance(job, Arm)]
         targets = ", ".join(dict.fromkeys(job.data.dataset.label for job in jobs))
-        rows.append(("", f"{analysis} (deep)" if deep else analysis, targets, f"{len(arms)} arms" if arms else ""))
+        rows.append(("", f"{analysis} (deep)" if deep else analysis, targets, f"{len(arms)} models" if arms else ""))
         seconds.append(sum(map(estimate.fitting, arms)) / cores)
     lines = [
         f"Study of {datasets}; seeds: {experiment.seeds}",

@@ -1,0 +1,62 @@
+"""What a reader meets first: the answer, the reasons to doubt it, and what the names and words mean."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from .declared import is_text
+from .exhibits import Table
+from .findings import Finding, overview, score_findings
+from .glossary import AUC, SHAM, terms_in
+from .sections import Section, leading_arms
+from .stored import StoredRun, walk
+from .wording import heading, people
+
+
+def answer(stored: StoredRun) -> list[Finding]:
+    """The first score on each dataset, and what it means. Without scores, what was compared."""
+    arms = leading_arms(stored)
+    if arms:
+        return [*score_findings(arms), Finding(AUC)]
+    qc, sentences = stored.results.qc, []
+    for (dataset, labels), own in qc[qc["status"] == "kept"].groupby(["dataset", "labels"], sort=False):
+        compared = f"{stored.classes(dataset, labels)} in {people(own['subject'].nunique())}"
+        sentences.append(Finding(f"On {stored.where(dataset, labels)}, this report describes {compared}."))
+    return [*sentences, Finding("It scores no model.")]
+
+
+def opening(stored: StoredRun, sections: Iterable[Section]) -> dict[str, Any]:
+    """What the page and a notebook both show around the findings."""
+    tables = stored.results.tables
+    has_sham = any(arm.about["sham"] for own in stored.arms.values() for arm in own.values())
+    tests = overview(stored)
+    return {
+        "answer": answer(stored),
+        "warnings": [text for name, own in tables.items() if is_text(name, own, "warnings") for text in own["text"]],
+        "sham": f"The sham is a control: {SHAM}. It holds no workload, so it should score at chance." * has_sham,
+        "overview": tests,
+        "glossary": _models(stored) | terms_in([tests, *_texts(sections)]),
+    }
+
+
+def _models(stored: StoredRun) -> dict[str, str]:
+    """What each model and aligner is, by the name that the tables use."""
+    models = {
+        part["label"]: part["summary"] for part in walk(stored.of_kind("specialist")) if part["kind"] == "specialist"
+    }
+    names = {label: f"A model. {summary}" for label, summary in models.items()}
+    for aligner in stored.of_kind("aligner"):
+        names[f"+{aligner['label']}"] = f"The model before the +, with this step added: {aligner['summary']}"
+    return names
+
+
+def _texts(sections: Iterable[Section]) -> Iterator[str]:
+    for section in sections:
+        yield from (f"{finding.text} {finding.evidence}" for finding in section.findings)
+        for exhibit in section.exhibits:
+            yield f"{exhibit.title} {exhibit.caption}"
+            if isinstance(exhibit, Table):
+                names = exhibit.shown or exhibit.values.columns
+                yield " ".join(heading(str(name)) for name in names)
+                yield " ".join(exhibit.values["arm"].astype(str).unique()) if "arm" in names else ""
