@@ -49,6 +49,7 @@ def stored(folder, arms, tests=None, tables={}, figures={}, components=(), qc=No
         "run": "0",
         "finished": "2027-01-01T00:00:00",
         "versions": {"mindload": "0"},
+        "classes": [{"dataset": "mine", "labels": "binary", "conditions": {"low": ["rest"], "high": ["sums"]}}],
         "notes": [],
         "skipped": [],
         "figures": {name: vars(figure) for name, figure in figures.items()},

@@ -4,11 +4,14 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from mindload import Experiment, Results
+from mindload.engine.migrations import from_format_1, scores_from_format_1
 
 STORED = Path(__file__).parent / "data/format-1"
+CLASS_OF = {"rest": "low", "sums": "high", "stroop": "high"}
 
 
 def contains(whole, part):
@@ -32,6 +35,19 @@ def test_results_of_format_1_open_whole_and_give_a_report(cli, tmp_path):
     assert results.comparisons["p_bh"].count() == 12
     assert cli("report", shutil.copytree(STORED, tmp_path / "copy")).exit_code == 0
     assert "multiband" in (tmp_path / "copy/report.html").read_text("utf-8")
+
+
+def test_format_1_gets_its_conditions_where_its_recordings_show_them():
+    both = {"dataset": "one file", "conditions": "rest sums", "kept_low": 5, "kept_high": 5}
+    rows = [{"dataset": "apart", "conditions": name, f"kept_{label}": 5} for name, label in CLASS_OF.items()]
+    provenance, _ = from_format_1({"components": []}, pd.DataFrame([*rows, both]).assign(labels="binary"))
+    conditions = [entry["conditions"] for entry in provenance["classes"]]
+    assert conditions == [{"low": ["rest"], "high": ["sums", "stroop"]}, {"low": [], "high": []}]
+
+
+def test_format_1_gets_short_names():
+    scores = pd.DataFrame({"arm": ["a/binary/csp [b]", "stack/csp"], "dataset": "a", "labels": "binary"})
+    assert scores_from_format_1(scores)["short_name"].tolist() == ["csp [b]", "stack/csp"]
 
 
 def test_format_1_keeps_its_defaults_and_its_recipes(tmp_path):

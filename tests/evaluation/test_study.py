@@ -36,7 +36,8 @@ def test_the_main_tests_of_all_analyses_are_one_family_per_metric(results):
     tests = results.comparisons
     assert tests.loc[~tests["family"], ["p_bh", "p_holm"]].isna().all().all()
     family = tests[tests["family"]]
-    assert set(family["evaluator"]) == {"stacking", "ablation", "signature", "transfer-baselines", "alignment"}
+    tested = {"cleaning", "stacking", "ablation", "signature", "transfer-baselines", "alignment"}
+    assert set(family["evaluator"]) == tested
     assert not family.duplicated(["arm", "reference", "metric"]).any()
     assert (family["n"] == 4).all()
     for _, own in family.groupby("metric"):
@@ -93,6 +94,15 @@ def test_analyses_can_be_picked_and_skipped(tmp_path):
 def test_a_pick_that_cannot_run_is_refused(tmp_path, study, message):
     with pytest.raises(MindloadError, match=message):
         planned(tmp_path, **study)
+
+
+def test_a_file_from_before_cleaning_joined_keeps_its_analyses(tmp_path):
+    earlier = Experiment(format=1, evaluators="study")
+    (tmp_path / "study.toml").write_text(earlier.to_toml())
+    for experiment in (earlier, Experiment.from_file(tmp_path / "study.toml")):
+        names = [analysis.name for analysis in experiment.evaluators[0].analyses]
+        assert len(names) == 12
+        assert "cleaning" not in names
 
 
 def test_any_evaluator_can_join(run):

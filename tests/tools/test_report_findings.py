@@ -65,15 +65,19 @@ def test_the_sham_stands_beside_the_score(tmp_path):
     failed, passed = sham_findings(list(results.arms["loso"].values()))
     assert "failed 0.97 (real" in failed.evidence
     assert "passed 0.50 (real" in passed.evidence
-    assert "Fails the sham control, and so shows no gain: failed." in results.caveat("loso")
+    assert "swapped at random), and so shows no gain: failed." in results.caveat("loso")
     gain = list(contrast_findings(results.contrasts["loso"]))[1]
     assert gain.claim
-    assert "passed saw unlabelled epochs" in gain.text
+    assert "passed saw EEG without its conditions" in gain.text
 
 
 def test_chance_and_small_cohorts_are_said(tmp_path):
     results = loaded(tmp_path, [arm("a", 0, subjects=5), arm("b", 3, subjects=5)])
-    assert "not distinguishable from chance" in next(score_findings(list(results.arms["loso"].values()))).text
+    chance, strong = (next(score_findings([own])) for own in results.arms["loso"].values())
+    assert "did not tell the conditions rest and sums apart" in chance.text
+    assert "too few people to rule out chance" in strong.text
+    assert not chance.claim
+    assert not strong.claim
     assert "too few to reach 5%" in overview(results)
 
 

@@ -63,6 +63,12 @@ def test_auto_is_told_as_what_it_meant(caps, words):
     assert stated == {*AUTOMATIC_LIMITS, montage.FEW, montage.DENSE}
 
 
+@pytest.mark.parametrize(("caps", "is_cited"), [([19], False), ([64], True), ([19, 64], True)])
+def test_iclabel_is_cited_only_where_it_ran(caps, is_cited):
+    ica = Experiment(preprocess="paper").preprocess[0].ica
+    assert ("Pion-Tonachini" in described(ica, caps)["citation"]) == is_cited
+
+
 def test_tuned_settings_are_told_by_their_candidates_and_not_by_their_defaults(run):
     tune = {"classifier.c": [0.1, 10], "view.bands": [[[4, 8]], [[4, 8], [8, 13]]]}
     text = Methods(StoredRun(run(models={"mine": {"view": "psd", "classifier": "logistic", "tune": tune}}))).text()
@@ -86,8 +92,13 @@ def test_results_of_format_1_give_the_report_that_their_release_gave(tmp_path):
     qc = pd.read_csv(folder / "qc.csv")
     qc.assign(rejected=["1 flat", "", "", "3 flat; 15 over 200 µV"]).to_csv(folder / "qc.csv", index=False)
     page = write_report(folder).read_text("utf-8")
-    # That release wrote this file from the same results.
-    assert (folder / "methods.txt").read_text("utf-8") == (TESTS / "tools/data/format-1-methods.txt").read_text("utf-8")
+    # That release wrote this file from the same results. Its facts must stay, whatever has been reworded since.
+    released = (TESTS / "tools/data/format-1-methods.txt").read_text("utf-8")
+    released = released.replace(
+        "The one family of 12 tests was corrected per metric by",
+        "The p-values of 12 main tests were corrected together, per metric, by",
+    )
+    assert (folder / "methods.txt").read_text("utf-8") == released
     rejected = pd.read_csv(folder / "tables/data-rejected.csv")
     assert dict(zip(rejected["reason"], rejected["epochs"], strict=True)) == {"flat": 4, "over 200 µV": 15}
     assert page.count("<svg") == len(list((folder / "figures").iterdir())) == 6

@@ -32,7 +32,7 @@ def unwritten(run):
 def test_the_summary_has_the_caveat_the_scores_and_the_findings(unwritten):
     summary = unwritten._repr_html_()
     mean = unwritten.scores.query("arm == 'csp'")["auc"].mean()
-    assert summary.index("Simulated data") < summary.index(f"{mean:.3f} [") < summary.index("reached a mean AUC")
+    assert summary.index("Simulated data") < summary.index("Its mean AUC") < summary.index(f"{mean:.3f} [")
     assert not re.search("<style|<script|<link|<svg", summary)
 
 
@@ -44,7 +44,7 @@ def test_the_summary_keeps_names_as_text_names_a_confound_and_stays_short(tmp_pa
     assert "<i>" not in summary
     assert html.escape("<i>$a$") in summary
     assert summary.index("Cz is dead at rest.") < summary.index("<table")
-    assert "12 of 31 arms" in summary
+    assert "12 of 31 models" in summary
     assert "caveats: confounded" in repr(results)
     assert len(repr(results)) < 300
 

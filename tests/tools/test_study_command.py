@@ -1,6 +1,6 @@
 import pytest
 
-from mindload import Experiment, Results
+from mindload import Arm, Experiment, Results
 from mindload.engine import Runner
 from mindload.engine.folds import FoldTask
 from mindload_tools.study.estimate import Estimate
@@ -59,7 +59,8 @@ def test_the_estimate_grows_with_the_job_and_charges_shared_fits_once():
     def seconds(subjects=10, seeds=1, evaluators=("stacking",)):
         dataset = {"use": "simulated", "subjects": subjects}
         experiment = Experiment(dataset=dataset, seeds=seeds, evaluators=evaluators)
-        return sum(map(Estimate(experiment).fitting, Runner().plan(experiment)[0].values()))
+        arms = [job for job in Runner().plan(experiment)[0].values() if isinstance(job, Arm)]
+        return sum(map(Estimate(experiment).fitting, arms))
 
     assert seconds(seeds=3) == pytest.approx(3 * seconds())
     assert seconds(subjects=20) > 3 * seconds()

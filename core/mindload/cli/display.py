@@ -28,8 +28,8 @@ _SAW = {
     "labelled": "EEG with its conditions",
 }
 _AUC = (
-    "AUC is how often a model puts two short stretches of one person's EEG, from different conditions, in the right "
-    "order. Chance is 0.5, and a perfect score is 1."
+    "AUC is how often a model, given two short stretches of one person's EEG from different conditions, says "
+    "correctly which is which. Chance is 0.5, and a perfect score is 1."
 )
 
 
@@ -98,7 +98,10 @@ def summary(results: Results) -> str:
     """The first score in words, what warns against it, all mean scores, the tests on AUC, and what was left out."""
     controls = declared_controls(Registry.installed())
     parts = [textwrap.fill(text, 120, break_on_hyphens=False) for text in _opening(results, controls)]
-    parts += [_means(name, scores, controls) for name, scores in results.scores.groupby("evaluator", sort=False)]
+    aims = _aims(results.provenance["components"])
+    for name, scores in results.scores.groupby("evaluator", sort=False):
+        title = f"{name} on {', '.join(scores['dataset'].unique())}. {aims.get(name, '')}".rstrip()
+        parts.append(f"{title}\n{_means(scores, controls)}")
     tests = results.comparisons[results.comparisons["metric"] == "auc"]
     if len(tests):
         parts.append(_tests(tests, controls))
@@ -161,7 +164,16 @@ def _judged(scores: pd.DataFrame, controls: Sequence[Control]) -> list[Control]:
     return [control for control in controls if control.name in scores and scores[control.name].fillna("").any()]
 
 
-def _means(evaluator: str, scores: pd.DataFrame, controls: Sequence[Control]) -> str:
+def _aims(components: Iterable[dict[str, Any]]) -> dict[str, str]:
+    """What each evaluator does, also one that is a part of another."""
+    aims = {}
+    for component in components:
+        if component["kind"] == "evaluator":
+            aims |= {component["label"]: component["summary"], **_aims(component["parts"])}
+    return aims
+
+
+def _means(scores: pd.DataFrame, controls: Sequence[Control]) -> str:
     judged = [control.name for control in _judged(scores, controls)]
     headings = {metric: _SCORES[metric] for metric in METRICS} | {f"{name}_auc": f"{name} AUC" for name in judged}
     metrics = list(headings)
@@ -173,8 +185,7 @@ def _means(evaluator: str, scores: pd.DataFrame, controls: Sequence[Control]) ->
         _, low, high = mean_interval(means["auc"].dropna().to_numpy(), shares_training(own), (0, 1))
         verdicts = [own[name].fillna("").iloc[0] for name in judged]
         rows.append([arm, _SAW[access], scored, *spreads, f"{_cell(low)} to {_cell(high)}", *verdicts])
-    datasets, seeds = ", ".join(scores["dataset"].unique()), scores["seed"].nunique()
-    return f"{evaluator} on {datasets}: mean ± SD over people; repeats (seeds): {seeds}\n{columns(rows)}"
+    return f"Scores are mean ± SD over people; repeats (seeds): {scores['seed'].nunique()}\n{columns(rows)}"
 
 
 def _spread(values: pd.Series) -> str:

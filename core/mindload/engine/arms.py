@@ -191,8 +191,8 @@ def _check_scorable(arm: Arm, holdouts: Sequence[Holdout]) -> None:
         classes[holdout.scored["group"].iloc[0], holdout.repeat].update(holdout.scored["label"].unique())
     if all(len(own) < 2 for own in classes.values()):
         raise NotPossibleError(
-            f"The data leave the model '{arm.name}' nothing to score. A score compares the classes within a person, and "
-            f"no subject has {FEWEST_EPOCHS} usable epochs in each of two classes. Where each did one condition, "
+            f"The data leave the model '{arm.name}' nothing to score. A score compares the classes within a person, "
+            f"and no subject has {FEWEST_EPOCHS} usable epochs in each of two classes. Where each did one condition, "
             "a model could only tell people apart. `mindload check` shows who has what."
         )
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -46,16 +46,23 @@ class ArtefactPower(View):
     def extract(self, epochs: Epochs) -> Array:
         """Shape (epochs, 2), in the order of SIGNS."""
         samples = epochs.data.shape[-1]
-        frequencies = np.fft.rfftfreq(samples, 1 / epochs.rate)
         columns = []
         for sign, sites in zip(SIGNS, _nearest_sites(epochs.channels), strict=True):
-            low, high = sign.band
-            signal = epochs.data[:, sites]
-            tapered = (signal - signal.mean(axis=-1, keepdims=True)) * np.hanning(samples)
-            spectrum = np.fft.rfft(tapered)[..., (frequencies >= low) & (frequencies < high)]
-            power = (np.abs(spectrum) ** 2).sum(axis=-1)
+            waves = _waves(samples, epochs.rate, sign.band)
+            amplitudes = epochs.data[:, sites].reshape(-1, samples) @ waves
+            power = (amplitudes**2).sum(axis=1).reshape(-1, len(sites))
             columns.append(np.log(power + 1e-30).mean(axis=1))  # an empty band must not give -inf
         return np.column_stack(columns)
+
+
+@lru_cache(maxsize=8)
+def _waves(samples: int, rate: float, band: tuple[float, float]) -> Array:
+    """Hann-tapered cosines and sines of a band's frequencies, as columns. So few cost less than a whole FFT."""
+    frequencies = np.fft.rfftfreq(samples, 1 / rate)
+    inside = frequencies[(frequencies >= band[0]) & (frequencies < band[1])]
+    phases = 2 * np.pi * np.outer(np.arange(samples) / rate, inside)
+    waves = np.hanning(samples)[:, None] * np.hstack([np.cos(phases), np.sin(phases)])
+    return waves - waves.mean(axis=0)  # so that an offset has no power
 
 
 @lru_cache(maxsize=8)
@@ -86,42 +93,57 @@ def _name(data: Data) -> str:
 
 def add_artefacts(summary: Summary, evaluator: str, outcomes: Sequence[Outcome]) -> None:
     """Add how well each sign separates the classes, and a warning where that comes close to a model's score."""
-    rows, warnings = [], []
-    for measured in outcomes:
-        if not (isinstance(measured.job, Request) and isinstance(measured.job.view, ArtefactPower)):
-            continue
+    requests = [own for own in outcomes if isinstance(own.job, Request) and isinstance(own.job.view, ArtefactPower)]
+    rows, findings, warnings = [], [], []
+    for measured in requests:
         data = measured.job.data
-        arms = [outcome for outcome in outcomes if outcome.job.data == data and len(outcome.scores)]
-        scores = [arm.scores for arm in arms if arm.scores["auc"].count()]
+        scores = [own.scores for own in outcomes if own.job.data == data and isinstance(own.job, Arm)]
+        scores = [own for own in scores if own["auc"].count()]
         if not scores:
             continue
-        # The first is the one that a report opens with, and the best is the one that a reader will quote.
-        best = max(scores, key=lambda own: own["auc"].mean())
-        models = {own.get("short_name", own["arm"]).iloc[0]: mean_scores(own) for own in (scores[0], best)}
         subjects = scores[0].dropna(subset="auc")["subject"]
+        alone = {sign: _separation(measured, column, subjects) for column, sign in enumerate(SIGNS)}
         about = {"dataset": data.dataset.label, "labels": data.labels, "preprocess": data.preprocess.label}
-        for column, sign in enumerate(SIGNS):
-            alone = _separation(measured, column, subjects)
-            rows.append({**about, "sign_of": sign.name, **alone})
-            matched = {name: means["auc"] for name, means in models.items() if comes_close(alone, means)}
-            if matched:
-                warnings.append(_warning(data, sign, alone["auc"], matched))
-    if rows:
-        table = pd.DataFrame(rows)
-        varying = [name for name in ("dataset", "labels", "preprocess") if table[name].nunique() > 1]
-        look = {"section": evaluator, "caption": CAPTION, "columns": [*varying, "sign_of", "subjects", "auc"]}
-        add_table(summary, table_name(evaluator, "artefacts"), table, "What eyes or muscle alone can score", **look)
+        rows += [{**about, "sign_of": sign.name, **means} for sign, means in alone.items()]
+        where = _where(data, [request.job.data for request in requests])
+        eyes, muscle = (means["auc"] for means in alone.values())
+        findings.append(
+            f"For comparison, on {where} a simple sign of eye activity scores an AUC of {eyes:.2f} with no model, and "
+            f"one of muscle activity {muscle:.2f}."
+        )
+        warnings += _warnings(where, alone, scores)
+    if not rows:
+        return
+    table = pd.DataFrame(rows)
+    varying = [name for name in ("dataset", "labels", "preprocess") if table[name].nunique() > 1]
+    shown = [*varying, "sign_of", "subjects", "auc"]
+    look = {"section": evaluator, "caption": CAPTION, "columns": shown, "detail": True}
+    add_table(summary, table_name(evaluator, "artefacts"), table, "What eyes or muscle alone can score", **look)
+    summary.tables[table_name(evaluator, "artefacts-findings")] = pd.DataFrame(
+        {"analysis": evaluator, "text": findings}
+    )
     add_warnings(summary, evaluator, warnings)
+
+
+def _where(data: Data, all_data: Sequence[Data]) -> str:
+    """The dataset, with what tells these data from its others."""
+    others = [other for other in all_data if other.dataset == data.dataset]
+    details = []
+    if any(other.labels != data.labels for other in others):
+        details.append(data.labels)
+    if any(other.preprocess != data.preprocess for other in others):
+        details.append(data.preprocess.label)
+    return f"{data.dataset.label} ({', '.join(details)})" if details else data.dataset.label
 
 
 def _separation(measured: Outcome, column: int, subjects: pd.Series) -> dict[str, float]:
     """The mean over subjects of one sign's AUC, with its interval. Its direction is the same for all, as in a model."""
     assert measured.features is not None
     index, values = measured.index, measured.features[:, column]
+    labels, classes = index["label"].to_numpy(), range(len(measured.classes))
     scored = index[(index["source"] == 0) & index["subject"].isin(subjects)]
-    by_class = []
-    for _, own in scored.groupby("subject"):
-        by_class.append([_auc(own["label"] == label, values[own.index]) for label in range(len(measured.classes))])
+    people = [scored.index[rows] for rows in scored.groupby("subject").indices.values()]
+    by_class = [[_auc(labels[own] == label, values[own]) for label in classes] for own in people]
     aucs = pd.DataFrame(by_class)
     falling = aucs.columns[aucs.mean() < CHANCE]
     aucs[falling] = 1 - aucs[falling]
@@ -130,14 +152,19 @@ def _separation(measured: Outcome, column: int, subjects: pd.Series) -> dict[str
     return {"subjects": len(means), **dict(zip(("auc", "auc_low", "auc_high"), ends, strict=True))}
 
 
-def _auc(inside: pd.Series, values: Array) -> float:
+def _auc(inside: Array, values: Array) -> float:
     """Of one class against the rest; NaN if either is missing."""
-    return score(inside.to_numpy(int), np.column_stack([-values, values]))["auc"]
+    return score(inside.astype(int), np.column_stack([-values, values]))["auc"]
 
 
-def _warning(data: Data, sign: Sign, auc: float, models: Mapping[str, float]) -> str:
-    scores = " and ".join(f"{own:.2f} for {name}" for name, own in models.items())
-    return (
-        f"{sign.name.capitalize()} could explain the score on {data.dataset.label}. With no model, {sign.words} tells "
-        f"the conditions apart with an AUC of {auc:.2f}, against {scores}."
-    )
+def _warnings(where: str, alone: Mapping[Sign, Mapping[str, float]], scores: Sequence[pd.DataFrame]) -> Iterator[str]:
+    """On the first model, which a report opens with, and on the best, which a reader will quote."""
+    best = max(scores, key=lambda own: own["auc"].mean())
+    models = {own.get("short_name", own["arm"]).iloc[0]: mean_scores(own) for own in (scores[0], best)}
+    for sign, means in alone.items():
+        matched = [f"{real['auc']:.2f} for {name}" for name, real in models.items() if comes_close(means, real)]
+        if matched:
+            yield (
+                f"{sign.name.capitalize()} could explain the score on {where}. With no model, {sign.words} tells the "
+                f"conditions apart with an AUC of {means['auc']:.2f}, against {' and '.join(matched)}."
+            )

@@ -26,10 +26,10 @@ ControlName = Literal["sham", "permuted", "time-order", "frontal", "bands", "epo
 EPOCH_FOLDS = 10
 FRONTAL, NOT_FRONTAL = "frontal only", "without frontal"
 HOW_TO_READ = (
-    "The dashed line is chance. 'Real' is the model as it is, and each other row fits it anew. With permuted (shuffled) "
-    "labels, or on the earlier against the later part of one condition (time order), it should score at chance. Frontal "
-    "channels carry the eyes, and high frequencies the muscles. A split by epoch trains on the person who is scored, "
-    "which inflates a score."
+    "The dashed line is chance. 'Real' is the model as it is, and each other row fits it anew. It should score at "
+    "chance with permuted (shuffled) labels, and on the earlier against the later part of one condition (time order). "
+    "Frontal channels carry the eyes, and high frequencies the muscles. A split by epoch trains on the person who is "
+    "scored, which inflates a score."
 )
 
 

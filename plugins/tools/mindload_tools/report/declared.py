@@ -54,7 +54,8 @@ def _exhibit(name: str, figure: Mapping[str, Any], tables: Mapping[str, pd.DataF
     title, caption = figure["title"], options.get("caption", "")
     if figure["kind"] == "table":
         stored = "" if where else source
-        return Table(stored or name, title, caption, len(table) > LONG, table, options.get("columns", ()), stored)
+        is_detail = options.get("detail", len(table) > LONG)
+        return Table(stored or name, title, caption, is_detail, table, options.get("columns", ()), stored)
     given = {field.name: options[field.name] for field in fields(Options) if field.name in options}
     caption += _SCALP * (figure["kind"] == "scalp")
     marks = {role: table[column] for role, column in roles.items()}

@@ -33,7 +33,7 @@ def overview(stored: StoredRun) -> str:
     for metric in dict.fromkeys(test["metric"] for test in tests):
         own = [test["p_bh"] < ALPHA for test in tests if test["metric"] == metric]
         counts.append(f"{sum(own)} of {len(own)} on {in_text(metric)}")
-    text = f"The main tests were corrected together for their number. Those with a corrected p under 0.05: {listed(counts)}."
+    text = f"The main tests were corrected together. Those with a corrected p under 0.05: {listed(counts)}."
     if not all(test["p_bh"] < ALPHA for test in tests):
         text += " Where no difference was detected, there may still be one: the interval says how large."
     if small := sum(test["n"] < FEWEST_SUBJECTS for test in tests):
@@ -60,8 +60,11 @@ def score_findings(arms: Sequence[ArmScores]) -> Iterator[Finding]:
         score = f"Its mean AUC was {_two(arm, 'auc')}"
         if arm.count > 1:
             score += f" (95% interval {_two(arm, 'auc_low')} to {_two(arm, 'auc_high')})"
-        text = f"On {where}, the model {arm.name} {verdict}, in {_who(arm)}. {score}, where chance is 0.5 and 1 is perfect."
-        yield Finding(f"{text} {obstacle}" if obstacle and (is_clear or arm.confounded) else text, claim=claim)
+        text = f"On {where}, the model {arm.name} {verdict}, in {_who(arm)}. "
+        text += f"{score}, where chance is 0.5 and 1 is perfect."
+        if obstacle and (is_clear or arm.confounded):
+            text += f" {obstacle}"
+        yield Finding(text, claim=claim)
 
 
 def _who(arm: ArmScores) -> str:

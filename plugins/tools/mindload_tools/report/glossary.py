@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 
 AUC = (
-    "AUC is how often a model puts two short stretches of one person's EEG, from different conditions, in the right "
-    "order."
+    "AUC is how often a model, given two short stretches of one person's EEG from different conditions, says "
+    "correctly which is which."
 )
 SHAM = "the same analysis with each person's conditions swapped at random"
 SAW = {  # of a scored person, by access

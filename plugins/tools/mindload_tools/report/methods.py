@@ -129,8 +129,8 @@ class Methods(Prose):
             yield f"Where a table says so, the test was {listed(others, 'or')}."
         if family := [test for test in tests if test["p_bh"] >= 0]:
             yield (
-                f"The p-values of {counted(len(family), 'main test')} were corrected together, per metric, by Benjamini–Hochberg"
-                f"{self.cite(_BH)}, on which claims rest at 5%, and by Holm{self.cite(_HOLM)}."
+                f"The p-values of {counted(len(family), 'main test')} were corrected together, per metric, by "
+                f"Benjamini–Hochberg{self.cite(_BH)}, on which claims rest at 5%, and by Holm{self.cite(_HOLM)}."
             )
         if secondary := sum(not test["family"] for test in tests):
             yield f"Beside them, {counted(secondary, 'secondary test')} stayed uncorrected."

@@ -45,7 +45,8 @@ def score_table(evaluator: str, arms: Sequence[ArmScores]) -> Table:
     varying = [name for name in ("dataset", "labels") if about[name].nunique() > 1]
     saw = ["saw"] if (about["access"] != "none").any() else []
     shown = [*varying, "arm", *saw, "subjects", "auc", *["sham_auc", "sham"] * shammed, *METRICS[1:]]
-    caption = "Means over people with 95% confidence intervals, after averaging each person over seeds. Chance is an AUC of 0.5."
+    caption = "Means over people with 95% confidence intervals, after averaging each person over seeds."
+    caption += " Chance is an AUC of 0.5."
     if shammed:
         caption += " The sham AUC is the score with each person's conditions swapped at random, and should be near 0.5."
     title = titled(f"scores on {listed(dict.fromkeys(about['dataset']))}", evaluator)
@@ -97,8 +98,8 @@ def contrast_exhibits(evaluator: str, contrasts: Sequence[ComparedPair]) -> Iter
     shown += ["p_wilcoxon"] if "p_wilcoxon" in table else []
     shown += ["p_bh", "p_holm"] * bool(table["p_bh"].notna().any())
     caption = (
-        "The first minus the second over n people, with its 95% confidence interval and a two-sided p. The report's main "
-        "tests are corrected together, per metric, by Benjamini–Hochberg (BH) and by Holm; the others are not corrected."
+        "The first minus the second over n people, with its 95% confidence interval and a two-sided p. The main tests "
+        "are corrected together, per metric, by Benjamini–Hochberg (BH) and by Holm; the others are not corrected."
     )
     if "p_wilcoxon" in table:
         caption += " Wilcoxon's p is the paper's. It is too small where people train one another's models."
