@@ -147,7 +147,8 @@ def test_a_plain_evaluator_gets_the_sham_once(run_with_plugin, evaluator):
 def test_a_study_plans_one_sham_for_each_arm_that_needs_it():
     study = {"use": "study", "analyses": ["loso", "kfold"]}
     plan, _ = Runner().plan(mindload.Experiment(models="psd-linear", aligners="subject", evaluators=study))
-    shams = [(arm.part, arm.name) for arm in plan.values() if isinstance(arm.folds, Sham)]
+    arms = [job for job in plan.values() if isinstance(job, Arm)]
+    shams = [(arm.part, arm.name) for arm in arms if isinstance(arm.folds, Sham)]
     assert shams == [("loso", "psd-linear+subject (sham)"), ("kfold", "psd-linear+subject (sham)")]
 
 

@@ -85,7 +85,10 @@ def test_rebuilding_gives_the_same_files_and_changes_no_result(real, cli, tmp_pa
     assert cli("report", moved).exit_code == 0
     assert files_of(moved) == before
     assert cli("report", real, "--out", tmp_path / "elsewhere").exit_code == 0
-    assert files_of(tmp_path / "elsewhere").items() < before.items()
+    elsewhere = files_of(tmp_path / "elsewhere")
+    # Among the results, an evaluator's own table stays as it was stored. Its copy gains the caveat.
+    assert b"Simulated data" in elsewhere.pop("tables/loso-artefacts.csv")
+    assert elsewhere.items() < before.items()
 
 
 @pytest.mark.parametrize(("format", "start"), [("pdf", b"%PDF"), ("png", b"\x89PNG"), ("svg", b"<svg")])
@@ -121,7 +124,8 @@ def test_it_needs_neither_the_plugins_nor_the_data(real, tmp_path):
 
 
 def test_simulated_data_is_labelled_in_every_file(real):
-    made = [file for folder in ("figures", "tables") for file in (real / folder).iterdir()]
+    own = {real / f"tables/{name}.csv" for name in Results.load(real).tables}  # the engine's, like scores.csv
+    made = [file for folder in ("figures", "tables") for file in (real / folder).iterdir() if file not in own]
     assert len(made) > 10
     for file in [real / "report.html", *made]:
         assert "Simulated data" in file.read_text("utf-8"), file
