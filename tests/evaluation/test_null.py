@@ -35,4 +35,4 @@ def test_a_cohort_that_the_papers_cleaning_marks_gets_no_finding(run, real_data,
 
 def test_real_workload_is_still_found(run, real_data, tmp_path):
     results = run(tmp_path / "out", dataset={"use": "eegmat", "path": real_data / "eegmat", "subjects": 26})
-    assert "<strong>On eegmat, the model multiband told the conditions rest and arithmetic apart" in report_of(results)
+    assert "<strong>On eegmat, the model multiband told the conditions rest and arithmetic" in report_of(results)

@@ -94,10 +94,13 @@ def _cell(value: Any) -> str:
     return str(value)
 
 
-def summary(results: Results) -> str:
-    """The first score in words, what warns against it, all mean scores, the tests on AUC, and what was left out."""
+def summary(results: Results, answer: str = "") -> str:
+    """The answer and what warns against it, the findings, all mean scores, the tests on AUC, and what was left out.
+
+    By default the answer is the first score, in words.
+    """
     controls = declared_controls(Registry.installed())
-    parts = [textwrap.fill(text, 120, break_on_hyphens=False) for text in _opening(results, controls)]
+    parts = [textwrap.fill(text, 120, break_on_hyphens=False) for text in _opening(results, answer, controls)]
     aims = _aims(results.provenance["components"])
     for name, scores in results.scores.groupby("evaluator", sort=False):
         title = f"{name} on {', '.join(scores['dataset'].unique())}. {aims.get(name, '')}".rstrip()
@@ -119,16 +122,16 @@ def summary(results: Results) -> str:
     return "\n\n".join([*results.confounds().values(), *parts, "\n".join(notes)])
 
 
-def _opening(results: Results, controls: Sequence[Control]) -> list[str]:
+def _opening(results: Results, answer: str, controls: Sequence[Control]) -> list[str]:
     """Paragraphs to read before the tables. A control is explained by the first line of its folds' docstring."""
-    scores, paragraphs = results.scores, []
-    if scores["evaluator"].nunique() == 1:
-        paragraphs.append(f"{_first_score(results)} {_AUC}".lstrip())
-    elif len(scores):
-        paragraphs.append(_AUC)
-    for name, table in results.tables.items():
-        if f"-{name}".endswith("-warnings") and "text" in table:
-            paragraphs += list(table["text"])
+    scores = results.scores
+    if not answer and len(scores):
+        answer = f"{_first_score(results)} {_AUC}".lstrip()
+    paragraphs = [answer] if answer else []
+    for kind in ("warnings", "findings"):
+        for name, table in results.tables.items():
+            if f"-{name}".endswith(f"-{kind}") and "text" in table:
+                paragraphs += list(table["text"])
     for control in _judged(scores, controls):
         meaning = (inspect.getdoc(control.folds) or "").partition("\n")[0]
         if meaning:
@@ -138,7 +141,7 @@ def _opening(results: Results, controls: Sequence[Control]) -> list[str]:
 
 def _first_score(results: Results) -> str:
     first = results.scores.iloc[0]
-    own = results.scores[results.scores["arm"] == first["arm"]]
+    own = results.scores.groupby(["evaluator", "arm"]).get_group((first["evaluator"], first["arm"]))
     aucs = own.groupby("subject")["auc"].mean().dropna()
     if aucs.empty:
         return ""

@@ -41,11 +41,10 @@ def study(
 
 
 def _outcome(results: Results) -> str:
-    """The summary of a run, with the main tests only, after the answer and what the analyses found."""
+    """The summary of a run, with the report's answer and with the main tests only."""
     from ..report.answer import answer  # listings import this package, and need none of that
     from ..report.stored import StoredRun
 
     opening = " ".join(finding.text for finding in answer(StoredRun(results)))
-    findings = [text for name, table in results.tables.items() if name.endswith("-findings") for text in table["text"]]
     main_tests = results.comparisons.dropna(subset="p_bh")
-    return "\n".join(["", opening, "", *findings, "", summary(replace(results, comparisons=main_tests))])
+    return f"\n{summary(replace(results, comparisons=main_tests), opening)}"
