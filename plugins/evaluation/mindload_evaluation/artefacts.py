@@ -14,7 +14,7 @@ from mindload_features.artefacts import EYES, MUSCLES
 from mindload_preprocessing.montage import positions
 
 from .intervals import CHANCE, above_chance, mean_scores
-from .tables import add_table, add_warnings, table_name
+from .tables import add_findings, add_table, add_warnings, table_name
 
 CLOSE = 0.8  # of a score's lead over chance
 
@@ -119,9 +119,7 @@ def add_artefacts(summary: Summary, evaluator: str, outcomes: Sequence[Outcome])
     shown = [*varying, "sign_of", "subjects", "auc"]
     look = {"section": evaluator, "caption": CAPTION, "columns": shown, "detail": True}
     add_table(summary, table_name(evaluator, "artefacts"), table, "What eyes or muscle alone can score", **look)
-    summary.tables[table_name(evaluator, "artefacts-findings")] = pd.DataFrame(
-        {"analysis": evaluator, "text": findings}
-    )
+    add_findings(summary, evaluator, "artefacts", findings)
     add_warnings(summary, evaluator, warnings)
 
 

@@ -20,11 +20,13 @@ from .intervals import CAPTION, CHANCE, above_chance, interval_roles, mean_score
 from .sham import SHAM
 from .splits import Budget, draw, holdout_of, reserves
 from .statistics import compare
-from .tables import add_warnings
+from .tables import add_findings, add_warnings
 
 ControlName = Literal["sham", "permuted", "time-order", "frontal", "bands", "epoch-split"]
 EPOCH_FOLDS = 10
 FRONTAL, NOT_FRONTAL = "frontal only", "without frontal"
+LEAK = "Shuffled labels hold nothing to learn, so the true ones leak into the model."
+DRIFT = "It tells the earlier part of one condition from the later, so drift can pass for workload."
 HOW_TO_READ = (
     "The dashed line is chance. 'Real' is the model as it is, and each other row fits it anew. It should score at "
     "chance with permuted (shuffled) labels, and on the earlier against the later part of one condition (time order). "
@@ -153,19 +155,30 @@ class Controls(Comparison):
                     tests = compare(ran[control.name].scores, real.scores, ("auc",))
                     summary.tests += [test | {"family": False} for test in tests]
                 elif above_chance(means):
-                    doubt = "labels leak" if isinstance(control.folds, Permuted) else "drift can pass for workload"
-                    summary.notes.append(f"'{arm.name}' is above chance on {title} ({worded(means)}), so {doubt}.")
+                    doubt = LEAK if isinstance(control.folds, Permuted) else DRIFT
+                    summary.notes.append(f"'{arm.name}' is above chance on {title} ({worded(means)}). {doubt}")
         summary.tables[self.label] = table = pd.DataFrame(rows)
-        warnings = []
+        findings, warnings = [], []
         for name, own in table.groupby("arm", sort=False):
             by_control = own.set_index("control").to_dict("index")
             warnings += self._artefact_warnings(name, by_control)
-            summary.notes += _eyes_not_needed(name, by_control)
+            findings += self._parts_in_words(name, by_control)
+        add_findings(summary, self.label, "artefacts", findings)
         add_warnings(summary, self.label, warnings)
         roles = {"label": "control", **interval_roles("auc"), "panel": "arm"}
         options = roles | {"axis": "AUC", "line": CHANCE, "caption": f"{CAPTION} {HOW_TO_READ}"}
         summary.figures[self.label] = Figure("forest", self.label, "Controls", options)
         return summary
+
+    def _parts_in_words(self, name: str, means: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
+        parts = {
+            (FRONTAL, NOT_FRONTAL): "On the frontal channels alone, which carry the eyes",
+            (self._band("above"), self._band("under")): f"Above {self.edge:g} Hz alone, where the muscles are",
+        }
+        for (part, rest), words in parts.items():
+            if part in means:
+                without = f", and {means[rest]['auc']:.2f} without that part" if rest in means else ""
+                yield f"{words}, {name} scores an AUC of {means[part]['auc']:.2f}{without}."
 
     def _artefact_warnings(self, name: str, means: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
         """Where the part of the signal that holds the eyes, or the muscles, comes close to the real score."""
@@ -185,11 +198,3 @@ class Controls(Comparison):
 
 def _suffices(control: str, means: Mapping[str, Mapping[str, float]]) -> bool:
     return control in means and comes_close(means[control], means["real"])
-
-
-def _eyes_not_needed(name: str, means: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
-    if _suffices(FRONTAL, means) and _suffices(NOT_FRONTAL, means):
-        yield (
-            f"The frontal channels alone come close to the score of {name} (AUC {means[FRONTAL]['auc']:.2f}), but so "
-            f"do the others without them ({means[NOT_FRONTAL]['auc']:.2f}). It does not need those nearest to the eyes."
-        )

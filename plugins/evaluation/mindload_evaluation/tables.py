@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from mindload import Figure, Summary
@@ -22,6 +22,13 @@ def add_table(summary: Summary, name: str, rows: Any, title: str, **options: Any
     if len(rows):
         summary.tables[name] = pd.DataFrame(rows)
         summary.figures[name] = Figure("table", name, title, options)
+
+
+def add_findings(summary: Summary, evaluator: str, topic: str, sentences: Sequence[str]) -> None:
+    """Store sentences for the report's findings, as the table EVALUATOR-TOPIC-findings."""
+    if sentences:
+        table = pd.DataFrame({"analysis": evaluator, "text": sentences})
+        summary.tables[table_name(evaluator, f"{topic}-findings")] = table
 
 
 def add_warnings(summary: Summary, evaluator: str, sentences: Iterable[str]) -> None:

@@ -36,19 +36,26 @@ def opening(stored: StoredRun, sections: Iterable[Section]) -> dict[str, Any]:
         "warnings": [text for name, own in tables.items() if is_text(name, own, "warnings") for text in own["text"]],
         "sham": f"The sham is a control: {SHAM}. It holds no workload, so it should score at chance." * has_sham,
         "overview": tests,
-        "glossary": _models(stored) | terms_in([tests, *_texts(sections)]),
+        "glossary": _models(stored) | _schemes(stored) | terms_in([tests, *_texts(sections)]),
     }
 
 
 def _models(stored: StoredRun) -> dict[str, str]:
-    """What each model and aligner is, by the name that the tables use."""
-    models = {
-        part["label"]: part["summary"] for part in walk(stored.of_kind("specialist")) if part["kind"] == "specialist"
-    }
-    names = {label: f"A model. {summary}" for label, summary in models.items()}
+    """What each model and aligner is, by the name that the tables use. Models of one kind share an entry."""
+    alike: dict[str, dict[str, None]] = {}
+    for part in walk(stored.of_kind("specialist")):
+        if part["kind"] == "specialist":
+            alike.setdefault(part["summary"], {})[part["label"]] = None
+    names = {", ".join(labels): summary for summary, labels in alike.items()}
     for aligner in stored.of_kind("aligner"):
-        names[f"+{aligner['label']}"] = f"The model before the +, with this step added: {aligner['summary']}"
+        names[f"+{aligner['label']}"] = f"The model before the +, with this step added. {aligner['summary']}"
     return names
+
+
+def _schemes(stored: StoredRun) -> dict[str, str]:
+    """What a dataset's name means with its labels in brackets, where a run has several kinds of labels."""
+    arms = [arm for own in stored.arms.values() for arm in own.values() if arm.where != arm.about["dataset"]]
+    return {arm.where: f"This dataset, labelled so as to compare {arm.classes}." for arm in arms}
 
 
 def _texts(sections: Iterable[Section]) -> Iterator[str]:

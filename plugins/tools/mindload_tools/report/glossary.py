@@ -27,6 +27,7 @@ _MEANINGS = {
     "corrected p": "A p-value adjusted for all the main tests of this report together, by Benjamini–Hochberg (BH). "
     "Holm's correction is stricter.",
     "dz": "An effect size: the mean of people's differences, divided by their standard deviation.",
+    "Cohen's d": "An effect size, d: a difference between conditions, divided by the standard deviation of epochs.",
     "Brier": "The mean squared error of a model's probabilities. Lower is better.",
     "specialist": "One of the models that a stack or a vote combines.",
     "view": "The features of the EEG that one specialist works on.",
@@ -35,7 +36,7 @@ _MEANINGS = {
     "source": "Another dataset that a model may learn from. In square brackets after a model's name, it also means "
     "that only the channels of both datasets are used.",
     "target-only": "Trained on the other people of the scored dataset alone.",
-    "pooling": "Trained on those people and on the source together.",
+    "pooling": "Trained on those people and on the source together. Of a network's output, how it is averaged.",
     "zero-shot": "Trained on the source alone.",
     "aligner": "A step that makes people or datasets more alike before a model sees them. It follows a + in a name.",
 }
