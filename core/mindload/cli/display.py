@@ -169,7 +169,7 @@ def _judged(scores: pd.DataFrame, controls: Sequence[Control]) -> list[Control]:
 
 def _aims(components: Iterable[dict[str, Any]]) -> dict[str, str]:
     """What each evaluator does, also one that is a part of another."""
-    aims = {}
+    aims: dict[str, str] = {}
     for component in components:
         if component["kind"] == "evaluator":
             aims |= {component["label"]: component["summary"], **_aims(component["parts"])}

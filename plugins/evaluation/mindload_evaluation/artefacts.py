@@ -84,7 +84,7 @@ def comes_close(part: Mapping[str, float], real: Mapping[str, float]) -> bool:
 def artefact_requests(jobs: Iterable[Job | Skip]) -> list[Request]:
     """A request for the signs in each of the data that these jobs score."""
     scored = dict.fromkeys(job.data for job in jobs if isinstance(job, Arm))
-    return [Request(_name(data), data, ArtefactPower(), optional=True) for data in scored]
+    return [Request(_name(data), data, ArtefactPower.model_construct(), optional=True) for data in scored]
 
 
 def _name(data: Data) -> str:
@@ -94,7 +94,8 @@ def _name(data: Data) -> str:
 def add_artefacts(summary: Summary, evaluator: str, outcomes: Sequence[Outcome]) -> None:
     """Add how well each sign separates the classes, and a warning where that comes close to a model's score."""
     requests = [own for own in outcomes if isinstance(own.job, Request) and isinstance(own.job.view, ArtefactPower)]
-    rows, findings, warnings = [], [], []
+    rows, findings = [], []
+    warnings: list[str] = []
     for measured in requests:
         data = measured.job.data
         scores = [own.scores for own in outcomes if own.job.data == data and isinstance(own.job, Arm)]

@@ -158,7 +158,8 @@ class Controls(Comparison):
                     doubt = LEAK if isinstance(control.folds, Permuted) else DRIFT
                     summary.notes.append(f"'{arm.name}' is above chance on {title} ({worded(means)}). {doubt}")
         summary.tables[self.label] = table = pd.DataFrame(rows)
-        findings, warnings = [], []
+        findings: list[str] = []
+        warnings: list[str] = []
         for name, own in table.groupby("arm", sort=False):
             by_control = own.set_index("control").to_dict("index")
             warnings += self._artefact_warnings(name, by_control)

@@ -59,12 +59,12 @@ def _arm(model: Specialist, recipe: str) -> str:
 
 def _recipes(data: Data) -> tuple[Paper, Clean]:
     """Both with the same steps and final montage: those of the experiment's recipe, if it is one of the two."""
-    given = data.preprocess if isinstance(data.preprocess, Paper) else Paper()
+    given = data.preprocess if isinstance(data.preprocess, Paper) else Paper.named({})
     shared = {name: value for name, value in given if name in Paper.model_fields and name != "alias"}
     if isinstance(given, Clean):
         skip = tuple(step for step in given.skip if step.replace("-", "_") in shared)
-        return Paper(**shared | {"skip": skip}), given
-    return given, Clean(**shared)
+        return Paper.named(shared | {"skip": skip}), given
+    return given, Clean.named(shared)
 
 
 def _under_both(cases: Iterable[Case]) -> list[Case]:
