@@ -58,7 +58,8 @@ def test_every_analysis_runs(results):
 
 def test_every_published_figure_has_ours_beside_it(results):
     table = results.tables["published"]
-    assert table.groupby("analysis").size().to_dict() == {name: len(published_figures(name)) for name in ANALYSES}
+    counts = {name: len(published_figures(name)) for name in ANALYSES if name != "cleaning"}  # which is ours
+    assert table.groupby("analysis").size().to_dict() == counts
     assert table["ours"].notna().all()
     assert set(", ".join(table["see"]).split(", ")) - {""} == set(results.tables["published-differences"]["topic"])
     row = table.query("dataset == 'stew' and quantity == 'stack, AUC'").iloc[0]
