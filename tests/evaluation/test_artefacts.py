@@ -15,6 +15,7 @@ from mindload_datasets.simulated import Simulated
 from mindload_evaluation.artefacts import ArtefactPower, comes_close
 from mindload_features.artefacts import blinks
 from mindload_preprocessing.montage import positions
+from real_rest import null_study
 
 NO_ICA = {"use": "paper", "skip": ["ica"]}
 
@@ -74,6 +75,16 @@ def test_the_controls_name_muscle_and_leave_a_clean_effect_alone(run, artefact, 
 def test_the_controls_name_blinks(run):
     controls = {"controls": {"only": ["frontal", "bands"]}}
     results = run(dataset=spoilt("blinks"), preprocess=NO_ICA, models="riemann", evaluators=controls)
+    assert suspects(results, "controls") == ["Eye"]
+
+
+def test_the_controls_name_what_blink_removal_leaves_in_real_rest(run, real_data, tmp_path):
+    def blinking(raw):
+        added = 0.6 * blinks(tuple(raw.ch_names), raw.info["sfreq"], raw.n_times, per_minute=40)
+        return raw.apply_function(lambda data: data + added, channel_wise=False)
+
+    dataset = null_study(real_data, tmp_path, blinking, people=12)
+    results = run(dataset=dataset, evaluators={"controls": {"only": ["frontal"]}})
     assert suspects(results, "controls") == ["Eye"]
 
 

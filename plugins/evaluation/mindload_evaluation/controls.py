@@ -14,7 +14,7 @@ from mindload.lazy import np, pd
 from mindload_preprocessing.sequence import Pipeline
 
 from .arms import class_names, loso_arms
-from .artefacts import comes_close
+from .artefacts import CLOSE, comes_close
 from .comparison import Comparison
 from .intervals import CAPTION, CHANCE, above_chance, interval_roles, mean_scores, worded
 from .sham import SHAM
@@ -190,11 +190,23 @@ class Controls(Comparison):
                 f"Eye activity could explain the score of {name}. On the frontal channels alone, where blinks and eye "
                 f"movements are strongest, its AUC is {means[FRONTAL]['auc']:.2f}, {real}."
             )
+        elif _needs_frontal(means):
+            yield (
+                f"Eye activity could explain the score of {name}. Without the frontal channels, where blinks and eye "
+                f"movements are strongest, its AUC falls to {means[NOT_FRONTAL]['auc']:.2f}, {real}."
+            )
         if _suffices(self._band("above"), means):
             yield (
                 f"Muscle activity could explain the score of {name}. Above {self.edge:g} Hz alone, where muscle "
                 f"outweighs the brain, its AUC is {means[self._band('above')]['auc']:.2f}, {real}."
             )
+
+
+def _needs_frontal(means: Mapping[str, Mapping[str, float]]) -> bool:
+    """Whether little is left without the frontal channels. Their own reference cancels much of a blink among them."""
+    if NOT_FRONTAL not in means or not above_chance(means["real"]):
+        return False
+    return means[NOT_FRONTAL]["auc"] - CHANCE < (1 - CLOSE) * (means["real"]["auc"] - CHANCE)
 
 
 def _suffices(control: str, means: Mapping[str, Mapping[str, float]]) -> bool:
