@@ -15,10 +15,11 @@ from mindload.signals import Skipped, Unconverged
 
 from .iclabel import CLASSES, class_probabilities
 from .infomax import extended_infomax
-from .montage import DENSE, FEW, by_cap
+from .montage import DENSE, FEW, by_cap, cap_size
 
 FRONTAL_SETS = (("AF3", "AF4", "F7", "F8"), ("Fp1", "Fp2", "F7", "F8"))
 SAMPLES_PER_WEIGHT = 100  # per entry of the unmixing matrix; only longer recordings are thinned out for the fit
+_PICARD = "Ablin et al. 2018, Faster ICA by preconditioning with Hessian approximations"
 Artefact = Literal["muscle", "eye", "heart", "line", "channel"]
 
 
@@ -27,10 +28,7 @@ class Ica(Preprocessor):
 
     name = "ica"
     phrase = "extended infomax ICA, removing {rule}"
-    citation = (
-        "Ablin et al. 2018, Faster ICA by preconditioning with Hessian approximations; "
-        "Pion-Tonachini et al. 2019, ICLabel"
-    )
+    citation = f"{_PICARD}; Pion-Tonachini et al. 2019, ICLabel"
 
     rule: Literal["auto", "frontal", "iclabel"] = Field(
         "auto", description=f"How artefacts are recognised; auto is frontal, or iclabel from {DENSE} channels on."
@@ -58,7 +56,9 @@ class Ica(Preprocessor):
         }
         chosen = ("frontal", "frontal", "iclabel") if self.rule == "auto" else (self.rule,) * 3
         within_rule = dict.fromkeys(("correlation", "variance", "artefacts", "probability"), "")
-        return within_rule | {"rule": by_cap(caps, *(rules[rule] for rule in chosen))}
+        used = {chosen[cap_size(count)] for count in caps} or set(chosen)
+        citation = self.citation if "iclabel" in used else _PICARD
+        return within_rule | {"rule": by_cap(caps, *(rules[rule] for rule in chosen)), "citation": citation}
 
     def apply(self, data: Signal, notes: Notes) -> Signal:
         by_iclabel = self.rule == "iclabel" or (self.rule == "auto" and len(data.channels) >= DENSE)
