@@ -73,7 +73,7 @@ def commands(data, address, scratch):
         "describe": (["stack"], None),
         "new-plugin": (["view", "mine", "--out", "OUT"], None),
         "fetch": (["eegmat=OUT", "--mirror", address], None),
-        "check": ([files["experiment"]], lambda cache, out: audit([experiment.dataset])),
+        "check": ([files["experiment"]], lambda cache, out: audit(experiment)),
         "run": ([files["experiment"], *fresh], lambda cache, out: mindload.run(experiment, out, cache=cache)),
         "study": (
             [files["study"], *fresh, "--only", ",".join(ANALYSES)],

@@ -86,7 +86,7 @@ def test_a_component_removed_in_one_class_before_saving_is_a_confound(run, tmp_p
         return raw_of(raw.get_data() - direction @ direction.T @ raw.get_data(), raw)
 
     results = run(dataset=simulated_files(tmp_path, cleaned, subjects=6))
-    assert "rebuilt before saving is higher in 'high'" in results.confounds()["files"]
+    assert "rebuilt before saving is higher in 'high'" in results.confounds()[tmp_path.name]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_a_difference_in_how_the_classes_were_recorded_voids_the_claims(cli, rea
     assert tests["confounded"].all()
     assert tests["p_bh"].isna().all()
     findings = (tmp_path / "out/report.html").read_text("utf-8").partition("<h2>Findings</h2>")[2]
-    assert findings.lstrip().startswith('<p class="caveat">The classes of &#39;files&#39; differ')
+    assert findings.lstrip().startswith(f'<p class="caveat">The classes of &#39;{tmp_path.name}&#39; differ')
     assert "That is no finding" in findings
     assert words in cli("check", "files=.", "--jobs", 1).stdout.partition("Found")[0]
 

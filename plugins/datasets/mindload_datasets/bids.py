@@ -30,8 +30,8 @@ from .markers import (
     is_bad,
     is_housekeeping,
     listed,
-    markers_within,
 )
+from .origins import OnDisk
 from .own import OwnRecordings, Problem, Word, long_enough
 from .reading import source_files
 from .tables import Row, read_table
@@ -196,7 +196,7 @@ class Bids(OwnRecordings):
         if with_markers and table:
             markers = event_markers(table, rows, self.event_column)
         elif with_markers and file.exists():
-            markers = markers_within(file, self.reading)
+            markers = OnDisk(file).markers(self.reading)
         return _Listed(file, table, rows, markers)
 
     def _recording(self, own: _Listed, labelled: list[Span], label_of: LabelOf) -> Iterator[Recording]:
