@@ -14,7 +14,7 @@ def survivors(seeds: range, settings: dict, cache: str, jobs: int | None) -> lis
     first, *others = ({"use": "simulated", "alias": f"sim-{seed}", "seed": seed, **settings} for seed in seeds)
     # The simulated cap is the shared montage, so `montage` would preprocess everything again and test nothing.
     experiment = mindload.Experiment(
-        dataset=first, sources=others, evaluators={"use": "study", "skip": ["deep", "montage"]}
+        dataset=first, sources=others, evaluators={"use": "study", "skip": ["deep", "montage", "cleaning"]}
     )
     tests = mindload.run(experiment, cache=cache, jobs=jobs).comparisons.query("p_bh < 0.05")
     return [f"{test.question} ({test.metric} {test.difference:+.3f}, q {test.p_bh:.3f})" for test in tests.itertuples()]

@@ -81,7 +81,10 @@ class Component(Settings):
         return None
 
     def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
-        """Words for those braces of `phrase` where a setting's own value will not do. `caps` are channel counts."""
+        """Words for those braces of `phrase` where a setting's own value will not do. `caps` are channel counts.
+
+        The key "citation" replaces `citation`, where the settings decide which work to cite.
+        """
         return {}
 
     def inputs(self) -> tuple[Path, ...]:

@@ -85,7 +85,7 @@ def test_who_is_missing_does_not_decide_the_ranking():
 
 
 def test_the_primary_measure_is_corrected_alone_and_the_others_among_all():
-    rows = pd.concat([long(table(seed)).assign(measure=name) for seed, name in enumerate("xyz")])
+    rows = pd.concat([long(table(seed)).assign(measure=name, n_epochs=1) for seed, name in enumerate("xyz")])
     tests = comparing.comparisons(rows, list("xyz"), list("abcd"), "").query("reference != ''")
     primary = tests["measure"] == "x"
     np.testing.assert_allclose(tests["p_holm"][primary], multipletests(tests["p"][primary], method="holm")[1])

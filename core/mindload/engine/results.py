@@ -12,7 +12,7 @@ from ..lazy import pd
 from ..registry import Registry
 from .confounds import confounded
 from .folder import ResultsFolder
-from .migrations import from_format_1
+from .migrations import from_format_1, scores_from_format_1
 from .notebook import shown_figures
 
 if TYPE_CHECKING:
@@ -152,6 +152,7 @@ class Results:
         if provenance["format"] == 1:
             try:
                 provenance, main["qc"] = from_format_1(provenance, main["qc"])
+                main["scores"] = scores_from_format_1(main["scores"])
             except (KeyError, ValueError) as error:
                 raise MindloadError(f"{folder} is not a complete results folder: {error}.") from None
         return Results(

@@ -1,21 +1,24 @@
-"""Logistic regression, from scikit-learn."""
+"""Logistic regression, with one change of basis that makes every split of a fold converge in a few steps."""
 
 from __future__ import annotations
 
-import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from pydantic import Field
 
-from mindload import Array, Classifier, NotPossibleError, Transform
-from mindload.lazy import np, sklearn
+from mindload import Array, NotPossibleError
+from mindload.lazy import np, scipy
+from mindload.specialists import Split
 
-from .classifiers import Softmax
+from .classifiers import Softmax, Solver, Trainer, class_weights
 
+TYPICAL_CURVATURE = 0.15  # of an epoch's loss, p(1 - p)
 MOST_STEPS = 20_000  # a usual fit takes a few dozen
-TOLERANCE = 1e-5  # at scikit-learn's own, a new person's probabilities can be 0.04 from the solution
+OUT_OF_STEPS = 1  # SciPy's status; its other failure is a loss that rounding no longer lets fall
 
 
-class Logistic(Classifier):
+class Logistic(Solver):
     """Logistic regression with a ridge penalty."""
 
     name = "logistic"
@@ -24,18 +27,68 @@ class Logistic(Classifier):
     c: float = Field(1.0, gt=0, description="Inverse strength of the penalty.")
     balanced: bool = Field(True, description="Weight the classes equally, whatever their sizes.")
 
-    def fit(self, x: Array, labels: Array, groups: Array) -> Transform:
-        regression = sklearn.linear_model.LogisticRegression(
-            C=self.c, class_weight="balanced" if self.balanced else None, tol=TOLERANCE, max_iter=MOST_STEPS
-        )
-        # Centring changes only the intercept, and lets single precision, which is faster, reach the tolerance.
-        mean = x.mean(axis=0)
-        centred = (x - mean).astype(np.float32)
-        with warnings.catch_warnings():
-            # It also warns when rounding no longer lets the loss fall, which is no failure.
-            warnings.simplefilter("ignore", sklearn.exceptions.ConvergenceWarning)
-            regression.fit(centred, labels)
-        if regression.n_iter_.max() >= MOST_STEPS:
-            raise NotPossibleError(f"A logistic regression did not converge in {MOST_STEPS:,} steps. Lower its `c`.")
-        fitted = Softmax.of(regression)
-        return Softmax(fitted.weights.astype(float), fitted.bias - mean @ fitted.weights)
+    def trainer(self, x: Array) -> Trainer:
+        return _Whitened(x, self.c, self.balanced)
+
+
+def minimised(
+    loss: Callable[[Array], tuple[float, Array]], start: Array, tolerance: float, bounds: Any = None
+) -> Array:
+    """Where a convex loss, given with its gradient, is lowest. `tolerance` is the largest gradient left."""
+    options = {"gtol": tolerance, "ftol": 1e-12, "maxiter": MOST_STEPS, "maxfun": 10 * MOST_STEPS}
+    found = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    if found.status == OUT_OF_STEPS:
+        raise NotPossibleError(f"A logistic regression did not converge in {MOST_STEPS:,} steps. Lower its `c`.")
+    return found.x
+
+
+class _Whitened(Trainer):
+    """Works in a basis in which the Hessian is near the identity. The basis sees no label and changes no solution."""
+
+    def __init__(self, x: Array, c: float, balanced: bool) -> None:
+        super().__init__(x)
+        self.balanced, self.mean = balanced, x.mean(axis=0)
+        centred = x - self.mean
+        wide = x.shape[1] > len(x)
+        variances, axes = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+        used = variances > 1e-12 * variances[-1]
+        variances, axes = variances[used], axes[:, used]
+        curvature = TYPICAL_CURVATURE * variances + 1 / c
+        # With more features than epochs, the axes are mixtures of epochs, and only a solution is ever spelt out.
+        self.basis, self.mixed = axes / np.sqrt(curvature * (variances if wide else 1)), centred if wide else None
+        coordinates = self.basis * variances if wide else centred @ self.basis
+        self.constant = (TYPICAL_CURVATURE * len(x)) ** -0.5
+        self.design = np.column_stack([coordinates, np.full(len(x), self.constant)])
+        self.penalty = np.append(1 / (c * curvature), 0)
+
+    def fit(self, rows: Array, labels: Array) -> Softmax:
+        solution = self._solve(rows, labels)
+        weights = self.basis @ solution[:, :-1].T
+        weights = weights if self.mixed is None else self.mixed.T @ weights
+        return Softmax(weights, solution[:, -1] * self.constant - self.mean @ weights)
+
+    def held_out(self, splits: Sequence[Split], labels: Array) -> list[Array]:
+        scores = [self.design[test] @ self._solve(train, labels[train]).T for train, test in splits]
+        return [scipy.special.softmax(own, axis=1) for own in scores]
+
+    def _solve(self, rows: Array, labels: Array) -> Array:
+        """Coefficients of shape (classes, basis). With two classes, the first row stays zero."""
+        classes = labels.max() + 1
+        free = slice(1 if classes == 2 else 0, None)
+        targets = np.zeros((classes, len(self.design)))
+        np.add.at(targets, (labels, rows), class_weights(labels, self.balanced)[labels])
+        weights = targets.sum(axis=0)  # zero outside `rows`
+        solution, scores = np.zeros((classes, len(self.penalty))), np.zeros_like(targets)
+
+        def loss(flat: Array) -> tuple[float, Array]:
+            solution[free] = flat.reshape(-1, len(self.penalty))
+            scores[free] = solution[free] @ self.design.T
+            shifted = scores - scores.max(axis=0)
+            odds = np.exp(shifted)
+            totals = odds.sum(axis=0)
+            value = weights @ np.log(totals) - np.vdot(targets, shifted) + (self.penalty * solution**2).sum() / 2
+            gradient = (odds * (weights / totals) - targets)[free] @ self.design + self.penalty * solution[free]
+            return value, gradient.ravel()
+
+        solution[free] = minimised(loss, solution[free].flatten(), tolerance=1e-4).reshape(-1, len(self.penalty))
+        return solution

@@ -6,15 +6,14 @@ scikit-learn cannot bound the weights of a logistic regression, so SciPy minimis
 
 from __future__ import annotations
 
-from mindload import Array, NotPossibleError
+from mindload import Array
 from mindload.lazy import np, scipy
 
 from .classifiers import Softmax, class_weights
+from .logistic import minimised
 
 LEAST_WEIGHT = 0.01  # a weight of zero would tie all epochs, and lose their ranking
 PLATT_C = 100.0  # next to no penalty
-MOST_STEPS = 20_000  # a usual fit takes a dozen
-OUT_OF_STEPS = 1  # SciPy's status; its other failure is a loss that rounding no longer lets fall
 
 
 def fit_monotone(x: Array, labels: Array, signs: Array, c: float) -> Softmax:
@@ -43,12 +42,7 @@ def fit_monotone(x: Array, labels: Array, signs: Array, c: float) -> Softmax:
     highest = np.where(signs.T > 0, np.inf, 0)
     free_bias = np.full((classes, 1), np.inf)
     bounds = scipy.optimize.Bounds(np.hstack([lowest, -free_bias]).ravel(), np.hstack([highest, free_bias]).ravel())
-    options = {"gtol": 1e-6, "ftol": 1e-12, "maxiter": MOST_STEPS}
-    start = np.maximum(bounds.lb, 0)
-    found = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    if found.status == OUT_OF_STEPS:
-        raise NotPossibleError(f"A logistic regression did not converge in {MOST_STEPS:,} steps. Lower its `c`.")
-    solution = found.x.reshape(classes, -1)
+    solution = minimised(loss, np.maximum(bounds.lb, 0), tolerance=1e-6, bounds=bounds).reshape(classes, -1)
     weights = (solution[:, :-1] / spread).T
     return Softmax(weights, solution[:, -1] - mean @ weights)
 
