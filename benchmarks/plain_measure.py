@@ -1,6 +1,6 @@
 """`mindload measure` beside the same analysis written plainly with MNE, SciPy and statsmodels, from EEGMAT's raw files.
 
-python benchmarks/plain_measure.py EEGMAT_FOLDER [--jobs N] [--ica infomax|picard|fastica]
+python benchmarks/plain_measure.py EEGMAT_FOLDER [--jobs N] [--ica infomax|picard|fastica] [--rate HZ]
 
 The script has the same steps, measures and tests, and draws no report.
 """
@@ -23,21 +23,21 @@ OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
 ICA_OPTIONS = {"infomax": {"extended": True}, "picard": {"extended": True, "ortho": False}, "fastica": None}
 
 
-def read(file):
+def read(file, rate):
     raw = mne.io.read_raw_edf(file, preload=True)
     raw.rename_channels({name: name.split()[-1] for name in raw.ch_names}).drop_channels("A2-A1")
     raw.rename_channels(OLD_NAMES).set_channel_types({"ECG": "ecg"}).set_montage("standard_1020")
     beats = mne.preprocessing.find_ecg_events(raw)[0][:, 0] / raw.info["sfreq"]
-    return raw.pick("eeg").resample(128).notch_filter(50).filter(0.5, 45), np.median(60 / np.diff(beats))
+    return raw.pick("eeg").resample(rate).notch_filter(50).filter(0.5, 45), np.median(60 / np.diff(beats))
 
 
 def power(spectrum, sites, low, high):
     return spectrum.get_data(sites, fmin=low, fmax=high - 0.1).sum(axis=2).mean(axis=1) * 0.5e12
 
 
-def person(files, method):
+def person(files, method, sampling):
     mne.set_log_level("error")
-    raws, rates = zip(*map(read, files), strict=True)
+    raws, rates = zip(*(read(file, sampling) for file in files), strict=True)
     joined = mne.concatenate_raws([raw.copy() for raw in raws])
     spread = np.log(np.ptp(joined.get_data(), axis=1))
     outlying = spread - np.median(spread) > 3.5 * scipy.stats.median_abs_deviation(spread, scale="normal")
@@ -50,9 +50,9 @@ def person(files, method):
     rows, maps = [], []
     for raw, rate, condition in zip(raws, rates, ("rest", "arithmetic"), strict=True):
         eyes = raw.copy().filter(None, 6).get_data(["Fp1", "Fp2"]).mean(axis=0)
-        blinks = len(scipy.signal.find_peaks(eyes, prominence=40e-6, width=(6, 64))[0])
+        blinks = len(scipy.signal.find_peaks(eyes, prominence=40e-6, width=(0.05 * sampling, 0.5 * sampling))[0])
         epochs = mne.make_fixed_length_epochs(ica.apply(raw), 2, overlap=1, preload=True).drop_bad({"eeg": 200e-6})
-        spectrum = epochs.compute_psd("welch", n_fft=256)
+        spectrum = epochs.compute_psd("welch", n_fft=2 * sampling)
         theta, alpha = power(spectrum, ["Fz", "F3", "F4"], 4, 8), power(spectrum, ["Pz", "P3", "P4"], 8, 13)
         central = [power(spectrum, ["Cz", "Pz", "P3", "P4"], *band) for band in ((4, 8), (8, 13), (13, 30))]
         values = {
@@ -71,9 +71,9 @@ def person(files, method):
     return rows, np.subtract(maps[1], maps[0]), raws[0].info
 
 
-def plain(folder, jobs, method):
+def plain(folder, jobs, method, rate):
     pairs = [(file, file.with_name(file.name.replace("_1", "_2"))) for file in sorted(folder.rglob("*_1.edf"))]
-    rows, maps, infos = zip(*Parallel(jobs)(delayed(person)(files, method) for files in pairs), strict=True)
+    rows, maps, infos = zip(*Parallel(jobs)(delayed(person)(files, method, rate) for files in pairs), strict=True)
     table = pd.DataFrame([row for own in rows for row in own], columns=["subject", "condition", "measure", "value"])
     wide = table.pivot(index=["measure", "subject"], columns="condition", values="value")
     changes = (wide["arithmetic"] - wide["rest"]).groupby("measure")
@@ -89,6 +89,7 @@ if __name__ == "__main__":
     parser.add_argument("path", type=Path)
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--ica", choices=ICA_OPTIONS, default="infomax", help="infomax is the algorithm of `clean`")
+    parser.add_argument("--rate", type=int, default=128, help="in Hz, of the script; 500 is as recorded")
     given = parser.parse_args()
     mne.set_log_level("error")
     with tempfile.TemporaryDirectory() as scratch:
@@ -96,7 +97,8 @@ if __name__ == "__main__":
         ours = measure("measure", *words, f"--out={scratch}/out").seconds
         found = pd.read_csv(f"{scratch}/out/comparisons.csv", index_col="measure")[["difference", "p"]]
     started = time.perf_counter()
-    expected = plain(given.path, given.jobs, given.ica)
+    expected = plain(given.path, given.jobs, given.ica, given.rate)
     seconds = time.perf_counter() - started
     print(pd.concat({"mindload": found, "plain": expected[["difference", "p"]]}, axis=1).to_string())
-    print(f"mindload: {ours:.1f} s. Plain, with {given.ica}: {seconds:.0f} s, {seconds / ours:.1f} times as long.")
+    print(f"mindload: {ours:.1f} s")
+    print(f"Plain, with {given.ica} at {given.rate} Hz: {seconds:.0f} s, {seconds / ours:.1f} times as long")

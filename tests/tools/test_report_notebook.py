@@ -5,7 +5,6 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import nbformat
 import pytest
 from matplotlib.figure import Figure
 
@@ -14,14 +13,7 @@ from made_up_results import arm, component, stored
 from mindload import MindloadError, Results
 from mindload_tools.report import write_report
 from mindload_tools.report.figures import encoded
-
-EXECUTE = """
-import sys, jupyter_client, nbclient, nbformat
-notebook = nbformat.read(sys.argv[1], 4)
-manager = jupyter_client.AsyncKernelManager(transport="ipc", ip="kernel")  # files, so that it needs no address
-nbclient.NotebookClient(notebook, manager, timeout=300).execute(cleanup_kc=True)
-nbformat.write(notebook, sys.argv[1])
-"""
+from notebooks import executed
 
 
 @pytest.fixture(scope="module")
@@ -107,10 +99,7 @@ def test_a_notebook_shows_each_figure_once(unwritten, tmp_path):
         "results.plot('loso-paired');": 1,
         "1 + 1": 0,
     }
-    file = tmp_path / "trial.ipynb"
-    nbformat.write(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, pictures))), file)
-    subprocess.run([*own_network(), sys.executable, "-c", EXECUTE, file], cwd=tmp_path, check=True, timeout=600)
-    cells = nbformat.read(file, 4).cells
+    cells = executed(pictures, tmp_path)
     shown = {cell.source: sum("image/png" in output.get("data", ()) for output in cell.outputs) for cell in cells}
     assert shown == pictures
     assert "Simulated data" in cells[0].outputs[-1].data["text/html"]

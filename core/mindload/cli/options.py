@@ -23,7 +23,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--dataset": {"metavar": "NAME[=PATH]", "multiple": True, "help": "The target.  [default: simulated]"},
     "--source": {"metavar": "NAME[=PATH]", "multiple": True, "help": "Another dataset to learn from; repeatable."},
     "--labels": {"metavar": "SCHEME", "help": "Label scheme.  [default: the dataset's first]"},
-    "--preprocess": {"metavar": "NAME", "multiple": True, "help": "stream, paper, or single steps in order."},
+    "--preprocess": {"metavar": "NAME", "multiple": True, "help": "stream, paper, clean, or single steps in order."},
     "--model": {"metavar": "NAME", "multiple": True, "help": "A specialist; repeatable.  [default: multiband]"},
     "--align": {"metavar": "NAME", "multiple": True, "help": "An aligner; repeatable."},
     "--evaluator": {

@@ -31,6 +31,11 @@ def identity(component: Component | None) -> str:
     return digest(component.id, inputs, sorted({_class_identity(type(part)) for part in parts}))
 
 
+def core_identity() -> str:
+    """A hash for the keys of what the engine computes without any component."""
+    return _package_identity("mindload")
+
+
 def identifiable(*components: Component | None) -> bool:
     """Whether `identity` covers all that decides what these components compute."""
     parts = [part for component in components if component for part in component.walk()]

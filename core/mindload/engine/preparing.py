@@ -21,7 +21,7 @@ from .access import finite, in_batch
 from .acquisition import Acquisition
 from .cache import Cache
 from .duplicates import Fingerprint, fingerprint
-from .identity import cache_for, identifiable, identity
+from .identity import cache_for, core_identity, identifiable, identity
 from .loading import Loaded, load, load_ecg
 from .workers import Workers
 
@@ -157,7 +157,7 @@ class Entry:
     def _preprocessed(self) -> dict[str, tuple[Prepared, Epochs | None]]:
         loaded = [load(hashed.recording, self.mains) for hashed in self.session]
         try:
-            before = [_before_cleaning(own, self.preprocess) for own in loaded]
+            before = list(map(self._before_cleaning, self.session, loaded))
             # The steps empty this list, so that the input of each can be freed.
             signals = [own.signal for own in loaded]
             del loaded
@@ -174,6 +174,20 @@ class Entry:
                 self.cache.put(digest(key, "epochs"), kept)
             self.cache.put(key, prepared)
         return done
+
+    def _before_cleaning(self, hashed: Hashed, loaded: Loaded) -> Prepared:
+        signal = loaded.signal
+        # The fingerprint and the acquisition serve every preprocessing of this recording.
+        key = digest("as recorded", hashed.key, core_identity())
+        recorded = self.cache.remember(key, lambda: Prepared({}, *fingerprint(signal), Acquisition.of(signal)))
+        return replace(
+            recorded,
+            notes={"seconds": round(signal.data.shape[1] / signal.rate, 3)},
+            electrodes=self.preprocess.electrodes(signal),
+            started=loaded.started,
+            has_ecg=loaded.has_ecg,
+            reading_notes=loaded.notes,
+        )
 
 
 def lasting_identity(dataset: Dataset) -> str | None:
@@ -207,13 +221,6 @@ def _signal_digest(recording: Recording, mains: float) -> str:
     ecg = load_ecg(recording) if has_ecg else None
     marks = [signal.rate, signal.channels, signal.bad_spans, signal.bad_channels, signal.passband, started]
     return digest(signal.data, marks, ecg and ecg.data)
-
-
-def _before_cleaning(loaded: Loaded, preprocess: Preprocessor) -> Prepared:
-    signal = loaded.signal
-    notes: Notes = {"seconds": round(signal.data.shape[1] / signal.rate, 3)}
-    prepared = Prepared(notes, *fingerprint(signal), Acquisition.of(signal), electrodes=preprocess.electrodes(signal))
-    return replace(prepared, started=loaded.started, has_ecg=loaded.has_ecg, reading_notes=loaded.notes)
 
 
 def _after_cleaning(prepared: Prepared, cleaned: Epochs | ExcludedError) -> tuple[Prepared, Epochs | None]:

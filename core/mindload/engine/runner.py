@@ -33,7 +33,21 @@ from .writing import check_writable
 
 
 def run(experiment: Experiment | str | Path, out: str | Path | None = None, **options: Any) -> Results:
-    """Run an experiment, or an experiment file, and write it to `out` if that is given. Options are `Runner`'s."""
+    """Run an experiment.
+
+    Parameters
+    ----------
+    experiment : Experiment, str or Path
+        The experiment, or its file.
+    out : str or Path, optional
+        A new or empty folder for the results and their report. Without one, they stay in memory.
+    **options
+        Those of `Runner`, such as `jobs` and `cache`.
+
+    Returns
+    -------
+    Results
+    """
     runner = Runner(**options)
     if not isinstance(experiment, Experiment):
         experiment = Experiment.from_file(experiment, runner.registry)
@@ -41,7 +55,21 @@ def run(experiment: Experiment | str | Path, out: str | Path | None = None, **op
 
 
 class Runner:
-    """How experiments run. None of these options changes a result."""
+    """How experiments run. None of these options changes a result.
+
+    Parameters
+    ----------
+    cache : str or Path, optional
+        By default $MINDLOAD_CACHE, or else the user's cache folder.
+    jobs : int, optional
+        Workers. By default all cores, as memory allows.
+    progress : bool
+        Whether to show progress on standard error.
+    registry : Registry, optional
+        By default that of the installed plugins.
+    cluster : str, optional
+        The address of a Dask scheduler to run on.
+    """
 
     def __init__(
         self,

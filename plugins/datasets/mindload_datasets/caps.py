@@ -128,8 +128,10 @@ def cap_remedy(names: Sequence[str]) -> str:
     if not (caps or has_lettered_banks(names)):
         return ""
     where = "in the dataset's `channels` (for a decoder, --channels)"
-    remedy = f"Name the cap {where}: {' or '.join(caps)}" if caps else f"List a site or '-' for each {where}"
-    return f"Its channels ({names[0]} to {names[-1]}) are numbered sockets, not sites. {remedy}."
+    remedy = f"List a site or '-' for each {where}, or give a file of them there."
+    if caps:
+        remedy += f" If the cap is {' or '.join(caps)}, its name will do."
+    return f"Its channels ({names[0]} to {names[-1]}) are numbered sockets, not sites. {remedy}"
 
 
 def _through_cap(names: Sequence[str], cap: str) -> list[str]:

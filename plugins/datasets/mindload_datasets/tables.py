@@ -251,7 +251,9 @@ def check_header(
 
 def column_names(cells: list[str], synonyms: Mapping[str, str]) -> list[str]:
     """In lower case, and without a note that the unit is the second."""
-    names = [re.sub(r"[\s_]*(\((s|secs?|seconds)\)|\[s\]|_s)$", "", cell.lower().lstrip("# ")) for cell in cells]
+    names = [
+        re.sub(r"(?<![\s_])[\s_]*(\((s|secs?|seconds)\)|\[s\]|_s)$", "", cell.lower().lstrip("# ")) for cell in cells
+    ]
     names = [re.sub(r"[\s-]+", "_", name) for name in names]
     for synonym, name in synonyms.items():
         if synonym in names and name not in names:

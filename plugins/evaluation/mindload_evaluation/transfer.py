@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Annotated, Literal, Protocol, runtime_checkable
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -18,13 +18,6 @@ from .comparison import Comparison
 from .tables import add_table, table_name
 
 
-@runtime_checkable
-class HasBaseline(Protocol):
-    """A specialist that needs a source, and names the model that it adds to: `eegnet` for `dann`."""
-
-    def baseline(self) -> Specialist: ...
-
-
 def needs_source(model: Specialist) -> bool:
     return any(part.needs_source for part in model.walk())
 
@@ -33,7 +26,7 @@ def without_transfer(model: Specialist) -> Specialist:
     """The model with each transfer method in it replaced by its baseline."""
 
     def plain(part: Component) -> Component:
-        return part.baseline() if part.needs_source and isinstance(part, HasBaseline) else part
+        return part.baseline() if part.needs_source and isinstance(part, Specialist) else part
 
     return model.rewritten(plain) if needs_source(model) else model
 
