@@ -153,6 +153,8 @@ class Epochs(Multichannel, State):
         The reason, or "" for one that is kept.
     dead : ndarray of bool, shape (n_epochs, len(cap)), or None
         Where an electrode recorded no EEG, even if it has been rebuilt since.
+    blinked : ndarray of bool, shape (n_epochs,), or None
+        Those from which a step has removed a blink, which may have left a trace.
     ecg : Signal or None
         The whole recording's raw ECG, for a view that declares `needs_ecg`.
     """
@@ -163,6 +165,7 @@ class Epochs(Multichannel, State):
     cap: tuple[str, ...] = ()
     dead: Array | None = None
     ecg: Signal | None = None
+    blinked: Array | None = None
 
     def __len__(self) -> int:
         return len(self.data)
@@ -172,8 +175,8 @@ class Epochs(Multichannel, State):
 
     def per_epoch(self) -> dict[str, Any]:
         """The fields whose first axis counts epochs."""
-        fields = {"data": self.data, "onsets": self.onsets, "spans": self.spans, "rejected": self.rejected}
-        return fields if self.dead is None else fields | {"dead": self.dead}
+        names = ("data", "onsets", "spans", "rejected", "dead", "blinked")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     @property
     def kept(self) -> Array:

@@ -78,12 +78,13 @@ def test_the_controls_name_blinks(run):
     assert suspects(results, "controls") == ["Eye"]
 
 
-def test_the_controls_name_what_blink_removal_leaves_in_real_rest(run, real_data, tmp_path):
+def test_a_plain_run_and_the_controls_name_what_blink_removal_leaves_in_real_rest(run, real_data, tmp_path):
     def blinking(raw):
         added = 0.6 * blinks(tuple(raw.ch_names), raw.info["sfreq"], raw.n_times, per_minute=40)
         return raw.apply_function(lambda data: data + added, channel_wise=False)
 
     dataset = null_study(real_data, tmp_path, blinking, people=12)
+    assert "Blinks" in suspects(run(dataset=dataset), "loso")
     results = run(dataset=dataset, evaluators={"controls": {"only": ["frontal"]}})
     assert suspects(results, "controls") == ["Eye"]
 
@@ -102,17 +103,17 @@ def test_the_score_of_a_sign_agrees_with_scikit_learn(run, cache):
     corpus = Runner(cache, jobs=1).corpus(Experiment(**settings).data()[0])
     [signs] = corpus.features([ArtefactPower()], np.arange(len(corpus.index))).values()
     people = [own for _, own in corpus.index.groupby("subject")]
-    aucs = np.mean([[roc_auc_score(own["label"], sign[own.index]) for sign in signs.T] for own in people], axis=0)
+    aucs = np.mean([[roc_auc_score(own["label"], sign[own.index]) for sign in signs.T[:2]] for own in people], axis=0)
     assert run(**settings).tables["loso-artefacts"]["auc"].tolist() == pytest.approx(np.maximum(aucs, 1 - aucs))
 
 
 def test_the_signs_are_band_power_as_scipy_gives_it():
     data = np.random.default_rng(0).normal(1, 1e-5, (5, 2, 256))
-    epochs = SimpleNamespace(data=data, rate=128.0, channels=("first", "second"))
+    epochs = SimpleNamespace(data=data, rate=128.0, channels=("first", "second"), blinked=None)
     frequencies, density = periodogram(data, 128, np.hanning(256))
     bands = [(frequencies >= low) & (frequencies < high) for low, high in ((0.5, 3), (30, 45))]
     expected = np.column_stack([np.log(density[..., band].sum(axis=2)).mean(axis=1) for band in bands])
-    signs = ArtefactPower().extract(epochs)
+    signs = ArtefactPower().extract(epochs)[:, :2]
     np.testing.assert_allclose(signs - signs[0, 0], expected - expected[0, 0], atol=1e-6)
 
 

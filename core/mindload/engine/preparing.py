@@ -60,6 +60,11 @@ class Hashed(NamedTuple):
     key: str  # of its signal, and of how that is read
     contents: tuple[str, ...]  # a hash per file
 
+    @property
+    def uncleaned_key(self) -> str:
+        """Of its fingerprint and acquisition, which serve every preprocessing."""
+        return digest("uncleaned", self.key, core_identity())
+
 
 @dataclass(frozen=True, eq=False)
 class Entry:
@@ -166,23 +171,24 @@ class Entry:
             names = ", ".join(hashed.recording.name for hashed in self.session)
             raise type(error)(f"{names}: {error}") from None
         done = {}
-        for hashed, prepared, epochs in zip(self.session, before, cleaned, strict=True):
+        for hashed, uncleaned, epochs in zip(self.session, before, cleaned, strict=True):
             key = replace(self, own=hashed).key
-            prepared, kept = done[key] = _after_cleaning(prepared, epochs)
+            prepared, kept = done[key] = _after_cleaning(uncleaned, epochs)
             if kept is not None:
                 self.cache.check_room(self.stands_for * kept.data.nbytes)
                 self.cache.put(digest(key, "epochs"), kept)
             self.cache.put(key, prepared)
+            if hashed.uncleaned_key not in self.cache:
+                self.cache.put(hashed.uncleaned_key, uncleaned)
         return done
 
     def _before_cleaning(self, hashed: Hashed, loaded: Loaded) -> Prepared:
         signal = loaded.signal
-        # The fingerprint and the acquisition serve every preprocessing of this recording.
-        key = digest("as recorded", hashed.key, core_identity())
-        recorded = self.cache.remember(key, lambda: Prepared({}, *fingerprint(signal), Acquisition.of(signal)))
-        return replace(
-            recorded,
-            notes={"seconds": round(signal.data.shape[1] / signal.rate, 3)},
+        earlier = self.cache.get(hashed.uncleaned_key)  # another preprocessing has looked at the same signal
+        return Prepared(
+            {"seconds": round(signal.data.shape[1] / signal.rate, 3)},
+            *(earlier.fingerprint if earlier else fingerprint(signal)),
+            earlier.acquisition if earlier else Acquisition.of(signal),
             electrodes=self.preprocess.electrodes(signal),
             started=loaded.started,
             has_ecg=loaded.has_ecg,

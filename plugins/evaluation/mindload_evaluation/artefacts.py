@@ -17,6 +17,7 @@ from .intervals import CHANCE, above_chance, mean_scores
 from .tables import add_findings, add_table, add_warnings, table_name
 
 CLOSE = 0.8  # of a score's lead over chance
+BLINK_GAP = 0.2  # between the classes' shares of epochs from which a blink was removed
 
 
 class Sign(NamedTuple):
@@ -44,7 +45,7 @@ class ArtefactPower(View):
     name = "artefact-power"
 
     def extract(self, epochs: Epochs) -> Array:
-        """Shape (epochs, 2), in the order of SIGNS."""
+        """Shape (n_epochs, 3): the SIGNS in their order, then whether the cleaning removed a blink."""
         samples = epochs.data.shape[-1]
         columns = []
         for sign, sites in zip(SIGNS, _nearest_sites(epochs.channels), strict=True):
@@ -52,7 +53,8 @@ class ArtefactPower(View):
             amplitudes = epochs.data[:, sites].reshape(-1, samples) @ waves
             power = (amplitudes**2).sum(axis=1).reshape(-1, len(sites))
             columns.append(np.log(power + 1e-30).mean(axis=1))  # an empty band must not give -inf
-        return np.column_stack(columns)
+        blinked = np.zeros(len(epochs.data)) if epochs.blinked is None else epochs.blinked
+        return np.column_stack([*columns, blinked])
 
 
 @lru_cache(maxsize=8)
@@ -113,6 +115,7 @@ def add_artefacts(summary: Summary, evaluator: str, outcomes: Sequence[Outcome])
             f"one of muscle activity {muscle:.2f}."
         )
         warnings += _warnings(where, alone, scores)
+        warnings += _on_removed_blinks(where, _separation(measured, len(SIGNS), subjects), scores)
     if not rows:
         return
     table = pd.DataFrame(rows)
@@ -167,3 +170,13 @@ def _warnings(where: str, alone: Mapping[Sign, Mapping[str, float]], scores: Seq
                 f"{sign.name.capitalize()} could explain the score on {where}. With no model, {sign.words} tells the "
                 f"conditions apart with an AUC of {means['auc']:.2f}, against {' and '.join(matched)}."
             )
+
+
+def _on_removed_blinks(where: str, blinked: Mapping[str, float], scores: Sequence[pd.DataFrame]) -> Iterator[str]:
+    """A model can read what the removal of a blink leaves, where the sign of the eyes shows little."""
+    gap = 2 * (blinked["auc"] - CHANCE)  # the AUC of a yes or no is a half, plus half the gap between two shares
+    if above_chance(blinked) and gap >= BLINK_GAP and any(above_chance(mean_scores(own)) for own in scores):
+        yield (
+            f"Blinks could explain the score on {where}. The share of epochs with a blink differs between the "
+            f"conditions by {100 * gap:.0f} points. They were removed, but a model can read what that leaves."
+        )

@@ -91,7 +91,8 @@ def encoded(encoder: nn.Module, signals: Array, device: torch.device, projected:
     size = max(1, PATCHES_AT_ONCE * 200 // signals[0].size)
     encoder.to(device)
     # Without `proj_out`, which rebuilt masked patches in pretraining.
-    layers = encoder if projected else nn.Sequential(encoder.rearrange, encoder.patch_embedding, encoder.encoder)
+    parts = map(encoder.get_submodule, ("rearrange", "patch_embedding", "encoder"))
+    layers = encoder if projected else nn.Sequential(*parts)
     for batch in torch.tensor(signals).split(size):
         with reproducibly(), torch.inference_mode():
             patches = layers(batch.to(device)).cpu().numpy()

@@ -43,11 +43,13 @@ class Blinks(Preprocessor):
         forehead, temples = forehead_weights(chunk.channels), _temples(chunk.channels)
         if forehead is None:
             notes["blinks_skipped"] = Skipped("no frontal channel, or no other")
+        blinked = np.zeros(len(chunk), bool)
         for note, weights, height in (("blink_epochs", forehead, self.height), ("glance_epochs", temples, self.glance)):
             if weights is not None and len(chunk):
                 chunk, found = _without_peaks(chunk, weights, height * 1e-6)
                 state[note] = notes[note] = state.get(note, 0) + int((found & chunk.kept).sum())
-        return chunk
+                blinked = found if weights is forehead else blinked
+        return replace(chunk, blinked=blinked)
 
 
 def _without_peaks(epochs: Epochs, weights: Array, height: float) -> tuple[Epochs, Array]:
