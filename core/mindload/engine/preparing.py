@@ -185,9 +185,11 @@ class Entry:
     def _before_cleaning(self, hashed: Hashed, loaded: Loaded) -> Prepared:
         signal = loaded.signal
         earlier = self.cache.get(hashed.uncleaned_key)  # another preprocessing has looked at the same signal
+        signal_hash, trace = earlier.fingerprint if earlier else fingerprint(signal)
         return Prepared(
             {"seconds": round(signal.data.shape[1] / signal.rate, 3)},
-            *(earlier.fingerprint if earlier else fingerprint(signal)),
+            signal_hash,
+            trace,
             earlier.acquisition if earlier else Acquisition.of(signal),
             electrodes=self.preprocess.electrodes(signal),
             started=loaded.started,
