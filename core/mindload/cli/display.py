@@ -148,7 +148,7 @@ def _first_score(results: Results) -> str:
     names = []
     for entry in results.provenance.get("classes", ()):
         if (entry["dataset"], entry["labels"]) == (first["dataset"], first["labels"]):
-            names = [_class_name(name, conditions) for name, conditions in entry["conditions"].items()]
+            names = [class_name(name, conditions) for name, conditions in entry["conditions"].items()]
     conditions = f"the conditions {', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "the conditions"
     people = "1 person" if len(aucs) == 1 else f"{len(aucs)} people"
     return (
@@ -157,7 +157,8 @@ def _first_score(results: Results) -> str:
     )
 
 
-def _class_name(name: str, conditions: list[str]) -> str:
+def class_name(name: str, conditions: list[str]) -> str:
+    """What a sentence calls a class: its only condition, or its own name with those that it pools."""
     if len(conditions) > 1:
         return f"{name} ({some(conditions, 3)})"
     return conditions[0] if conditions else name

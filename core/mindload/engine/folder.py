@@ -6,14 +6,11 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import MindloadError
 from ..lazy import pd
 from .writing import drafted
-
-if TYPE_CHECKING:
-    pass
 
 
 class ResultsFolder(NamedTuple):

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from mindload import MindloadError, Results
+from mindload.cli import class_name
 from mindload.constants import ALPHA, METRICS
 from mindload.engine import standard_error
-from mindload.errors import some
 from mindload.lazy import pd, scipy
 
 from .glossary import SHAM
@@ -36,9 +36,7 @@ class Classes:
         return own[0] if len(own) == 1 else label
 
     def __str__(self) -> str:
-        names = [
-            f"{label} ({some(own, 3)})" if len(own) > 1 else self.name(label) for label, own in self.conditions.items()
-        ]
+        names = [class_name(label, own) for label, own in self.conditions.items()]
         return f"the conditions {listed(names)}".rstrip()
 
 
