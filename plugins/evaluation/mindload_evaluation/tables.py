@@ -28,7 +28,7 @@ def add_findings(summary: Summary, evaluator: str, topic: str, sentences: Sequen
     """Store sentences for the report's findings, as the table EVALUATOR-TOPIC-findings."""
     if sentences:
         table = pd.DataFrame({"analysis": evaluator, "text": sentences})
-        summary.tables[table_name(evaluator, f"{topic}-findings")] = table
+        summary.tables[table_name(evaluator, f"{topic}-findings" if topic else "findings")] = table
 
 
 def add_warnings(summary: Summary, evaluator: str, sentences: Iterable[str]) -> None:

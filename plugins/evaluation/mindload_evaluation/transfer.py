@@ -66,8 +66,8 @@ def with_baselines(method: Variant) -> list[Variant]:
     return [Variant(aligned, plain, method.aligner, (alone,)), method._replace(references=(alone, pooled, aligned))]
 
 
-def transfer_arms(experiment: Experiment, count: int | None = None) -> Iterator[VariantArm]:
-    for arm in loso_arms(experiment):
+def transfer_arms(experiment: Experiment, count: int | None = None, members: bool = True) -> Iterator[VariantArm]:
+    for arm in loso_arms(experiment, members=members):
         for variant in with_baselines(arm.variant):
             yield variant.arm(arm.data, experiment.epochs_per_subject, count)
 
