@@ -9,9 +9,10 @@ from mindload.lazy import np, scipy
 from mindload.specialists import Cost
 
 # Fitted by benchmarks/portable.py on EEGMAT (Zyma et al. 2019) and SAM 40 (Ghosh et al. 2022).
-EFFECT = 0.8  # how far a task lifts the index above rest, in a person's SDs between windows
+EFFECT = 0.9  # how far a task lifts the index above rest, in a person's SDs between windows
 SPREAD = 1.7  # the usual such SD, in dB
 
+TAILS = 2.0  # SDs, from which a score grows as its logarithm
 PRIOR_WINDOWS = 10  # how many of a person's windows SPREAD counts as
 FEWEST_SITES = 4  # with fewer, no pair of sites can be referenced to another pair
 
@@ -33,6 +34,7 @@ class PersonalScale(Predictor):
 
     def predict(self, features: Features) -> Array:
         scores = (self.view.of(features).astype(float) - self.centre) / self.spread
+        scores = TAILS * np.arcsinh(scores / TAILS)  # the index has outliers, which must not pass for certainty
         return scipy.special.softmax(scores * self.levels - self.levels**2 / 2, axis=1)
 
     def adapt(self, features: Features, labels: Array | None) -> PersonalScale:

@@ -15,6 +15,7 @@ from mindload.engine import copies, fingerprint
 from mindload.errors import suggestion
 from mindload.lazy import np
 
+from . import portable
 from .signs import SIGNS
 from .streaming import windows_of
 from .windows import WindowDecoder
@@ -66,6 +67,8 @@ def adapted(decoder: D, recordings: Mapping[str, Any]) -> D:
         for recording in (own if isinstance(own, list | tuple) else [own])
     ]
     check_cover(decoder, (name for name, _ in given))
+    if not decoder.channels:
+        decoder = portable.on_cap_of(decoder, decoder.signal_of(given[0][1]))
     signals = [(name, decoder.signal_of(recording)) for name, recording in given]
     prints = tuple(fingerprint(signal) for _, signal in signals)
     same = copies(prints)

@@ -118,6 +118,8 @@ def cautions(card: dict[str, Any]) -> list[str]:
 
 def scope(card: dict[str, Any]) -> str:
     """What its output can be trusted for."""
+    if card.get("any_cap"):
+        return "It tells a mental task from this person's own rest, with open eyes. It is an index, not a gauge."
     classes = [", ".join(conditions) for conditions in card["classes"].values()]
     reading = "Its level is this person's own" if card["access"] != "none" else "Compare within a person, not between"
     return f"It tells {classes[-1]} from {classes[0]}, as recorded in {card['data'][0]['name']}. {reading}."
@@ -130,7 +132,7 @@ def text(card: dict[str, Any]) -> str:
         ("Model", f"{card['model']}{aligned}; access to a new person: {card['access']}"),
         ("Preprocessing", f"{card['preprocess']} ({runs}); windows of {card['window_seconds']:g} s"),
         ("Classes", "; ".join(f"{name} ({', '.join(own)})" for name, own in card["classes"].items())),
-        ("Channels", " ".join(card["channels"])),
+        ("Channels", " ".join(card["channels"]) or "those of the person's rest recording; four or more"),
     ]
     for data in card["data"]:
         amount = f"{data['name']}: {data['subjects']} subjects, {data['epochs']} epochs; licence: {data['licence']}"
@@ -138,7 +140,9 @@ def text(card: dict[str, Any]) -> str:
     rows += [("Score", _score_text(card["score"])), ("Trust", scope(card))]
     if card["access"] == "unlabelled" and "auc" in card["score"]:
         rows += [("", "Its score comes from adapting on the scored recordings. Expect less from other ones.")]
-    if card.get("checks_signal"):
+    if card.get("any_cap"):
+        rows += [("", "It gives no level for what is no EEG.")]
+    elif card.get("checks_signal"):
         rows += [
             ("", "It gives no level for what is no EEG, or for a signal unlike its training data."),
             ("", OTHER_DEVICE),
@@ -147,7 +151,8 @@ def text(card: dict[str, Any]) -> str:
     rows += [
         ("Artefacts", shifts and f"net share of windows that a simulated one turns to the highest class: {shifts}")
     ]
-    rows += [("Made", f"{card['created']} by mindload {card['mindload']}, with seed {card['seed']}")]
+    if "created" in card:
+        rows += [("Made", f"{card['created']} by mindload {card['mindload']}, with seed {card['seed']}")]
     return "\n".join([*(f"{name:<14} {value}" for name, value in rows if value), *cautions(card)])
 
 

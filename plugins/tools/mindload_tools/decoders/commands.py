@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from mindload.engine import write_csv
 from mindload.errors import log
 from mindload.lazy import pd
 
-from . import cards, storage, training
+from . import cards, portable, storage, training
 from .headsets import HEADSETS
 from .options import PATH, advise, decoder_from, decoder_options, naming, read, reading_from
 from .windows import OK
@@ -51,8 +52,12 @@ def train(out: Path, overwrite: bool, headset: str | None, seed: int, score: boo
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every setting.")
 def card(file: Path, as_json: bool) -> None:
     """Show what the decoder in FILE was trained on, and how it scored."""
+    show = partial(json.dumps, indent=1) if as_json else cards.text
+    if portable.is_named(file):
+        click.echo(show(portable.card()))
+        return
     with storage.opened(file) as (manifest, _):
-        shown = json.dumps(manifest["card"], indent=1) if as_json else cards.text(manifest["card"])
+        shown = show(manifest["card"])
     click.echo(shown)
 
 
@@ -63,7 +68,10 @@ def card(file: Path, as_json: bool) -> None:
 @click.option("--plot", type=PATH, metavar="FILE", help=f"Draw workload over time, as {', '.join(PICTURES)}.")
 @click.option("--overwrite", is_flag=True, help="Replace the plot's file if it exists.")
 def predict(file: Path, recordings: tuple[Path, ...], plot: Path | None, overwrite: bool, **options: Any) -> None:
-    """Apply the decoder in FILE to RECORDINGS, and print a CSV row per window."""
+    """Apply the decoder in FILE to RECORDINGS, and print a CSV row per window.
+
+    FILE may be the word portable: that decoder needs no training, only --adapt with a minute of the person's rest.
+    """
     if plot and (plot.suffix.lower() not in PICTURES or not plot.parent.is_dir()):
         raise MindloadError(f"--plot {plot} must end in {', '.join(PICTURES)}, and lie in a folder that exists.")
     if plot and plot.exists() and not overwrite:

@@ -12,7 +12,7 @@ from mindload.engine import Fingerprint, copies, fingerprint, load_state
 from mindload.lazy import mne, np, pd
 from mindload_models.own_network import loaded_module
 
-from . import adapting, functions, storage
+from . import adapting, functions, portable, storage
 from .streaming import Stream, smoother_over, windows_of
 from .windows import WindowDecoder
 
@@ -26,7 +26,7 @@ class Decoder(WindowDecoder):
     classes : tuple of str
         From the lowest load to the highest.
     channels : tuple of str
-        The sites that a recording must have.
+        The sites that a recording must have. `portable` has none, until `adapt` gives it those of the rest.
     seconds : float
         The length of a window.
     card : dict
@@ -34,7 +34,8 @@ class Decoder(WindowDecoder):
     """
 
     def __repr__(self) -> str:
-        return f"<Decoder {self.card['model']}: {' / '.join(self.classes)} from {len(self.channels)} channels>"
+        channels = len(self.channels) or "any"
+        return f"<Decoder {self.card['model']}: {' / '.join(self.classes)} from {channels} channels>"
 
     @staticmethod
     def load(
@@ -48,6 +49,7 @@ class Decoder(WindowDecoder):
         Parameters
         ----------
         path : path
+            Or "portable", for the decoder that needs no training. `adapt` it on a minute of a person's rest.
         code : list of paths or functions, optional
             The source files of your own networks in it, and the functions that it has as views.
         registry : Registry, optional
@@ -55,6 +57,8 @@ class Decoder(WindowDecoder):
         trust : list of str, optional
             Full names of the types that its estimators may hold, beside scikit-learn's and pyRiemann's.
         """
+        if portable.is_named(path):
+            return Decoder(**portable.decoder_fields())
         code = list(code)
         modules = [loaded_module(given) for given in code if not callable(given)]
         with storage.opened(Path(path)) as (manifest, archive):
@@ -69,6 +73,8 @@ class Decoder(WindowDecoder):
 
     def _try_out(self) -> None:
         """Decode one window of noise, so that arrays which do not fit together show on loading."""
+        if not self.channels and self.card.get("any_cap"):
+            return
         window = self.noise()
         if len(self.shares) != len(self.classes):
             raise ValueError("its classes make no sense")

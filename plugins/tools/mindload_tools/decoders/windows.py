@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from mindload import Array, Epochs, Features, MindloadError, Predictor, Preprocessor, Signal, View
 from mindload.cohort import Access
 from mindload.lazy import mne, np
+from mindload_models.portable import FEWEST_SITES
 from mindload_models.smoothing import Smoother
 
 from . import headsets
@@ -31,7 +32,7 @@ class WindowDecoder:
     classes: tuple[str, ...]  # lowest load first
     conditions: tuple[tuple[str, ...], ...]  # of each class, in training
     shares: tuple[float, ...]  # of each class among the training epochs
-    channels: tuple[str, ...]  # that a recording must have
+    channels: tuple[str, ...]  # that a recording must have; none while `portable` has not seen a cap
     sites: tuple[str, ...]  # that go into preprocessing, if the recording has them
     mains: float
     preprocess: Preprocessor
@@ -60,12 +61,18 @@ class WindowDecoder:
     def pick(self, names: Sequence[str]) -> list[int]:
         """The places, among a recording's channels, of those that go into preprocessing."""
         sites = headsets.sites_of(names, self.preprocess)
+        present = [site for site in sites if site]
         missing = [site for site in self.channels if site not in sites]
         if missing:
-            present = [site for site in sites if site]
+            remedy = "Record the rest on this cap." if self.card.get("any_cap") and len(present) > 1 else ""
             raise MindloadError(
                 f"It lacks the channels {' '.join(missing)}, which the decoder needs. "
-                f"It has {' '.join(present) or ', '.join(names)}. {headsets.remedy(present, self.channels)}"
+                f"It has {' '.join(present) or ', '.join(names)}. {remedy or headsets.remedy(present, self.channels)}"
+            )
+        if not self.channels and len(present) < FEWEST_SITES:
+            raise MindloadError(
+                f"The decoder needs {FEWEST_SITES} scalp sites, and it has {' '.join(present) or ', '.join(names)}. "
+                f"{headsets.remedy(present, ())}"
             )
         return [place for place, site in enumerate(sites) if site in self.sites]
 
@@ -83,7 +90,7 @@ class WindowDecoder:
         return _SIGNS.extract(self._for_views(epochs))
 
     def _for_views(self, epochs: Epochs) -> Epochs:
-        return epochs.pick(self.montage).for_views(self.montage if self.rereference else None)
+        return epochs.pick(self.montage or epochs.channels).for_views(self.montage if self.rereference else None)
 
     @cached_property
     def _views_by_id(self) -> dict[str, View]:

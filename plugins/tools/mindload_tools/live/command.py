@@ -42,7 +42,7 @@ def live(file: Path, replay: Path | None, guide: Path | None, **options: Any) ->
     """Apply the decoder in FILE to an LSL stream, until Ctrl-C.
 
     The probabilities go to a gauge in the terminal, as JSON lines to a pipe or a file, and with --publish to an
-    LSL stream.
+    LSL stream. FILE may be the word portable, which needs no training: add --guide or --adapt for the person's rest.
     """
     if guide and (replay or options["adapt"]):
         raise MindloadError("--guide records a person from a stream. It goes with neither --replay nor --adapt.")
