@@ -85,7 +85,7 @@ def _windows(signal: Signal, start: float, end: float, count: int) -> Array:
     size = round(WINDOW_SECONDS * signal.rate)
     first, last = signal.sample_at(start), signal.sample_at(end) - size
     onsets = np.linspace(first, last, count + 2)[1:-1].astype(int) if last >= first else np.empty(0, int)
-    return signal.data[:, onsets[:, None] + np.arange(size)].swapaxes(0, 1).astype(float)
+    return signal.data.take(onsets[:, None] + np.arange(size), axis=1).swapaxes(0, 1).astype(float, order="C")
 
 
 def _removed_dimensions(signal: Signal) -> float:
@@ -106,7 +106,7 @@ def _band_levels(windows: Array, rate: float) -> Array:
     windows = windows[np.isfinite(windows).all(axis=2) & (np.ptp(windows, axis=2) > 0)]
     if not len(windows):
         return levels
-    frequencies, density = scipy.signal.periodogram(windows, rate, "hann")
+    frequencies, _, density = scipy.signal.spectrogram(windows, rate, "hann", windows.shape[1])  # periodograms, faster
     for place, (low, high) in enumerate((MIDDLE, *EDGES)):
         if high < rate / 2:
             power = density[:, (frequencies >= low) & (frequencies < high)].mean(axis=1)

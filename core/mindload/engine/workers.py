@@ -15,6 +15,7 @@ from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
+from importlib import import_module
 from pickle import PicklingError
 from typing import Any, TypeVar
 
@@ -26,6 +27,7 @@ T = TypeVar("T")
 WORKER_BYTES = 400e6  # an idle worker with its libraries
 LEAKED_BYTES = 2e9  # a worker that has grown by more is replaced
 OBJECTS_PER_COLLECTION = 20_000  # at Python's 700, a worker spends a fifth of its imports on a search for garbage
+NEEDED_LATER = ("pandas", "scipy.stats", "scipy.signal")
 _one_at_a_time = threading.RLock()  # tasks set thread limits and seeds for the whole process
 
 
@@ -81,6 +83,8 @@ class Workers:
             parallel = joblib.Parallel(return_as="generator_unordered", initializer=_serve, initargs=arguments)
             with _ctrl_c_held():
                 done = parallel(joblib.delayed(call)(shared) for call in calls)
+            for name in NEEDED_LATER:  # this process would otherwise wait idly now, and the workers then
+                import_module(name)
             yield from done
 
 

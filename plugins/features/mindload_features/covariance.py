@@ -111,7 +111,7 @@ class Tangent(OnCovariance):
     citation = "Barachant et al. 2012, Multiclass brain-computer interface classification by Riemannian geometry"
 
     tolerance: float = Field(
-        0.02, repr=False, gt=0, description="How far the reference may lie from the exact mean, in log units."
+        0.05, repr=False, gt=0, description="How far the reference may lie from the exact mean, in log units."
     )
 
     def fit(self, x: Array, labels: Array) -> tuple[Transform, Array]:

@@ -10,11 +10,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from mindload import Array
-from mindload.lazy import np, scipy
+from mindload.lazy import np
 
-RANK = 200
-STEPS_PER_PRODUCT = 3  # a product with the whole kernel costs as much as ten steps on the low-rank part
-MOST_PRODUCTS = 60  # with the whole kernel, where libsvm then takes over
+RANK = 140
+STEPS_PER_PRODUCT = 2  # on the low-rank part, for each product with the whole kernel
+MOST_PRODUCTS = 80  # with the whole kernel, where libsvm then takes over
 MOST_CHEAP_PRODUCTS = 5000  # without it; a cost of 1000 takes about 100
 RELAXATION = 1.6
 TOLERANCE = 2e-3  # RMS change of the scores, on the scale on which the margin is 1
@@ -32,11 +32,12 @@ class LowRankKernel(NamedTuple):
     def of(kernel: Array) -> LowRankKernel:
         """By a randomised Nyström approximation, for a kernel of shape (n_epochs, n_epochs)."""
         columns = kernel[:: len(kernel) // RANK].T
-        span, _ = scipy.linalg.qr(columns, mode="economic", check_finite=False)
+        span, squared_norms, _ = orthogonal_factor(columns, columns.T @ columns)
+        span /= np.sqrt(squared_norms)
         image = kernel @ span
         factor, spectrum, _ = orthogonal_factor(image, span.T @ image)
         vector: Array = np.random.default_rng(0).standard_normal(len(kernel), np.float32)
-        for _ in range(8):  # power iteration on R
+        for _ in range(6):  # power iteration on R
             vector /= np.linalg.norm(vector) + 1e-30
             vector = kernel @ vector - factor @ (vector @ factor)
         return LowRankKernel(factor, spectrum, kernel, float(np.linalg.norm(vector)))
@@ -57,10 +58,12 @@ def orthogonal_factor(columns: Array, core: Array) -> tuple[Array, Array, Array]
 def solve_duals(low_rank: LowRankKernel, costs: Array, typical_cost: float) -> tuple[Array, Array, Array]:
     """For signed costs of shape (n_problems, n_epochs): coefficients of that shape, biases, and which converged."""
     factor, spectrum, kernel, remainder = low_rank
-    costs = costs.astype(np.float32)
+    count = len(costs)
+    # BLAS works on four rows at a time, and is slower on a remainder than on rows of zeros.
+    costs = np.pad(costs.astype(np.float32), ((0, -count % 4 if count > 1 else 0), (0, 0)))
     signs, lowest, highest = np.sign(costs), np.minimum(costs, 0), np.maximum(costs, 0)
     rho = np.float32(1.5 / typical_cost)  # ADMM's penalty parameter
-    damping = np.float32(0.5 * remainder)  # the least at which gradient steps on R are stable whatever rho is
+    damping = np.float32(max(remainder - rho, remainder / 2) / 2)  # keeps the gradient steps on R stable
     ridge = rho + damping
 
     def solved(rows: Array) -> Array:
@@ -93,7 +96,7 @@ def solve_duals(low_rank: LowRankKernel, costs: Array, typical_cost: float) -> t
             boxed = np.clip(relaxed + multipliers, lowest, highest)
             multipliers += relaxed - boxed
         low_rank_scores = target - bias - ridge * free  # free FFᵀ, from the system that was just solved
-    return coefficients.astype(float), biases.astype(float), converged
+    return coefficients[:count].astype(float), biases[:count].astype(float), converged[:count]
 
 
 def _rms(rows: Array) -> Array:

@@ -14,6 +14,8 @@ from mindload.specialists import Split
 from .classifiers import Softmax, Solver, Trainer, class_weights
 
 TYPICAL_CURVATURE = 0.15  # of an epoch's loss, p(1 - p)
+TOLERANCE = 1e-4  # of the gradient, in a basis in which a coefficient's standard error is about 1
+INNER_TOLERANCE = 1e-3  # for inner folds, whose scores only weight the members of a stack
 MOST_STEPS = 20_000  # a usual fit takes a few dozen
 OUT_OF_STEPS = 1  # SciPy's status; its other failure is a loss that rounding no longer lets fall
 
@@ -62,16 +64,16 @@ class _Whitened(Trainer):
         self.penalty = np.append(1 / (c * curvature), 0)
 
     def fit(self, rows: Array, labels: Array) -> Softmax:
-        solution = self._solve(rows, labels)
+        solution = self._solve(rows, labels, TOLERANCE)
         weights = self.basis @ solution[:, :-1].T
         weights = weights if self.mixed is None else self.mixed.T @ weights
         return Softmax(weights, solution[:, -1] * self.constant - self.mean @ weights)
 
     def held_out(self, splits: Sequence[Split], labels: Array) -> list[Array]:
-        scores = [self.design[test] @ self._solve(train, labels[train]).T for train, test in splits]
+        scores = [self.design[test] @ self._solve(train, labels[train], INNER_TOLERANCE).T for train, test in splits]
         return [scipy.special.softmax(own, axis=1) for own in scores]
 
-    def _solve(self, rows: Array, labels: Array) -> Array:
+    def _solve(self, rows: Array, labels: Array, tolerance: float) -> Array:
         """Coefficients of shape (classes, basis). With two classes, the first row stays zero."""
         classes = labels.max() + 1
         free = slice(1 if classes == 2 else 0, None)
@@ -90,5 +92,5 @@ class _Whitened(Trainer):
             gradient = (odds * (weights / totals) - targets)[free] @ self.design + self.penalty * solution[free]
             return value, gradient.ravel()
 
-        solution[free] = minimised(loss, solution[free].flatten(), tolerance=1e-4).reshape(-1, len(self.penalty))
+        solution[free] = minimised(loss, solution[free].flatten(), tolerance).reshape(-1, len(self.penalty))
         return solution

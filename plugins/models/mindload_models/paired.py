@@ -39,11 +39,12 @@ class Paired(ViewSpecialist):
 
     def fit_as_set(self, cohort: Cohort, context: Context) -> Predictor:
         chain, trainer = self._on_everyone(cohort, context)
-        maps = [chain, trainer.fit(np.arange(len(cohort)), cohort.labels)]
+        calibrations = []
         if not self.classifier.gives_probabilities:
             splits = inner_splits(cohort, self.calibration_folds)
-            maps.append(self._calibration(self._scores(cohort, splits, context), splits, cohort))
-        return ViewPredictor(self.view, Chain(tuple(maps)))
+            calibrations.append(self._calibration(self._scores(cohort, splits, context), splits, cohort))
+        fitted = trainer.fit(np.arange(len(cohort)), cohort.labels)
+        return ViewPredictor(self.view, Chain((chain, fitted, *calibrations)))
 
     def out_of_fold(self, cohort: Cohort, splits: Sequence[Split], context: Context) -> Array:
         if self.tune:  # each split must choose for itself

@@ -14,6 +14,7 @@ from typing import Literal
 from pydantic import Field, PositiveFloat
 
 from mindload import Array, NotPossibleError, Transform
+from mindload.hashing import digest
 from mindload.lazy import np, sklearn
 from mindload.specialists import Split
 
@@ -82,6 +83,7 @@ class _OneVsOne(Trainer):
     def __init__(self, x: Array, settings: Svm) -> None:
         super().__init__(x.astype(np.float32))
         self.settings, self.centres = settings, x
+        self.solutions: dict[str, tuple[Array, Array]] = {}  # by the hash of their costs
         self.gamma = float(1 / (x.shape[1] * (x.var() or 1)) if settings.gamma == "scale" else settings.gamma)
 
     @abstractmethod
@@ -93,15 +95,20 @@ class _OneVsOne(Trainer):
         """The kernel between these rows and the centres."""
 
     def fit(self, rows: Array, labels: Array) -> Transform:
-        weights, bias = self.solve(self._costs(rows, labels))
+        costs = self._costs(rows, labels)
+        weights, bias = self.solutions.get(digest(costs)) or self.solve(costs)
         used = weights.any(axis=1)
         return KernelScores(self.centres[used], self.gamma, weights[used], bias)
 
     def held_out(self, splits: Sequence[Split], labels: Array) -> list[Array]:
-        costs = np.concatenate([self._costs(train, labels[train]) for train, _ in splits])
-        all_weights, all_biases = self.solve(costs)
-        by_split = zip(splits, np.split(all_weights, len(splits), 1), np.split(all_biases, len(splits)), strict=True)
-        return [self.against_centres(test) @ weights + bias for (_, test), weights, bias in by_split]
+        # The fit on all rows comes next, and takes next to no time as one more problem beside these.
+        trained_on = [*(train for train, _ in splits), np.arange(len(labels))]
+        costs = [self._costs(rows, labels[rows]) for rows in trained_on]
+        weights, biases = self.solve(np.concatenate(costs))
+        solutions = list(zip(np.split(weights, len(costs), axis=1), np.split(biases, len(costs)), strict=True))
+        self.solutions[digest(costs[-1])] = solutions.pop()
+        by_split = zip(splits, solutions, strict=True)
+        return [self.against_centres(test) @ own.astype(np.float32) + bias for (_, test), (own, bias) in by_split]
 
     def _costs(self, rows: Array, labels: Array) -> Array:
         """Shape (n_pairs, n_epochs): positive in a pair's higher class, negative in its lower one, and else zero."""

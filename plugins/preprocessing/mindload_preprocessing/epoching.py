@@ -44,7 +44,8 @@ class Cut(Preprocessor):
         seen = state.get("seen", round(chunk.start * chunk.rate))
         total = seen + chunk.data.shape[1]
         starts, spans = self._windows(chunk, size, seen, total)
-        windows = data[:, (starts - (total - data.shape[1]))[:, None] + np.arange(size)].swapaxes(0, 1)
+        samples = (starts - (total - data.shape[1]))[:, None] + np.arange(size)
+        windows = data.take(samples, axis=1).swapaxes(0, 1)  # unlike indexing, `take` keeps an epoch's samples adjacent
         lost = [name in chunk.bad_channels or name in chunk.dead_channels for name in chunk.channels]
         marks = np.full(len(starts), ""), chunk.channels, np.tile(lost, (len(starts), 1))
         epochs = Epochs(windows, chunk.rate, chunk.channels, starts / chunk.rate, spans, *marks)
