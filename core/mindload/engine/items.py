@@ -109,7 +109,7 @@ def drop_copies(items: Sequence[Item], cache: Cache) -> Iterator[str]:
 
     Of two people who share a signal, the later goes whole: their other sessions may be the same person's.
     """
-    key = digest("copies", [item.entry.key for item in items])
+    key = digest("copies", [item.entry.own.uncleaned_key for item in items])
     pairs = cache.remember(key, lambda: copies([item.prepared.fingerprint for item in items]))
     by_subject = _by_subject(items)
     for found in itertools.starmap(Copy, pairs):

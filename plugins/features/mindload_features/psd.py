@@ -20,6 +20,14 @@ def _rising(band: tuple[float, float]) -> tuple[float, float]:
 Band = Annotated[tuple[float, float], AfterValidator(_rising)]
 
 
+def welch(epochs: Epochs, seconds: float) -> tuple[Array, Array]:
+    """Frequencies, and densities in µV²/Hz of shape (n_epochs, n_channels, n_frequencies), from segments this long."""
+    size = max(2, min(round(seconds * epochs.rate), epochs.data.shape[-1]))
+    # Welch's method is the spectrogram's mean over time. SciPy's `welch` takes nearly twice as long over it.
+    frequencies, _, segments = scipy.signal.spectrogram(epochs.data * 1e6, epochs.rate, "hamming", size, size // 2)
+    return frequencies, segments.mean(axis=-1)
+
+
 class Psd(View):
     """Log power per channel and frequency band, by Welch's method."""
 
@@ -39,17 +47,15 @@ class Psd(View):
 
     def extract(self, epochs: Epochs) -> Array:
         """Shape (epochs, channels × bands), with a channel's bands side by side."""
-        size = min(round(self.segment * epochs.rate), epochs.data.shape[-1])
-        # Welch's method is the spectrogram's mean over time. SciPy's `welch` takes nearly twice as long over it.
-        frequencies, _, segments = scipy.signal.spectrogram(epochs.data * 1e6, epochs.rate, "hamming", size, size // 2)
-        density = segments.mean(axis=-1)
+        frequencies, density = welch(epochs, self.segment)
+        resolution = frequencies[1]
         whole = (min(low for low, _ in self.bands), max(high for _, high in self.bands))
         masks = np.array([(frequencies >= low) & (frequencies < high) for low, high in (*self.bands, whole)])
         for (low, high), mask in zip(self.bands, masks, strict=False):
             if not mask.any():
                 raise MindloadError(
-                    f"The band {low:g}-{high:g} Hz of '{self.label}' holds no frequency of {size / epochs.rate:g} s "
+                    f"The band {low:g}-{high:g} Hz of '{self.label}' holds no frequency of {1 / resolution:g} s "
                     f"segments at {epochs.rate:g} Hz. Change {self.label}.bands."
                 )
-        power = np.maximum(density @ masks.T * epochs.rate / size, 1e-12)  # a flat channel must not give -inf
+        power = np.maximum(density @ masks.T * resolution, 1e-12)  # a flat channel must not give -inf
         return np.log(power[..., :-1] / (power[..., -1:] if self.relative else 1)).reshape(len(epochs), -1)

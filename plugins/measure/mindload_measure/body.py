@@ -30,7 +30,6 @@ class BlinkRate(Measure):
     phrase = "slow peaks of {height} µV or more at the frontmost sites, counted before any was removed"
     unit = "a minute"
     under_load = 0
-    before_cleaning = True
     unknown = -1.0  # on a cap without frontal sites, or without others
 
     height: float = Field(50.0, gt=0, description=HEIGHT)

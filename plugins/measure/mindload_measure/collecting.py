@@ -8,14 +8,17 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from mindload import Array, MindloadError, Preprocessor, Recording, Scheme, View
+from mindload import Array, MindloadError, Recording, Scheme, View
 from mindload.engine import Corpus, Runner, load_signal
 from mindload.errors import some
 from mindload.jobs import Data
 from mindload.lazy import np, pd, scipy
+from mindload_preprocessing.blinks import forehead_weights
 from mindload_preprocessing.montage import FEW
 from mindload_tools.decoders import Decoder
 
+from .body import BlinkRate
+from .forehead import keeping_blinks
 from .measures import Meaning, Measure
 from .settings import DECODER, Measurement
 from .spectral import SEGMENT_SECONDS, USUAL_PEAK, WHOLE_BAND, Spectra, SpectralMeasure, Spectrum
@@ -23,7 +26,6 @@ from .spectral import SEGMENT_SECONDS, USUAL_PEAK, WHOLE_BAND, Spectra, Spectral
 KEYS = ["subject", "session", "recording", "condition", "onset"]
 MOST_CONDITIONS = 40
 MOST_VALUES = 50_000_000  # of spectra in memory at once, unless one person has more
-REMOVING_ARTEFACTS = ("bad_channels", "interpolate", "ica", "repair", "blinks", "gate")  # roles in a recipe
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,10 @@ def collect(
     collected = Collected(corpus, pd.DataFrame(), {}, {}, list(corpus.notes))
     spectral = [view for view in measurement.measures if isinstance(view, SpectralMeasure)]
     parts = [part for person in _people(corpus) for part in _from_spectra(*person, spectral, collected)]
+    showing_blinks = [cap for cap in corpus.caps() if forehead_weights(cap) is not None]
     for view in measurement.measures:
-        if isinstance(view, Measure) and view.before_cleaning:
-            uncleaned = replace(data, preprocess=_keeping_artefacts(data.preprocess))
+        if isinstance(view, BlinkRate) and showing_blinks:
+            uncleaned = replace(data, preprocess=keeping_blinks(data.preprocess, showing_blinks[0]))
             parts.append(_from_view(view, runner.corpus(uncleaned, view), collected))
         elif view not in spectral:
             parts.append(_from_view(view, corpus, collected))
@@ -84,14 +87,6 @@ def collect(
     measured = windows["recording"].isin(corpus.index["recording"])  # not one that the cleaning has excluded
     collected.windows = windows[measured].reset_index(drop=True)
     return collected
-
-
-def _keeping_artefacts(preprocess: Preprocessor) -> Preprocessor:
-    """A recipe without the steps that would remove a blink, or an epoch with one."""
-    roles = preprocess.nested()
-    if "reject" not in roles:  # steps of the user's own choice
-        return preprocess
-    return preprocess.updated({"skip": [role for role in REMOVING_ARTEFACTS if role in roles], "reject.limit": 1e4})
 
 
 def _rows(index: pd.DataFrame, measure: str, values: Array) -> pd.DataFrame:

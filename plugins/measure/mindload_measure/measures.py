@@ -20,8 +20,6 @@ class Measure(View):
         Of its values, as in "dB".
     under_load : {1, -1, 0}
         Whether it rises or falls with workload; 0 for what is no workload.
-    before_cleaning : bool
-        Whether it needs the artefacts that cleaning removes.
     unknown : float, optional
         The value that stands for "cannot tell", since a view gives finite numbers alone.
     """
@@ -29,7 +27,6 @@ class Measure(View):
     title: ClassVar[str] = ""
     unit: ClassVar[str] = ""
     under_load: ClassVar[Literal[1, -1, 0]] = 1
-    before_cleaning: ClassVar[bool] = False
     unknown: ClassVar[float | None] = None
 
 

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from mindload import Array, Epochs, MindloadError, View
 from mindload.lazy import np, scipy
+from mindload_features.psd import welch
 
 from .measures import Measure
 from .regions import CENTRO_PARIETAL, FRONTAL, PARIETAL, Region, sites_for
@@ -33,8 +34,7 @@ class Spectra(NamedTuple):
     @staticmethod
     def of(epochs: Epochs) -> Spectra:
         """By Welch's method, within WHOLE_BAND."""
-        size = min(round(SEGMENT_SECONDS * epochs.rate), epochs.data.shape[-1])
-        frequencies, density = scipy.signal.welch(epochs.data * 1e6, epochs.rate, "hamming", size)
+        frequencies, density = welch(epochs, SEGMENT_SECONDS)
         within = (frequencies >= WHOLE_BAND[0]) & (frequencies < WHOLE_BAND[1])
         return Spectra(frequencies[within], np.maximum(density[..., within], FLOOR), epochs.channels)
 

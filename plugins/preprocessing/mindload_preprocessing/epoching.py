@@ -38,6 +38,11 @@ class Cut(Preprocessor):
         steps = (self.length / 2, self.length / 2, self.length) if self.step == "auto" else (self.step,) * 3
         return {"step": by_cap(caps, *(f"{step:g} s" for step in steps))}
 
+    def step_on(self, cap: Collection[str]) -> float:
+        """Seconds between onsets, on a cap of these channels."""
+        automatic = self.length if len(cap) >= DENSE else self.length / 2
+        return automatic if self.step == "auto" else self.step
+
     def push(self, chunk: Signal, state: dict[Any, Any], notes: Notes) -> Epochs:
         size = round(self.length * chunk.rate)
         data = np.hstack([state["tail"], chunk.data]) if "tail" in state else chunk.data
@@ -58,8 +63,7 @@ class Cut(Preprocessor):
 
     def _windows(self, chunk: Signal, size: int, seen: int, total: int) -> tuple[Array, Array]:
         """First samples and spans of the windows that end after sample `seen`, and by sample `total`."""
-        automatic = self.length if len(chunk.channels) >= DENSE else self.length / 2
-        step = max(1, (automatic if self.step == "auto" else self.step) * chunk.rate)
+        step = max(1, self.step_on(chunk.channels) * chunk.rate)
         starts = []
         for start, end in chunk.spans:
             origin = round(start * chunk.rate)

@@ -1,0 +1,50 @@
+"""The signal in which blinks are counted, since the user's own preprocessing removes them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from mindload import Notes, Preprocessor, Signal
+from mindload.errors import ExcludedError
+from mindload.lazy import np
+from mindload_preprocessing.blinks import forehead_weights
+from mindload_preprocessing.channels import Channels
+from mindload_preprocessing.dropouts import Dropouts
+from mindload_preprocessing.epoching import Cut, Harmonise, Reject
+from mindload_preprocessing.filters import Bandpass, Downsample
+from mindload_preprocessing.sequence import Pipeline
+
+NO_BLINK_EXCEEDS = 1e4  # µV
+
+
+class Forehead(Preprocessor):
+    """The frontmost sites against the others, as Fpz against a silent Cz, so that later steps have little to do."""
+
+    name = "forehead"
+
+    channels: Channels
+
+    def apply(self, data: Signal, notes: Notes) -> Signal:
+        scalp = Dropouts().apply(self.channels.apply(data, notes), notes)
+        weights = forehead_weights(scalp.channels)
+        if weights is None:
+            raise ExcludedError("no frontal channel, or no other")
+        pair = np.outer([1, 0], weights @ scalp.data)
+        return replace(scalp, data=pair, channels=("Fpz", "Cz"), bad_channels=())
+
+
+def keeping_blinks(preprocess: Preprocessor, cap: tuple[str, ...]) -> Preprocessor:
+    """Steps that give the forehead's signal in the same windows as `preprocess` cuts on this cap."""
+    steps = list(preprocess.walk())
+    channels = next((step for step in steps if isinstance(step, Channels)), Channels())
+    cut = next((step for step in steps if isinstance(step, Cut)), Cut())
+    return Pipeline(
+        steps=(
+            Forehead(channels=channels),
+            Downsample(),
+            Bandpass(high=20),
+            Cut(length=cut.length, step=cut.step_on(cap)),
+            Reject(limit=NO_BLINK_EXCEEDS, flat=0),
+            Harmonise(channels="all"),
+        )
+    )
