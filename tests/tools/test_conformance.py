@@ -20,6 +20,7 @@ from mindload import (
     by_name,
 )
 from mindload_tools.conformance import ConformanceError, check
+from several_tasks import Tasks
 
 # Datasets need files, and are checked beside their fixtures.
 BUILT_IN = [cls for cls in Registry.installed().classes() if cls.kind != "dataset" or cls.name == "simulated"]
@@ -50,7 +51,8 @@ def test_every_built_in_conforms(cls, tmp_path):
         component.check_installed()
     except NotPossibleError as missing:
         pytest.skip(str(missing))
-    check(component, **({"sources": cohort("other", 1, Mislabelled)} if cls.name == "construct" else {}))
+    needs = {"construct": {"sources": cohort("other", 1, Mislabelled)}, "cross-task": {"dataset": Tasks()}}
+    check(component, **needs.get(cls.name, {}))
 
 
 class InPlace(Preprocessor):

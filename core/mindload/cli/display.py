@@ -7,7 +7,7 @@ import json
 import math
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..component import Component
@@ -101,6 +101,7 @@ def summary(results: Results, answer: str = "") -> str:
     """
     controls = declared_controls(Registry.installed())
     parts = [textwrap.fill(text, 120, break_on_hyphens=False) for text in _opening(results, answer, controls)]
+    parts += _matrices(results)
     aims = _aims(results.provenance["components"])
     for name, scores in results.scores.groupby("evaluator", sort=False):
         title = f"{name} on {', '.join(scores['dataset'].unique())}. {aims.get(name, '')}".rstrip()
@@ -139,6 +140,19 @@ def _opening(results: Results, answer: str, controls: Sequence[Control]) -> list
     return paragraphs
 
 
+def _matrices(results: Results) -> Iterator[str]:
+    """The matrices that evaluators ask to have printed, with each value's interval."""
+    for figure in results.provenance["figures"].values():
+        roles = figure["options"]
+        if roles.get("terminal"):
+            for panel, own in results.tables[figure["table"]].groupby(roles["panel"], sort=False):
+                ends = own[[roles["value"], roles["low"], roles["high"]]].map(_cell).to_numpy()
+                cells = own.assign(cell=[f"{value} ({low} to {high})" for value, low, high in ends])
+                grid = cells.pivot_table("cell", roles["row"], roles["column"], "first", "-", sort=False)
+                rows = [[f"{roles['row_axis']} \\ {roles['column_axis']}", *grid], *grid.itertuples()]
+                yield f"{figure['title']}, with 95% intervals: {panel}\n{columns(rows)}"
+
+
 def _first_score(results: Results) -> str:
     first = results.scores.iloc[0]
     own = results.scores.groupby(["evaluator", "arm"]).get_group((first["evaluator"], first["arm"]))
@@ -159,9 +173,9 @@ def _first_score(results: Results) -> str:
 
 def class_name(name: str, conditions: list[str]) -> str:
     """What a sentence calls a class: its only condition, or its own name with those that it pools."""
-    if len(conditions) > 1:
+    if len(conditions) > 1 and name != "+".join(conditions):
         return f"{name} ({some(conditions, 3)})"
-    return conditions[0] if conditions else name
+    return conditions[0] if len(conditions) == 1 else name
 
 
 def _judged(scores: pd.DataFrame, controls: Sequence[Control]) -> list[Control]:

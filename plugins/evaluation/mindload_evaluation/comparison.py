@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 from mindload import Arm, Evaluator, Experiment, Summary
@@ -12,7 +13,7 @@ from mindload.jobs import Job, Outcome, Skip, finished
 
 from .arms import reference_arm
 from .artefacts import add_artefacts, artefact_requests
-from .splits import Reserving, check_sizes, reserves
+from .splits import Reserving, check_sizes, reserves, wrapped
 from .statistics import compare
 from .tables import add_tuning
 
@@ -99,7 +100,7 @@ class Comparison(Evaluator):
 
 def _with_reserved_blocks(job: Job | Skip) -> Job | Skip:
     if isinstance(job, Arm) and job.aligner and reserves(job.aligner) and not isinstance(job.folds, Reserving):
-        return replace(job, folds=Reserving(job.folds, job.aligner))
+        return replace(job, folds=wrapped(job.folds, partial(Reserving, aligner=job.aligner)))
     return job
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
 from pydantic import Field
 
@@ -18,7 +18,7 @@ from .artefacts import CLOSE, comes_close
 from .comparison import Comparison
 from .intervals import CAPTION, CHANCE, above_chance, interval_roles, mean_scores, worded
 from .sham import SHAM
-from .splits import Budget, draw, holdout_of, reserves
+from .splits import Budget, FoldCount, draw, fold_count, holdout_of, reserves
 from .statistics import compare
 from .tables import add_findings, add_warnings
 
@@ -91,9 +91,7 @@ class Controls(Comparison):
 
     only: tuple[ControlName, ...] = Field(get_args(ControlName), min_length=1, description="The controls to run.")
     edge: float = Field(20.0, gt=1, description="Muscle dominates above this frequency, in Hz.")
-    folds: Literal["all"] | Annotated[int, Field(ge=2)] = Field(
-        "all", description="Hold subjects out in this many groups; all is one at a time."
-    )
+    folds: FoldCount = "all"
 
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
         for arm, controls in self._families(experiment):
@@ -102,7 +100,7 @@ class Controls(Comparison):
 
     def _families(self, experiment: Experiment) -> Iterator[tuple[Arm, dict[str, Arm]]]:
         """Each real arm, with its controls by title."""
-        for arm in loso_arms(experiment, None if self.folds == "all" else self.folds, members=False):
+        for arm in loso_arms(experiment, fold_count(self.folds), members=False):
             changes = self._changes(arm, experiment.epochs_per_subject)
             controls: dict[str, Arm] = {
                 title: replace(arm, name=f"{arm.name}: {title}", optional=True, **change)

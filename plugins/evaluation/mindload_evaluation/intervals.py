@@ -42,5 +42,10 @@ def above_chance(means: Mapping[str, float]) -> bool:
     return means["auc"] > CHANCE_LIMIT and means["auc_low"] > CHANCE
 
 
+def in_words(row: Mapping[str, float], column: str) -> str:
+    """A value with its interval, for a sentence."""
+    return f"{row[column]:.2f} (95% interval {row[f'{column}_low']:.2f} to {row[f'{column}_high']:.2f})"
+
+
 def worded(means: Mapping[str, float]) -> str:
     return f"AUC {means['auc']:.3f}, 95% interval {means['auc_low']:.3f} to {means['auc_high']:.3f}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
+from typing import Any
 
 from pydantic import Field, PositiveInt
 
@@ -15,7 +15,7 @@ from mindload.lazy import np, pd
 from .arms import ArmName, VariantArm, loso_arms, reference_arm
 from .comparison import Comparison
 from .intervals import CAPTION, CHANCE, interval, interval_roles, mean_scores
-from .splits import person
+from .splits import FoldCount, fold_count, held_out_words, person
 from .statistics import by_subject, compare
 from .tables import add_findings, add_table, table_name
 from .transfer import matched_classes, transfer_arms
@@ -58,12 +58,10 @@ class LearningCurve(Comparison):
     subjects: tuple[PositiveInt, ...] = Field(
         (1, 2, 4, 8, 16, 32), min_length=1, description="The numbers of training subjects to score, beside all of them."
     )
-    folds: Literal["all"] | Annotated[int, Field(ge=2)] = Field(
-        "all", description="Hold the target's subjects out in this many groups; all is one at a time."
-    )
+    folds: FoldCount = "all"
 
     def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
-        return {"folds": "each subject in turn" if self.folds == "all" else f"each of {self.folds} groups of subjects"}
+        return {"folds": held_out_words(self.folds)}
 
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
         arms = self._full_arms(experiment)
@@ -100,7 +98,7 @@ class LearningCurve(Comparison):
     def _full_arms(self, experiment: Experiment) -> list[VariantArm]:
         """The arms that train on all the other subjects."""
         arms = transfer_arms if experiment.sources else loso_arms
-        return list(arms(experiment, None if self.folds == "all" else self.folds, members=False))
+        return list(arms(experiment, fold_count(self.folds), members=False))
 
     def _training(self, subjects: int) -> int:
         """How many of so many subjects train in the largest fold."""

@@ -17,7 +17,7 @@ from mindload.jobs import Control, Folds, Outcome, Skip
 from mindload.lazy import np, pd
 
 from .intervals import above_chance, mean_scores, worded
-from .splits import person
+from .splits import TaskFolds, person, wrapped
 
 FEWEST_EPOCHS = 3  # per class, once the blocks are shortened
 FEWEST_SUBJECTS = 3  # for an interval that could fail an arm
@@ -33,6 +33,9 @@ class Sham:
     folds: Folds
 
     def __call__(self, index: pd.DataFrame, seed: int) -> Iterator[Fold]:
+        if isinstance(self.folds, TaskFolds):
+            yield from wrapped(self.folds, Sham)(index, seed)
+            return
         classes = index["label"].max() + 1
         by_shift = [list(self.folds(permute_conditions(index, seed, shift), seed)) for shift in range(classes)]
         holdouts: dict[tuple[int, int], list[Holdout]] = defaultdict(list)

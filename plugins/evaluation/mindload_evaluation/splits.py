@@ -2,20 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field
 
 from mindload import Aligner, Arm, Array, Experiment, Fold, Holdout, NotPossibleError
 from mindload.constants import UNLABELLED_EPOCHS
+from mindload.engine.corpus import FEWEST_EPOCHS
 from mindload.jobs import Folds
 from mindload.lazy import np, pd
 
 Budget: TypeAlias = int | Literal["all"]
+FoldCount: TypeAlias = Annotated[
+    Literal["all"] | Annotated[int, Field(ge=2)],
+    Field(description="Hold the target's subjects out in this many groups; all is one at a time."),
+]
 MOST_ROWS = 100_000_000  # folds × epochs, which grows with the square of the cohort: 1,000 subjects of 100 epochs
 USUAL_EPOCHS = 100  # what a subject is taken to have at least, until preprocessing has counted them
+
+
+def fold_count(folds: FoldCount) -> int | None:
+    """The setting as `SubjectFolds` takes it."""
+    return None if folds == "all" else folds
+
+
+def held_out_words(folds: FoldCount) -> str:
+    """Who is held out, for the methods."""
+    return "each subject in turn" if folds == "all" else f"each of {folds} groups of subjects"
 
 
 def draw(index: pd.DataFrame, budget: Budget, seed: int) -> pd.DataFrame:
@@ -138,6 +156,39 @@ class SourceFold:
                 strangers.append(holdout)
         if strangers:
             yield Fold(sources, tuple(strangers))
+
+
+@dataclass(frozen=True)
+class TaskFolds:
+    """Folds that train on one task, a condition of the target's highest class, and score each of several.
+
+    All keep the lowest class. A holdout's `repeat`, modulo the number of scored tasks, is the place of its task.
+    """
+
+    folds: Folds
+    trained_on: str
+    scored_on: tuple[str, ...]
+
+    def __call__(self, index: pd.DataFrame, seed: int) -> Iterator[Fold]:
+        sizes = index.groupby(["group", "condition"])["label"].transform("size")
+        scorable = index[(sizes >= FEWEST_EPOCHS) | (index["label"] == 0)]
+        holdouts = defaultdict(list)
+        for place, task in enumerate(self.scored_on):
+            for fold in self.folds(_one_task(scorable, task), seed):
+                for held in fold.holdouts:
+                    holdouts[person(held)].append(replace(held, repeat=held.repeat * len(self.scored_on) + place))
+        for fold in self.folds(_one_task(index, self.trained_on), seed):
+            people = dict.fromkeys(map(person, fold.holdouts))
+            yield replace(fold, holdouts=tuple(held for group in people for held in holdouts[group]))
+
+
+def _one_task(index: pd.DataFrame, task: str) -> pd.DataFrame:
+    return index[(index["condition"] == task) | (index["label"] == 0) | (index["source"] != 0)]
+
+
+def wrapped(folds: Folds, wrapper: Callable[[Folds], Folds]) -> Folds:
+    """The folds in a wrapper that alters the index. It must see one task at a time, so it goes inside `TaskFolds`."""
+    return replace(folds, folds=wrapper(folds.folds)) if isinstance(folds, TaskFolds) else wrapper(folds)
 
 
 def reserves(aligner: Aligner | None) -> bool:

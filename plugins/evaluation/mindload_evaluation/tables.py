@@ -17,6 +17,12 @@ def table_name(evaluator: str, part: str = "") -> str:
     return re.sub(r"[^\w-]", "-", f"{evaluator}-{part}" if part else evaluator)
 
 
+def scores_of(outcomes: Sequence[Outcome]) -> Summary:
+    """A summary that stores these scores and predictions, in place of those of every arm that ran."""
+    scores = pd.concat([outcome.scores for outcome in outcomes])
+    return Summary(scores=scores, predictions=pd.concat([outcome.predictions for outcome in outcomes]))
+
+
 def add_table(summary: Summary, name: str, rows: Any, title: str, **options: Any) -> None:
     """Store the rows, if there are any, and declare how the report shows them."""
     if len(rows):
@@ -25,7 +31,7 @@ def add_table(summary: Summary, name: str, rows: Any, title: str, **options: Any
 
 
 def add_findings(summary: Summary, evaluator: str, topic: str, sentences: Sequence[str]) -> None:
-    """Store sentences for the report's findings, as the table EVALUATOR-TOPIC-findings."""
+    """Store sentences for the report's findings, as the table EVALUATOR-TOPIC-findings. The topic may be empty."""
     if sentences:
         table = pd.DataFrame({"analysis": evaluator, "text": sentences})
         summary.tables[table_name(evaluator, f"{topic}-findings" if topic else "findings")] = table

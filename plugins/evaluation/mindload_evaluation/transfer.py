@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Annotated, Literal
-
-from pydantic import Field
 
 from mindload import Experiment, NotPossibleError, Specialist, Summary
 from mindload.component import Component
@@ -15,6 +12,7 @@ from mindload.lazy import pd
 
 from .arms import Variant, VariantArm, loso_arms
 from .comparison import Comparison
+from .splits import FoldCount, fold_count
 from .tables import add_table, table_name
 
 
@@ -81,13 +79,11 @@ class Transfer(Comparison):
     name = "transfer"
     checks_artefacts = True
 
-    folds: Literal["all"] | Annotated[int, Field(ge=2)] = Field(
-        "all", description="Hold the target's subjects out in this many groups; all is one at a time."
-    )
+    folds: FoldCount = "all"
 
     def jobs(self, experiment: Experiment) -> Iterable[Job | Skip]:
         require_source(self, experiment)
-        return transfer_arms(experiment, None if self.folds == "all" else self.folds)
+        return transfer_arms(experiment, fold_count(self.folds))
 
     def pairs(self, arms: list[str], experiment: Experiment) -> Iterable[tuple[str, str]]:
         pairs = [(arm.name, str(name)) for arm in transfer_arms(experiment) for name in arm.variant.references]

@@ -18,6 +18,7 @@ def _rising(band: tuple[float, float]) -> tuple[float, float]:
 
 
 Band = Annotated[tuple[float, float], AfterValidator(_rising)]
+NAMED_BANDS: dict[str, Band] = {"delta": (1, 4), "theta": (4, 8), "alpha": (8, 13), "beta": (13, 30), "gamma": (30, 45)}
 
 
 def welch(epochs: Epochs, seconds: float) -> tuple[Array, Array]:
@@ -35,7 +36,7 @@ class Psd(View):
     phrase = "log {relative} band power by Welch's method ({bands} Hz; segments of up to {segment} s)"
 
     bands: tuple[Band, ...] = Field(
-        ((1, 4), (4, 8), (8, 13), (13, 30), (30, 45)),
+        tuple(NAMED_BANDS.values()),
         min_length=1,
         description="In Hz; a band excludes its upper edge.",
     )

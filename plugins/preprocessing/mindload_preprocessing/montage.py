@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from functools import cache
 
@@ -14,6 +15,13 @@ from mindload_datasets.sites import standard_montage as standard_montage
 
 FEW = 8  # under this many channels, robust statistics, interpolation and ICA have too little to go on
 DENSE = 32
+REGIONS = {  # by the letters of a 10-05 site's row
+    "frontal": ("Fp", "AFp", "AF", "AFF", "F"),
+    "central": ("FFC", "FC", "FCC", "C", "CCP", "CP"),
+    "temporal": ("FFT", "FT", "FTT", "T", "TTP", "TP", "TPP"),
+    "parietal": ("CPP", "P", "PPO"),
+    "occipital": ("PO", "POO", "O", "OI", "I"),
+}
 
 
 @cache
@@ -26,6 +34,13 @@ def positions(channels: tuple[str, ...]) -> Array:
     sites = sites_of(channels)
     is_cap = 2 * sum(map(bool, sites)) > len(sites)
     return np.array([known[site] if site and is_cap else np.full(3, np.nan) for site in sites])
+
+
+@cache
+def regions(channels: tuple[str, ...]) -> tuple[str, ...]:
+    """The one of REGIONS that each channel lies in, or "" for a channel that is no site."""
+    by_row = {row: region for region, rows in REGIONS.items() for row in rows}
+    return tuple(by_row.get(re.sub(r"(\d+h?|z)$", "", site or ""), "") for site in sites_of(channels))
 
 
 def known_sites(names: tuple[str, ...], setting: str) -> list[str]:

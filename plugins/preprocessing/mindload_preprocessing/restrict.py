@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import compress
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -13,8 +13,7 @@ from mindload import Epochs, Notes, NotPossibleError, Preprocessor
 from mindload.lazy import np, scipy
 
 from .filters import check_band
-
-FRONTAL = re.compile(r"(Fp|AFp?F?|F)(\d+h?|z)")
+from .montage import regions
 
 
 class Restrict(Preprocessor):
@@ -42,7 +41,8 @@ class Restrict(Preprocessor):
 
     def push(self, chunk: Epochs, state: dict[Any, Any], notes: Notes) -> Epochs:
         if self.region != "all":
-            kept = [name for name in chunk.channels if bool(FRONTAL.fullmatch(name)) == (self.region == "frontal")]
+            is_frontal = np.array(regions(chunk.channels)) == "frontal"
+            kept = list(compress(chunk.channels, is_frontal if self.region == "frontal" else ~is_frontal))
             if len(kept) < 2:
                 raise NotPossibleError(f"Fewer than two of {' '.join(chunk.channels)} are {self.region}.")
             # The old average reference would carry the other channels into these.

@@ -12,7 +12,7 @@ from mindload import Array, Experiment, Summary
 from mindload.engine import mean_interval
 from mindload.jobs import Job, Outcome, Request, Skip, finished
 from mindload.lazy import np, pd
-from mindload_features.psd import Band, Psd
+from mindload_features.psd import NAMED_BANDS, Band, Psd
 from mindload_preprocessing.montage import standard_montage
 
 from ..arms import class_names
@@ -35,7 +35,7 @@ class Signature(Analysis):
 
     labels: str = Field("binary", description="The label scheme. Its last class is compared with its first.")
     bands: dict[str, Band] = Field(
-        {"delta": (1, 4), "theta": (4, 8), "alpha": (8, 13), "beta": (13, 30), "gamma": (30, 45)},
+        NAMED_BANDS,
         min_length=1,
         description="In Hz, by name. The main tests are on those called theta and alpha.",
     )

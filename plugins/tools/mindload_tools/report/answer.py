@@ -10,7 +10,7 @@ from .exhibits import Table
 from .findings import Finding, overview, score_findings
 from .glossary import AUC, SHAM, terms_in
 from .sections import Section, leading_arms
-from .stored import StoredRun, walk
+from .stored import StoredRun
 from .wording import heading, people
 
 
@@ -43,9 +43,8 @@ def opening(stored: StoredRun, sections: Iterable[Section]) -> dict[str, Any]:
 def _models(stored: StoredRun) -> dict[str, str]:
     """What each model and aligner is, by the name that the tables use. Models of one kind share an entry."""
     alike: dict[str, dict[str, None]] = {}
-    for part in walk(stored.of_kind("specialist")):
-        if part["kind"] == "specialist":
-            alike.setdefault(part["summary"], {})[part["label"]] = None
+    for part in stored.models:
+        alike.setdefault(part["summary"], {})[part["label"]] = None
     names = {", ".join(labels): summary for summary, labels in alike.items()}
     for aligner in stored.of_kind("aligner"):
         names[f"+{aligner['label']}"] = f"The model before the +, with this step added. {aligner['summary']}"

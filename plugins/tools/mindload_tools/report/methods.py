@@ -10,7 +10,7 @@ from .glossary import SHAM
 from .phrases import tuning
 from .prose import Prose, span_of
 from .quality import recordings
-from .stored import Classes, Described, StoredRun, walk
+from .stored import Classes, Described, StoredRun
 from .wording import capitalised, counted, listed
 
 _WILCOXON = "Wilcoxon 1945, Individual comparisons by ranking methods"
@@ -58,15 +58,14 @@ class Methods(Prose):
                 yield f"Under the labels {listed(names)}, {dataset['label']} had the classes {classes}."
 
     def _models(self) -> Iterator[str]:
-        for model in _distinct(part for part in walk(self._stored.of_kind("specialist"))):
-            if model["kind"] == "specialist":
-                yield f"The model {model['label']} used {self.phrase(model)}."
-                choices = tuning(model)
-                if choices:
-                    yield (
-                        f"In each fold, {model['label']} took the settings with the best AUC in a cross-validation "
-                        f"over its training subjects alone: {choices}."
-                    )
+        for model in _distinct(self._stored.models):
+            yield f"The model {model['label']} used {self.phrase(model)}."
+            choices = tuning(model)
+            if choices:
+                yield (
+                    f"In each fold, {model['label']} took the settings with the best AUC in a cross-validation "
+                    f"over its training subjects alone: {choices}."
+                )
         for aligner in _distinct(self._stored.of_kind("aligner")):
             yield f"The aligner {aligner['label']} served to {self.phrase(aligner)}."
 
@@ -142,4 +141,4 @@ def _distinct(components: Iterable[Described]) -> list[Described]:
 
 def _classes(classes: Classes) -> Iterator[str]:
     for name, conditions in classes.conditions.items():
-        yield name if conditions in ([], [name]) else f"{name} ({', '.join(conditions)})"
+        yield name if "+".join(conditions) in ("", name) else f"{name} ({', '.join(conditions)})"

@@ -143,6 +143,13 @@ class StoredRun:
         return [component for component in self.components if component["kind"] == kind]
 
     @property
+    def models(self) -> list[Described]:
+        """The specialists that have scores, and their members. Others only served an evaluator."""
+        scored = {arm.about["model"] for own in self.arms.values() for arm in own.values()}
+        parts = walk(model for model in self.of_kind("specialist") if model["label"] in scored)
+        return [part for part in parts if part["kind"] == "specialist"]
+
+    @property
     def datasets(self) -> list[str]:
         return list(dict.fromkeys(dataset["label"] for dataset in self.of_kind("dataset")))
 
