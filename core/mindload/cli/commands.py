@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import json
 import logging
+from pathlib import Path
 from typing import Any
 
 import click
+from rich.filesize import decimal
 
+from ..engine.eviction import LIMIT_VARIABLE, cache_files, size_limit, trim
+from ..engine.runner import Runner
 from ..errors import MindloadError, log, suggestion
 from ..registry import Registry
 from . import display
-from .options import experiment_from, experiment_options, results_folder, runner_from
+from .options import experiment_from, experiment_options, results_folder, run_options, runner_from
 
 
 class _Notices(logging.Handler):
@@ -93,3 +97,22 @@ def run(**options: Any) -> None:
     """Evaluate models, as the options or an EXPERIMENT file describe."""
     runner, out = runner_from(options), results_folder(options)
     click.echo(display.summary(runner.run(experiment_from(options), out)))
+
+
+@main.command()
+@run_options("--cache")
+@click.option("--clear", is_flag=True, help="Remove every entry. Jobs that are running compute again what they miss.")
+@click.option("--keep", type=click.FloatRange(0), metavar="GB", help="Remove all but so much of what was used last.")
+def cache(cache: Path | None, clear: bool, keep: float | None) -> None:
+    """Show the cache of preprocessed recordings and fitted folds, or clear it."""
+    folder, limit = Runner(cache).cache.folder, size_limit()
+    files = cache_files(folder)
+    if clear or keep is not None:
+        before = sum(file.size for file in files)
+        trim(folder, 0 if clear or keep is None else keep * 1e9)
+        files = cache_files(folder)
+        click.echo(f"Freed {decimal(max(0, before - sum(file.size for file in files)))}.")
+    click.echo(f"{folder} holds {decimal(sum(file.size for file in files))} in {len(files):,} entries.")
+    click.echo(
+        f"After each command, what was used longest ago is removed down to {limit / 1e9:g} GB ({LIMIT_VARIABLE})."
+    )

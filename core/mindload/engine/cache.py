@@ -1,4 +1,4 @@
-"""A content-keyed store for recordings, features and folds. It may be deleted at any time."""
+"""A content-keyed store for recordings, features and folds. Any of it may be deleted at any time."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import shutil
 import time
 import weakref
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -16,6 +17,7 @@ import xxhash
 
 from ..errors import MindloadError
 from ..hashing import digest
+from .eviction import has_grown, size_limit, trim
 from .storage import load_state, save_state
 from .writing import drafted, free_bytes
 
@@ -45,10 +47,13 @@ class Cache:
             Cache.newest = weakref.ref(self)
 
     def for_one_run(self) -> Cache:
-        """This cache with a new scratch folder, which is deleted with the object that is returned."""
+        """This cache with a new scratch folder, which is deleted with the object that is returned.
+
+        That is also when the cache is brought back under its size limit.
+        """
         scratch = self.folder / f"scratch-{secrets.token_hex(8)}"
         cache = Cache(self.folder, scratch)
-        weakref.finalize(cache, shutil.rmtree, scratch, ignore_errors=True)
+        weakref.finalize(cache, _tidy_up, self.folder, scratch, time.time(), size_limit())
         return cache
 
     def passing(self) -> Cache:
@@ -61,11 +66,15 @@ class Cache:
 
     def get(self, key: str) -> Any:
         """The stored value, or None if it is missing or damaged. The archive's checksums reveal damage."""
+        path = self._path(key)
         try:
-            with self._path(key).open("rb") as file:
-                return load_state(file)
+            with path.open("rb") as file:
+                value = load_state(file)
         except Exception:  # damage takes many forms, and the remedy is always to compute it again
             return None
+        with suppress(OSError):  # file systems rarely keep the time of a read, by which entries are evicted
+            os.utime(path, ns=(time.time_ns(), path.stat().st_mtime_ns))
+        return value
 
     def put(self, key: str, value: Any) -> None:
         """Store a value whole or not at all, so that killed and concurrent runs leave no half-written entry."""
@@ -107,6 +116,13 @@ class Cache:
 
     def _path(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.npz"
+
+
+def _tidy_up(folder: Path, scratch: Path, started: float, limit: float) -> None:
+    shutil.rmtree(scratch, ignore_errors=True)
+    with suppress(OSError):
+        if has_grown(folder, started - SETTLED_SECONDS):
+            trim(folder, limit)
 
 
 def remembered(key: str, files: Iterable[Path], compute: Callable[[], T]) -> T:

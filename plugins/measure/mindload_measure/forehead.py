@@ -10,9 +10,7 @@ from mindload.lazy import np
 from mindload_preprocessing.blinks import forehead_weights
 from mindload_preprocessing.channels import Channels
 from mindload_preprocessing.dropouts import Dropouts
-from mindload_preprocessing.epoching import Cut, Harmonise, Reject
-from mindload_preprocessing.filters import Bandpass, Downsample
-from mindload_preprocessing.sequence import Pipeline
+from mindload_preprocessing.epoching import Cut
 
 NO_BLINK_EXCEEDS = 1e4  # µV
 
@@ -25,7 +23,7 @@ class Forehead(Preprocessor):
     channels: Channels
 
     def apply(self, data: Signal, notes: Notes) -> Signal:
-        scalp = Dropouts().apply(self.channels.apply(data, notes), notes)
+        scalp = Dropouts.model_construct().apply(self.channels.apply(data, notes), notes)
         weights = forehead_weights(scalp.channels)
         if weights is None:
             raise ExcludedError("no frontal channel, or no other")
@@ -35,16 +33,15 @@ class Forehead(Preprocessor):
 
 def keeping_blinks(preprocess: Preprocessor, cap: tuple[str, ...]) -> Preprocessor:
     """Steps that give the forehead's signal in the same windows as `preprocess` cuts on this cap."""
-    steps = list(preprocess.walk())
-    channels = next((step for step in steps if isinstance(step, Channels)), Channels())
-    cut = next((step for step in steps if isinstance(step, Cut)), Cut())
-    return Pipeline(
-        steps=(
-            Forehead(channels=channels),
-            Downsample(),
-            Bandpass(high=20),
-            Cut(length=cut.length, step=cut.step_on(cap)),
-            Reject(limit=NO_BLINK_EXCEEDS, flat=0),
-            Harmonise(channels="all"),
-        )
+    own = list(preprocess.walk())
+    channels = next((step for step in own if isinstance(step, Channels)), Channels.model_construct())
+    cut = next((step for step in own if isinstance(step, Cut)), Cut.model_construct())
+    steps = (
+        Forehead.model_construct(channels=channels),
+        "downsample",
+        {"use": "bandpass", "high": 20},
+        cut.updated({"step": cut.step_on(cap)}),
+        {"use": "reject", "limit": NO_BLINK_EXCEEDS, "flat": 0},
+        {"use": "harmonise", "channels": "all"},
     )
+    return Preprocessor.named({"use": "pipeline", "steps": steps})

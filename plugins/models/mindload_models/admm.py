@@ -63,7 +63,7 @@ def solve_duals(low_rank: LowRankKernel, costs: Array, typical_cost: float) -> t
     costs = np.pad(costs.astype(np.float32), ((0, -count % 4 if count > 1 else 0), (0, 0)))
     signs, lowest, highest = np.sign(costs), np.minimum(costs, 0), np.maximum(costs, 0)
     rho = np.float32(1.5 / typical_cost)  # ADMM's penalty parameter
-    damping = np.float32(max(remainder - rho, remainder / 2) / 2)  # keeps the gradient steps on R stable
+    damping = np.float32(max(remainder - float(rho), remainder / 2) / 2)  # keeps the gradient steps on R stable
     ridge = rho + damping
 
     def solved(rows: Array) -> Array:
