@@ -18,7 +18,7 @@ from .splits import FoldCount, TaskFolds, fold_count, held_out_words
 from .statistics import compare
 from .tables import add_findings, add_table, scores_of, table_name
 
-Cells = dict[tuple[str, str], pd.DataFrame]  # scores, by the task trained on and the task scored on
+Cells = dict[tuple[str, str], "pd.DataFrame"]  # scores, by the task trained on and the task scored on
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
