@@ -18,7 +18,7 @@ import pandas as pd
 import inputs
 from measure import measure
 
-STEPS = ["channels", "dropouts", "downsample", "bandpass", "epochs", "harmonise"]
+STEPS = ["channels", "dropouts", "downsample", "notch", "bandpass", "epochs", "harmonise"]
 
 
 def with_moabb(name, scratch, folds, jobs):

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 
+from ..engine.workers import OBJECTS_PER_COLLECTION
 from ..registry import Registry
 from .commands import main
 
@@ -24,6 +25,7 @@ def program() -> None:
     except KeyboardInterrupt:
         sys.exit("\nAborted!")
     gc.freeze()
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     gc.enable()
     atexit.register(gc.freeze)
     main(prog_name="mindload")

@@ -17,7 +17,7 @@ STEPS_PER_PRODUCT = 2  # on the low-rank part, for each product with the whole k
 MOST_PRODUCTS = 80  # with the whole kernel, where libsvm then takes over
 MOST_CHEAP_PRODUCTS = 5000  # without it; a cost of 1000 takes about 100
 RELAXATION = 1.6
-TOLERANCE = 2e-3  # RMS change of the scores, on the scale on which the margin is 1
+TOLERANCE = 3e-3  # RMS change of the scores, on the scale on which the margin is 1
 
 
 class LowRankKernel(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -16,6 +16,12 @@ from mindload.lazy import mne, np, scipy
 from mindload.signals import Skipped
 
 from .montage import DENSE, by_cap
+
+NOTCH_SLOPE = 0.5  # Hz
+BLOCK_VALUES = 500_000  # that are filtered at once, unless a channel has more
+
+
+Slope = float | Literal["auto"]  # the width of a transition band, in Hz
 
 
 def check_band(low: float, high: float | None) -> None:
@@ -33,12 +39,12 @@ class Notch(Preprocessor):
 
     def apply(self, data: Signal, notes: Notes) -> Signal:
         centre = self.frequency or data.mains
-        half_width = centre / 400 + 0.5  # of MNE's notch, with its slopes
+        half_width = centre / 400 + NOTCH_SLOPE  # of MNE's notch, with its slopes
         if centre + half_width >= data.rate / 2:
             notes["notch_skipped"] = Skipped(f"{centre:g} Hz is above what {data.rate:g} Hz can hold")
             return data
-        samples = data.data.astype(float)
-        return replace(data, data=mne.filter.notch_filter(samples, data.rate, centre, copy=False, verbose="error"))
+        stop_band = centre + half_width, centre - half_width
+        return replace(data, data=fir_filter(data.data.astype(float), data.rate, *stop_band, slope=NOTCH_SLOPE))
 
 
 class Bandpass(Preprocessor):
@@ -62,8 +68,7 @@ class Bandpass(Preprocessor):
             )
         # The filter passes a thousandth of an offset, and offsets reach 30,000 µV.
         centred = data.data - data.data.mean(axis=1, keepdims=True, dtype=float)
-        filtered = mne.filter.filter_data(centred, data.rate, self.low, self.high, copy=False, verbose="error")
-        return replace(data, data=filtered)
+        return replace(data, data=fir_filter(centred, data.rate, self.low, self.high))
 
 
 class Downsample(Preprocessor):
@@ -88,6 +93,21 @@ class Downsample(Preprocessor):
         for channel, out in zip(data.data, lowered, strict=True):  # one at a time, to bound the memory
             out[:] = resampled(channel - channel.mean(dtype=float), ratio, len(out))
         return replace(data, data=lowered, rate=data.rate * ratio.numerator / ratio.denominator)
+
+
+def fir_filter(data: Array, rate: float, low: float, high: float | None, slope: Slope = "auto") -> Array:
+    """MNE's `filter_data`, in place on shape (n_channels, n_samples). SciPy convolves in under half of MNE's time."""
+    taps = _fir_taps(rate, low, high, slope)
+    reach = len(taps) // 2
+    for block in np.array_split(data, min(len(data), data.size // BLOCK_VALUES + 1)):
+        mirrored = np.pad(block, ((0, 0), (reach, reach)), "reflect", reflect_type="odd")
+        block[:] = scipy.signal.oaconvolve(mirrored, taps[None], "valid", axes=1)
+    return data
+
+
+@cache
+def _fir_taps(rate: float, low: float, high: float | None, slope: Slope) -> Array:
+    return mne.filter.create_filter(None, rate, low, high, "auto", slope, slope, verbose="error")
 
 
 def resampled(data: Array, ratio: Fraction, count: int) -> Array:

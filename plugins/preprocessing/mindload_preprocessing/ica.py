@@ -10,9 +10,10 @@ from typing import Literal
 from pydantic import Field
 
 from mindload import Array, Notes, Preprocessor, Signal
-from mindload.lazy import mne, np
+from mindload.lazy import np
 from mindload.signals import Skipped, Unconverged
 
+from .filters import fir_filter
 from .iclabel import CLASSES, class_probabilities
 from .infomax import extended_infomax
 from .montage import DENSE, FEW, by_cap, cap_size
@@ -75,7 +76,7 @@ class Ica(Preprocessor):
             return data
         used = np.isin(data.channels, channels)
         fitted_on = data.data[used].astype(float, copy=False)
-        fitted_on = mne.filter.filter_data(fitted_on, data.rate, 1.0, None, copy=False, verbose="error")
+        fitted_on = fir_filter(fitted_on, data.rate, 1.0, None)
         if not good.all():
             fitted_on = fitted_on.compress(good, axis=1)
         means = fitted_on.mean(axis=1)
