@@ -195,6 +195,7 @@ def test_a_row_can_name_its_marker(files, tmp_path):
             {"events": {1: "low", "task": "high"}},
         ),
         ("latency,duration,type,tlx\n0,4,a,20\n5,4,a,70", {"event_column": "TLX", "bins": [50]}),
+        ("onset,duration,RT (s)\n0,4,0.4\n5,4,0.9", {"event_column": "RT (s)", "bins": [0.6]}),
     ],
 )
 def test_markers_beside_the_file_label_a_session(files, tmp_path, events, settings):
@@ -202,6 +203,12 @@ def test_markers_beside_the_file_label_a_session(files, tmp_path, events, settin
     dataset = files("file,subject,label,events\na.edf,s,,events.tsv", **settings)
     assert dataset.selected()[0].spans == (Span("low", 0, 4), Span("high", 5, 9))
     assert list(dataset.scheme("binary")) == ["low", "high"]
+
+
+def test_unused_markers_are_counted_with_their_recordings(files, tmp_path, caplog):
+    (tmp_path / "events.csv").write_text("onset,duration,marker\n0,3,low\n3,1,hihg\n5,4,high")
+    files("file,subject,label,events\na.edf,s,,events.csv").selected()
+    assert "1 in all: 'hihg' (1). They are in a.edf." in caplog.text
 
 
 def test_a_row_s_own_units_reach_the_reader_and_the_cache_key(files, tmp_path):

@@ -298,7 +298,6 @@ def test_a_later_process_reads_the_markers_of_changed_files_alone(tmp_path, monk
     experiment = Experiment(dataset={"use": "files", "path": tmp_path / "eeg", "pattern": "{subject}.xdf"}, seeds=1)
     before = mindload.run(experiment, cache=tmp_path / "cache", jobs=1).qc
     origins._found.cache_clear()
-    markers._markers_within.cache_clear()
     write(tmp_path / "eeg/c.xdf", eeg(seconds=20, seed=2), markers=[(0, 0, "high"), (10, 0, "low")])
     read, original = [], markers.open_stored
     monkeypatch.setattr(markers, "open_stored", lambda file, how: read.append(file.name) or original(file, how))

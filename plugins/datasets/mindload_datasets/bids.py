@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import math
 import re
+import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,16 +22,7 @@ from mindload.errors import log, suggestion
 from .bids_layout import entities, sidecar
 from .bids_tables import bad_stretches, event_markers, event_rows, read_described
 from .info import other_columns
-from .markers import (
-    OVERLAP,
-    LabelOf,
-    Marker,
-    Marking,
-    TableMarker,
-    is_bad,
-    is_housekeeping,
-    listed,
-)
+from .markers import LabelOf, Marker, TableMarker, is_bad, listed, unused
 from .origins import OnDisk
 from .own import OwnRecordings, Problem, Word, long_enough
 from .reading import source_files
@@ -83,7 +75,7 @@ class Bids(OwnRecordings):
     def expected(self) -> tuple[int, int] | None:  # type: ignore[override]
         """Everyone in participants.tsv or with a folder, each with as many recordings as most have."""
         counts = Counter(recording.subject for recording in self.recordings())
-        usual = max(Counter(counts.values()).most_common(), key=lambda pair: pair[::-1], default=(0, 0))[0]
+        usual = max(statistics.multimode(counts.values()), default=0)
         people = self._participants() | counts.keys()
         return len(people), sum(max(counts[person], usual) for person in people)
 
@@ -113,8 +105,10 @@ class Bids(OwnRecordings):
     def listing(self) -> Iterator[Recording | Problem]:
         files = self._files()
         present = {entities(file).get("task", "").lower() for file in files}
-        for task in (task for task in self.tasks if not any(fnmatchcase(name, task.lower()) for name in present)):
-            raise MindloadError(f"{self.address}.tasks names '{task}', which no file has. {suggestion(task, present)}")
+        for task in self.tasks:
+            if not any(fnmatchcase(name, task.lower()) for name in present):
+                hint = suggestion(task, present)
+                raise MindloadError(f"{self.address}.tasks names '{task}', which no file has. {hint}")
         found = []
         for file in files:
             try:
@@ -125,31 +119,20 @@ class Bids(OwnRecordings):
 
     def _recordings(self, found: list[_Listed]) -> Iterator[Recording | Problem]:
         """One column gives the labels of the whole dataset, since a file may lack the events that tell two apart."""
-        label_of = cache(lambda names, label: self.label_of(Marker(0, 0, names, label)))
-        marking = Marking(self.address, self.event_seconds, self.ends)
         markers = [marker for own in found for marker in own.markers]
-        rows = [marker for marker in markers if isinstance(marker, TableMarker)]
-        labelled = marking.by_deciding_column(rows, lambda marker: label_of(marker.names, marker.label), self.location)
+        labelled = self.marking.by_deciding_column(markers, self.quick_label_of(), self.location)
         if markers and not any(map(labelled, markers)):
             raise MindloadError(f"{self.address}.events matches no event of {self.location}. It has {listed(markers)}.")
-        unused = []
+        left_over = {}
         for own in found:
             try:
-                spans = self._whole(own.file) or marking.spans_of(own.markers, labelled, own.table or own.file)
-                ends = {span.end for span in spans}
-                others = [marker for marker in own.markers if not labelled(marker) and not is_housekeeping(marker)]
-                unused += [marker for marker in others if marker.onset not in ends or marker.duration > OVERLAP]
+                spans = self._whole(own.file) or self.marking.spans_of(own.markers, labelled, own.table or own.file)
+                others = (marker for marker in own.markers if not labelled(marker))
+                left_over[own.file.name] = unused(others, {span.end for span in spans})
                 yield from self._recording(own, spans, labelled)
             except MindloadError as error:
                 yield Problem(_subject(own.file), str(error))
-        if unused:
-            log.warning(
-                "Events that neither start nor end a label, %d in all: %s. Correct any that is misspelt, or map it "
-                "with %s.events.",
-                len(unused),
-                listed(unused),
-                self.address,
-            )
+        self.warn_of_markers(left_over)
 
     def _files(self) -> list[Path]:
         from mne_bids.config import ALLOWED_PATH_ENTITIES_SHORT

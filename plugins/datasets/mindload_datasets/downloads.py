@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
 
+from rich import filesize
+
 from mindload import Dataset, MindloadError
 
 
@@ -78,20 +80,11 @@ class PublicDataset(Dataset):
     @property
     def location(self) -> Path:
         """`path`, known to exist."""
-        if self.path is None or not self.path.exists():
-            where = f"needs a path, as in --dataset {self.name}=PATH"
-            if self.path:
-                where = f"is not at {self.path}: there is no such file or folder"
+        try:
+            return super().location
+        except MindloadError as error:
+            if self.path and self.path.exists():
+                raise
             target = shlex.quote(f"{self.name}={self.path}") if self.path else self.name
-            raise MindloadError(
-                f"The dataset '{self.label}' {where}. If you have no copy, `mindload fetch {target}` gets one "
-                f"({size_text(self.download.size)})."
-            )
-        return super().location
-
-
-def size_text(count: int) -> str:
-    """Bytes as in `183.6 MB`."""
-    from rich.filesize import decimal
-
-    return decimal(count)
+            size = filesize.decimal(self.download.size)
+            raise MindloadError(f"{error} If you have no copy, `mindload fetch {target}` gets one ({size}).") from None

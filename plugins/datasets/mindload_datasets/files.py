@@ -19,7 +19,6 @@ from mindload import MindloadError, Recording, Span
 from mindload.constants import LEVELS
 from mindload.datasets import Event
 from mindload.engine import heard
-from mindload.errors import log, some
 
 from .folders import Folder
 from .frames import TITLE, Frame, is_frame, read_frame
@@ -150,7 +149,7 @@ class Files(OwnRecordings):
         for row in listed:
             by_origin.setdefault(origin_of(row), []).append(row)
         namesakes = Counter(origin.name for origin in by_origin)
-        unused: dict[str, Counter[str]] = {}
+        unused = {}
         for origin, rows in by_origin.items():
             name = _name(origin, rows[0].file.parent, namesakes)
             subject, session = subjects[rows[0]["subject"]], sessions[rows[0]["session"]]
@@ -167,7 +166,7 @@ class Files(OwnRecordings):
                 yield replace(recording, subject=subject, session=session)
         if info:
             info.account()
-        self._name_markers(unused)
+        self.warn_of_markers(unused)
 
     def as_table(self, folder: Path) -> list[dict[str, str]]:
         """Give the table that lists its recordings, such as that of a pattern, with the columns of `info`.
@@ -275,21 +274,6 @@ class Files(OwnRecordings):
             return replace(self.reading, units=row.text("units") or self.units, rate=rate or self.rate)
         except MindloadError as error:
             raise MindloadError(f"{row}: {error}") from None
-
-    def _name_markers(self, unused: dict[str, Counter[str]]) -> None:
-        """Warn once of all recordings' unused markers."""
-        total = Counter[str]()
-        for counts in unused.values():
-            total.update(counts)
-        if total:
-            log.warning(
-                "Markers that neither start nor end a label, %d in all: %s. They are in %s. Correct any that is "
-                "misspelt, or map it with %s.events.",
-                total.total(),
-                some([f"'{name[:60]}' ({count})" for name, count in total.most_common()]),
-                some([name for name, counts in unused.items() if counts], 3),
-                self.address,
-            )
 
 
 def _seen_from(folder: Path, file: Path) -> str:

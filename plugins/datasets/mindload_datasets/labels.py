@@ -64,11 +64,12 @@ class Labelling:
         if self.order:
             pools = [tuple(map(plain, labels)) for labels in self.order]
             listed = [label for pool in pools for label in pool]
-            for label in (label for label in listed if label not in found or listed.count(label) > 1):
-                problem = (
-                    f", which {where} does not have. {suggestion(label, found)}" if label not in found else " twice."
-                )
-                raise MindloadError(f"{self.owner}.order lists '{label}'{problem}")
+            for label in listed:
+                if label not in found:
+                    hint = suggestion(label, found)
+                    raise MindloadError(f"{self.owner}.order lists '{label}', which {where} does not have. {hint}")
+                if listed.count(label) > 1:
+                    raise MindloadError(f"{self.owner}.order lists '{label}' twice.")
             unlisted = [label for label in found if label not in listed]
             if unlisted:
                 ignore = shlex.quote(f"{self.owner}.ignore={_as_typed([*self.ignore, *unlisted])}")

@@ -11,7 +11,7 @@ from mindload import MindloadError
 
 from .caps import UNUSED, refuse_repeats
 from .sites import bank_socket, has_lettered_banks, parse_channel
-from .tables import as_number
+from .tables import Lines, as_number
 
 # Columns by their `column_key`; of several, the first here counts.
 TIME = ("timestamp", "timestamps", "time", "times", "timesec", "seconds", "timems", "timestampms", "unixtime")
@@ -31,7 +31,6 @@ BRAINFLOW = {
 _NUMBERED = re.compile(r"(exg|eeg|ch|chan|channel|e)[\s._]*(channel\s*)?\d+", re.I)
 _NUMERAL = re.compile(r"[+−-]?[.,]?\d[\d.,\s]*(e[+-]?\d+)?|nan", re.I)
 _CHANNEL = re.compile(r"(?:eeg\.|raw[_ ])?([^(\[]*)(?:[(\[](.*)[)\]])?", re.I)  # as in EEG.AF3, RAW_TP9 and Fz (mV)
-Rows = list[tuple[int, list[str]]]  # each with its line number
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def column_key(name: str) -> str:
     return re.sub(r"^eeg\.|[\W_]", "", name.lower())
 
 
-def layout_of(head: Rows, channels: Sequence[str]) -> Layout:
+def layout_of(head: Lines, channels: Sequence[str]) -> Layout:
     """From a file's first rows, and the user's `channels`."""
     top = list(itertools.takewhile(lambda row: not _is_samples(row[1]), head))
     if len(top) == len(head):
@@ -76,7 +75,7 @@ def _is_samples(cells: list[str]) -> bool:
     return 2 * sum(bool(_NUMERAL.fullmatch(cell)) for cell in filled) > max(len(filled), 2)
 
 
-def _by_header(top: Rows, rows: Rows) -> Layout | None:
+def _by_header(top: Lines, rows: Lines) -> Layout | None:
     for line, cells in reversed(top):
         labels = re.search(r"labels:([^,;\t]*)", ",".join(cells), re.I)
         if labels:  # legacy Emotiv, whose counter is finer than its times
@@ -90,7 +89,7 @@ def _by_header(top: Rows, rows: Rows) -> Layout | None:
     return None
 
 
-def _old_openbci(rows: Rows, preamble: str) -> Layout:
+def _old_openbci(rows: Lines, preamble: str) -> Layout:
     """An index, the channels, other sensors, and a time of day or a Unix time or both."""
     if len(rows) > 1 and not any(map(as_number, rows[0][1])):  # version 5 may have zeros for its columns' names
         rows = rows[1:]
@@ -108,7 +107,7 @@ def _old_openbci(rows: Rows, preamble: str) -> Layout:
     return Layout(first_line, names, _signals(names), strict=False)
 
 
-def _without_header(top: Rows, rows: Rows, channels: Sequence[str]) -> Layout:
+def _without_header(top: Lines, rows: Lines, channels: Sequence[str]) -> Layout:
     numerals = [cell.strip() for cell in rows[0][1] if cell.strip()]
     has_index = not rows[0][1][0].strip()
     if len(rows) > 1 and numerals in ([str(n + start) for n in range(len(numerals))] for start in (0, 1)):
@@ -153,7 +152,7 @@ def _is_auxiliary(name: str) -> bool:
     return column_key(name) in (*TIME, *COUNTER) or bool(MARKER.fullmatch(column_key(name)))
 
 
-def _unix_columns(rows: Rows) -> list[int]:
+def _unix_columns(rows: Lines) -> list[int]:
     """Those that hold a Unix time of our decades, in seconds or milliseconds, that hardly moves."""
     found = []
     for column, cells in enumerate(zip(*(cells for _, cells in rows[:20]), strict=False)):

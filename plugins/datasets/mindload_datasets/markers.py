@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from mindload import Array, MindloadError, Span
 from mindload.errors import log, some
 from mindload.lazy import mne, np
 
-from .reading import SPLICE, open_stored, source_files
+from .reading import SPLICE, open_stored
 from .stored import (
     SHORTEST_BLOCK,
     Mark,
@@ -27,7 +26,7 @@ from .stored import (
     marker_text,
     without_comment,
 )
-from .tables import Row, as_number, folded, read_table
+from .tables import Row, as_number, column_names, folded, read_table
 
 NAME_COLUMNS = ("label", "trial_type", "condition", "value", "marker", "event", "type", "description", "marker_value")
 TIME_SYNONYMS = {
@@ -38,7 +37,6 @@ TIME_SYNONYMS = {
     "stop": "end",
     "length": "duration",
 }
-REMEMBERED_FILES = 4096
 OVERLAP = 0.25  # seconds by which two conditions may overlap through rounding and jitter
 SPLICE_SECONDS = 0.01  # left out at a splice, so that the spans on its two sides stay apart
 _END = re.compile(r"(?<![a-z])(end|stop|break|pause|finish)", re.I)
@@ -99,7 +97,8 @@ def markers_beside(file: Path, column: str = "") -> tuple[Marker, ...]:
 
 
 def column_name(column: str) -> str:
-    return re.sub(r"[\s-]+", "_", column.lower())
+    """As `read_table` calls it."""
+    return column_names([column], {})[0]
 
 
 def table_markers(file: Path, rows: Sequence[Row], column: str = "") -> tuple[TableMarker, ...]:
@@ -110,22 +109,22 @@ def table_markers(file: Path, rows: Sequence[Row], column: str = "") -> tuple[Ta
             f"{file} has none of the columns {', '.join(columns)}. Name one of its own with `event_column`: "
             f"{', '.join(rows[0].cells)}."
         )
-    markers, unused = [], []
+    markers, skipped = [], []
     for row in rows:
         cells = {name: row.text(name) for name in columns if row.text(name)}
         onset = row.number("onset")
         if onset is None and (not row["onset"] or row["label"]):  # BIDS allows n/a
             raise MindloadError(f"{row}: it has no onset. Give one in seconds, or delete the row.")
         if onset is None or not cells:
-            unused.append(str(row.line))
+            skipped.append(str(row.line))
             continue
         names = tuple(dict.fromkeys(name for text in cells.values() for name in names_of(text)))
         marker = TableMarker(onset, _duration(row, onset), names, row.text(column_name(column) or "label"))
         marker.cells, marker.line = cells, row.line
         markers.append(marker)
-    if unused:
+    if skipped:
         log.warning(
-            "%s: %d rows have no onset or no name, and are not used: lines %s.", file, len(unused), some(unused)
+            "%s: %d rows have no onset or no name, and are not used: lines %s.", file, len(skipped), some(skipped)
         )
     return tuple(sorted(markers, key=_onset))
 
@@ -148,32 +147,30 @@ def _onset(marker: Marker) -> float:
 
 def markers_within(file: Path, reading: Reading) -> tuple[Marker, ...]:
     """A recording's annotations and the codes on its trigger channels."""
-    return _markers_within(file, reading, _version(source_files(file)))
-
-
-def _version(files: Iterable[Path]) -> object:
-    """Changes when a file does. A run lists its recordings several times, and should read their markers once."""
-    return tuple((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in (file.stat() for file in files if file.exists()))
-
-
-@lru_cache(REMEMBERED_FILES)
-def _markers_within(file: Path, reading: Reading, version: object) -> tuple[Marker, ...]:
     stored = open_stored(file, reading)
-    raw, notes = stored.raw, annotations_of(stored.raw.annotations, stored.raw.first_time)
     if stored.marker_problem:
         raise MindloadError(
             f"Cannot use {file}: {stored.marker_problem}. Record both with LSL's clock, or give the onsets yourself, "
             "in a table of events or in rows with a label, an onset and a duration."
         )
-    if stored.epochs:  # MNE joins an epoch's tags with slashes
-        named = [(float(onset), float(length), str(text)) for onset, length, text in notes if text != "BAD_edge"]
-        return tuple(Marker(at, length, (text, *text.split("/")), text) for at, length, text in named)
-    found = [*notes, *trigger_marks(raw, stored.applied)]
+    if not stored.epochs:
+        return markers_of(stored.raw, stored.applied)
+    notes = annotations_of(stored.raw.annotations, stored.raw.first_time)
+    return tuple(epoch_marker(*note) for note in notes if note[2] != "BAD_edge")
+
+
+def markers_of(raw: mne.io.BaseRaw, applied: Array | float = 1.0) -> tuple[Marker, ...]:
+    """Those of a continuous recording, in time order. `applied` is as in `Stored`."""
+    found = [*annotations_of(raw.annotations, raw.first_time), *_trigger_marks(raw, applied)]
     return tuple(sorted((Marker(float(at), float(length), names_of(text)) for at, length, text in found), key=_onset))
 
 
-def trigger_marks(raw: mne.io.BaseRaw, applied: Array | float = 1.0) -> Iterator[Mark]:
-    """The codes on a recording's trigger channels. `applied` is as in `Stored`."""
+def epoch_marker(onset: float, duration: float, event: str, *other_names: str) -> Marker:
+    """An epoch answers to its event's name, and to each of the tags that MNE joins with slashes in that."""
+    return Marker(float(onset), float(duration), (str(event), *event.split("/"), *other_names), str(event))
+
+
+def _trigger_marks(raw: mne.io.BaseRaw, applied: Array | float) -> Iterator[Mark]:
     for place, (name, kind) in enumerate(zip(raw.ch_names, raw.get_channel_types(), strict=True)):
         if kind == "stim" or name.lower() in ("marker", "markervalueint"):  # Emotiv's EDF calls these EEG
             scale = 1 if kind == "stim" else np.broadcast_to(applied, len(raw.ch_names))[place]
@@ -199,24 +196,20 @@ class Marking:
     seconds: float | None
     ends: Sequence[str] | None
 
-    def spans(self, markers: Sequence[Marker], label_of: LabelOf, where: Path) -> list[Span]:
+    def spans(self, markers: Sequence[Marker], label_of: LabelOf, where: object) -> list[Span]:
         """A span per labelled marker, with its label in place of a condition. A table's bad stretches are cut out."""
-        rows = [marker for marker in markers if isinstance(marker, TableMarker)]
-        if not rows:
-            return self.spans_of(markers, label_of, where)
-        label_of = self.by_deciding_column(rows, label_of, where)
-        spans = self.spans_of(rows, label_of, where)
-        for row in rows:
-            if is_bad(row) and not label_of(row):
-                spans = _without(spans, *bad_mark(row)[:2])
+        spans = self.spans_of(markers, label_of, where)
+        for marker in markers:
+            if isinstance(marker, TableMarker) and is_bad(marker) and not label_of(marker):
+                spans = _without(spans, *bad_mark(marker)[:2])
         return spans
 
-    def by_deciding_column(self, rows: Iterable[TableMarker], label_of: LabelOf, where: object) -> LabelOf:
+    def by_deciding_column(self, markers: Iterable[Marker], label_of: LabelOf, where: object) -> LabelOf:
         """`label_of`, where each label comes from one column alone: the first that gives it.
 
         MNE-BIDS numbers the kinds of event in `value`, so its 2 may be another event than the 2 in `trial_type`.
         """
-        kinds = list({tuple(row.cells.items()): row for row in rows}.values())
+        kinds = list({tuple(row.cells.items()): row for row in markers if isinstance(row, TableMarker)}.values())
         names = dict.fromkeys([*NAME_COLUMNS, *(name for row in kinds for name in row.cells)])
         decided: dict[tuple[tuple[str, str], ...], str] = {}
         first = ""
@@ -237,9 +230,9 @@ class Marking:
                 first = column
         return lambda row: decided.get(tuple(row.cells.items())) if isinstance(row, TableMarker) else label_of(row)
 
-    def spans_of(self, markers: Sequence[Marker], label_of: LabelOf, where: Path) -> list[Span]:
+    def spans_of(self, markers: Sequence[Marker], label_of: LabelOf, where: object) -> list[Span]:
         """One for each labelled marker, in their order. Any of a marker's names may make it an end."""
-        markers = [marker for marker in markers if label_of(marker) or not is_housekeeping(marker)]
+        markers = [marker for marker in markers if label_of(marker) or not _is_housekeeping(marker)]
         starts = [(place, label) for place, label in enumerate(map(label_of, markers)) if label]
         spans = []
         for (place, label), (following, _) in zip(starts, [*starts[1:], (len(markers), "")], strict=False):
@@ -253,7 +246,7 @@ class Marking:
             spans.append(Span(label, marker.onset, end))
         return spans
 
-    def _closing(self, start: Marker, between: list[Marker], where: Path) -> list[Marker]:
+    def _closing(self, start: Marker, between: list[Marker], where: object) -> list[Marker]:
         if self.ends is not None:
             return [marker for marker in between if any(matches(marker, pattern) for pattern in self.ends)]
         if between and not _is_plain_end(between[0], between[1:]):
@@ -265,9 +258,15 @@ class Marking:
         return between
 
 
-def is_housekeeping(marker: Marker) -> bool:
+def _is_housekeeping(marker: Marker) -> bool:
     """Whether it comes from the device or its software, and says nothing of the task."""
     return is_bad(marker) or bool(_HOUSEKEEPING.fullmatch(marker.names[0]))
+
+
+def unused(others: Iterable[Marker], ends: Collection[float]) -> list[Marker]:
+    """Of the markers that start no label, those that end none either. `ends` are the times at which a span does."""
+    telling = (marker for marker in others if not _is_housekeeping(marker))
+    return [marker for marker in telling if marker.onset not in ends or marker.duration > OVERLAP]
 
 
 def _without(spans: Iterable[Span], onset: float, duration: float) -> list[Span]:

@@ -17,9 +17,9 @@ from mindload.hashing import digest
 from mindload.lazy import mne
 
 from .epoched import PAD_SECONDS, continuous, epoch_edges
-from .markers import Marker, markers_within, names_of, trigger_marks
+from .markers import Marker, epoch_marker, markers_of, markers_within
 from .reading import in_volts, open_stored, read_raw, source_files
-from .stored import SHORTEST_BLOCK, Reading, Stored, annotations_of
+from .stored import SHORTEST_BLOCK, Reading, Stored
 
 EPOCHED_SUFFIXES = (".fif", ".gz", ".set", ".cdt", ".dat")  # of the formats that can hold epochs
 REMEMBERED_FILES = 100_000
@@ -80,6 +80,7 @@ class OnDisk(Origin):
         return source_files(self.file)
 
     def _version(self) -> object:
+        """Changes when a file does. A run lists its recordings several times, and should look into each once."""
         statuses = [file.stat() for file in self.files() if file.exists()]
         return tuple((status.st_size, status.st_mtime_ns, status.st_ctime_ns) for status in statuses)
 
@@ -149,9 +150,7 @@ class HeldRaw(InMemory):
 
     def markers(self, reading: Reading) -> Sequence[Marker]:
         with mne.use_log_level("error"):
-            found = [*annotations_of(self.held.annotations, self.held.first_time), *trigger_marks(self.held)]
-        markers = (Marker(float(onset), float(length), names_of(text)) for onset, length, text in found)
-        return sorted(markers, key=lambda marker: marker.onset)
+            return markers_of(self.held)
 
     def stored_bytes(self) -> int:
         return BYTES_PER_SAMPLE * len(self.held.ch_names) * int(self.held.n_times)
@@ -172,7 +171,7 @@ class HeldEpochs(InMemory):
         epochs = self._kept()
         names = {code: name for name, code in epochs.event_id.items()}
         return [
-            Marker(start, end - start, (names[code], *names[code].split("/"), str(code)), names[code])
+            epoch_marker(start, end - start, names[code], str(code))
             for (start, end), code in zip(epoch_edges(epochs), epochs.events[:, 2], strict=True)
         ]
 

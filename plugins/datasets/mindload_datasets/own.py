@@ -13,11 +13,12 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from mindload import Dataset, MindloadError, Recording, Scheme, Span
+from mindload.errors import log, some
 from mindload.lazy import mne
 
 from .channel_lists import LIST_SUFFIXES, channels_in
 from .labels import Labelling
-from .markers import LabelOf, Marker, Marking, TableMarker, joined, matches
+from .markers import LabelOf, Marker, Marking, joined, listed, matches
 from .stored import Reading
 from .units import checked_units
 
@@ -122,6 +123,10 @@ class OwnRecordings(Dataset):
     def labelling(self) -> Labelling:
         return Labelling(self.address, self.order, self.bins, self.ignore)
 
+    @property
+    def marking(self) -> Marking:
+        return Marking(self.address, self.event_seconds, self.ends)
+
     @abstractmethod
     def listing(self) -> Iterable[Recording | Problem]:
         """Every recording, or what keeps it from being used."""
@@ -141,8 +146,9 @@ class OwnRecordings(Dataset):
         """As for any dataset, but a chosen subject's missing or unreadable file stops the run before it starts."""
         listing = list(self.listing())
         problems = [found for found in listing if isinstance(found, Problem)]
+        usable = [found for found in listing if isinstance(found, Recording)]
         try:
-            chosen = self.selected_among(found for found in listing if isinstance(found, Recording))
+            chosen = self.selected_among(usable)
         except MindloadError:
             if not problems:
                 raise
@@ -151,11 +157,12 @@ class OwnRecordings(Dataset):
         if chosen and self.subjects != "all":
             problems = [problem for problem in problems if problem.subject in subjects]
         if problems:
-            lines = [problem.message for problem in problems[:SHOWN_PROBLEMS]]
-            usable = sum(isinstance(found, Recording) for found in listing)
-            count = f"Found {usable} usable recordings of the {len(listing)} in {self.where}."
-            raise MindloadError("\n".join([count, *lines, *["..."] * (len(problems) > len(lines))]))
-        conditions = {span.condition for found in listing if isinstance(found, Recording) for span in found.spans}
+            lines = [f"Found {len(usable)} usable recordings of the {len(listing)} in {self.where}."]
+            lines += [problem.message for problem in problems[:SHOWN_PROBLEMS]]
+            if len(problems) > SHOWN_PROBLEMS:
+                lines.append("...")
+            raise MindloadError("\n".join(lines))
+        conditions = {span.condition for recording in usable for span in recording.spans}
         for pattern, label in self.events.items():
             if self.subjects == "all" and self.labelling.condition(label) not in {*conditions, None, ""}:
                 raise MindloadError(f"No marker in {self.where} matches '{pattern}' of {self.address}.events.")
@@ -178,24 +185,27 @@ class OwnRecordings(Dataset):
         patterns = sorted(self.events, key=lambda pattern: "*" in pattern or "?" in pattern)
         return next((self.events[pattern] for pattern in patterns if matches(marker, pattern)), None)
 
-    def marked_spans(self, markers: Sequence[Marker], where: Any) -> list[Span]:
-        """The spans that markers start, still under their labels."""
-        return Marking(self.address, self.event_seconds, self.ends).spans(markers, self._quick_label_of(), where)
-
-    def labelled(self, markers: Sequence[Marker], where: object) -> list[Marker]:
-        """The markers that start a label."""
-        rows = [marker for marker in markers if isinstance(marker, TableMarker)]
-        label_of = Marking(self.address, None, None).by_deciding_column(rows, self._quick_label_of(), where)
-        return list(filter(label_of, markers))
-
-    def _quick_label_of(self) -> LabelOf:
-        """A session has thousands of markers, and few names."""
+    def quick_label_of(self) -> LabelOf:
+        """`label_of` with a memory: a session has thousands of markers, and few names."""
         by_names = cache(lambda names, label: self.label_of(Marker(0, 0, names, label)))
         return lambda marker: by_names(marker.names, marker.label)
 
     def under_conditions(self, spans: Iterable[Span], where: object) -> tuple[Span, ...]:
         conditions = ((self.labelling.condition(span.condition), span) for span in spans)
         return joined((span._replace(condition=name) for name, span in conditions if name), where)
+
+    def warn_of_markers(self, unused: Mapping[str, Sequence[Marker]]) -> None:
+        """Warn once of the unused markers of all recordings, which are given by name."""
+        markers = [marker for own in unused.values() for marker in own]
+        if markers:
+            log.warning(
+                "Markers that neither start nor end a label, %d in all: %s. They are in %s. Correct any that is "
+                "misspelt, or map it with %s.events.",
+                len(markers),
+                listed(markers),
+                some([name for name, own in unused.items() if own], 3),
+                self.address,
+            )
 
 
 def path_beside(file: Path, info: ValidationInfo) -> Path:

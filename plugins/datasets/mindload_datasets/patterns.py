@@ -21,7 +21,7 @@ MOST_READINGS = 200  # of one path; with more, none of them can be meant
 REMEMBERED_PATHS = 100_000
 SEPARATOR = re.compile(r"[\s_.-]")
 _TOKEN = re.compile(r"\{([^{}/]*)\}|((?:(?<=/)|^)\*\*/)|(\*+)|([^{}*]+)")
-_SUFFIX = re.compile(r"\.\w+(\.gz)?$", re.I)
+SUFFIX = re.compile(r"\.\w+(\.gz)?$", re.I)
 
 
 class Token(NamedTuple):
@@ -66,7 +66,7 @@ class Pattern:
         found = _splits(self.tokens, path) if self.tokens[-1].kind != "field" else ()
         names = [token.text for token in self.tokens if token.kind == "field"]
         readings = []
-        for texts in found or _splits(self.tokens, _SUFFIX.sub("", path)):
+        for texts in found or _splits(self.tokens, SUFFIX.sub("", path)):
             fields = dict(zip(names, map(str.strip, texts), strict=True))
             repeats_agree = all(plain(fields[name]) == plain(text) for name, text in zip(names, texts, strict=True))
             if repeats_agree and all(fields.values()) and fields not in readings:

@@ -8,6 +8,7 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from mindload import MindloadError, free_bytes
@@ -22,21 +23,11 @@ from .exports import read_export
 from .fif import fif_files, is_later_part, read_fif
 from .losses import with_losses_marked
 from .stored import REPLACE, Reading, Stored, annotated, declared_scales, unreadable
-from .units import VOLTS, raw_amplitude, refuse_implausible, scalp_picks
+from .units import VOLTS, amplitude, refuse_implausible, scalp_rows
 from .vendors import FOLDERS, VENDORS, read_vendor, vendor_files, vendor_of
 from .xdf import read_xdf
 
-__all__ = [
-    "READERS",
-    "SPLICE",
-    "Reading",
-    "in_volts",
-    "is_recording",
-    "naming",
-    "open_stored",
-    "read_raw",
-    "source_files",
-]
+__all__ = ["Reading", "read_raw"]
 
 SPLICE = re.compile(r"(edge |status/)?boundary|new segment/.*", re.I)  # where a pause or a stretch was cut out
 _TEXT = (".csv", ".tsv", ".txt")
@@ -88,7 +79,7 @@ def source_files(file: str | Path) -> tuple[Path, ...]:
     """The files that reading a recording opens. For a folder such as MFF, those within it."""
     file = Path(file)
     companions = _COMPANIONS.get(READERS.get(_suffix(file)))
-    if not companions or not (file.is_file() or is_recording(file)) or not file.exists():
+    if not companions or not file.exists() or not (file.is_file() or is_recording(file)):
         return (file,)
     with naming(file):
         return companions(file)
@@ -129,7 +120,9 @@ def in_volts(stored: Stored, reading: Reading) -> mne.io.BaseRaw:
     if not stored.named:
         names = [raw.ch_names[pick] for pick in eeg]
         raw.rename_channels(dict(zip(names, named_channels(names, reading.channels), strict=True)))
-    refuse_implausible(raw_amplitude(raw), float(np.median(true[scalp_picks(raw)])))
+    scalp = eeg[scalp_rows([raw.ch_names[pick] for pick in eeg])]
+    volts = amplitude(partial(raw.get_data, scalp, verbose="error"), raw.n_times, raw.info["sfreq"])
+    refuse_implausible(volts, float(np.median(true[scalp])))
     marks = zip(raw.annotations.onset - raw.first_time, raw.annotations.description, strict=True)
     return annotated(raw, [(onset, 0.0, "BAD_splice") for onset, text in marks if SPLICE.fullmatch(text) and onset > 0])
 

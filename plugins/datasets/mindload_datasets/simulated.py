@@ -11,6 +11,8 @@ from pydantic import Field
 from mindload import Array, Dataset, MindloadError, Recording, Scheme, Span
 from mindload.lazy import mne, np
 
+from .sites import standard_montage
+
 # Any first part of this list is a usable cap: 4 cover the head, and 14 are the Emotiv's.
 SITES = tuple(
     """AF3 AF4 O1 O2 F7 F8 P7 P8 F3 F4 T7 T8 FC5 FC6 Fp1 Fp2 Fz Cz Pz C3 C4 P3 P4 Oz FC1 FC2 CP1 CP2 CP5 CP6 FT9 FT10
@@ -67,10 +69,8 @@ class Simulated(Dataset):
 
     def recordings(self) -> Iterator[Recording]:
         if isinstance(self.subjects, tuple):
-            count = max(
-                (int(name.removeprefix("sim-")) for name in self.subjects if name.removeprefix("sim-").isdecimal()),
-                default=1,
-            )
+            numbers = [name.removeprefix("sim-") for name in self.subjects]
+            count = max((int(number) for number in numbers if number.isdecimal()), default=1)
         else:
             count = DEFAULT_SUBJECTS if self.subjects == "all" else self.subjects
         for person in range(1, count + 1):
@@ -132,7 +132,7 @@ class Simulated(Dataset):
 
 @cache
 def _positions() -> dict[str, Array]:
-    return mne.channels.make_standard_montage("colin27_1005").get_positions()["ch_pos"]
+    return standard_montage().get_positions()["ch_pos"]
 
 
 def _patterns(channels: tuple[str, ...], sites: tuple[str, ...], width: float) -> Array:

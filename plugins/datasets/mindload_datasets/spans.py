@@ -5,26 +5,15 @@ from __future__ import annotations
 import bisect
 import itertools
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from mindload import MindloadError, Span
 from mindload.datasets import Event
 
 from .info import Columns, other_columns
-from .markers import (
-    OVERLAP,
-    TIME_SYNONYMS,
-    Marker,
-    Marking,
-    TableMarker,
-    is_housekeeping,
-    listed,
-    markers_beside,
-    matches,
-)
+from .markers import OVERLAP, TIME_SYNONYMS, Marker, TableMarker, listed, markers_beside, matches, unused
 from .origins import OnDisk, Origin
 from .own import OwnRecordings
 from .rows import interval, located
@@ -55,10 +44,9 @@ class Labeller:
                 )
         return found
 
-    def unused_markers(self) -> Counter[str]:
-        """After `events`: by name, the markers that neither start nor end a stretch."""
-        others = (marker for marker in sorted(self._markers - self._used) if not is_housekeeping(marker))
-        return Counter(m.names[0] for m in others if m.onset not in self._ends or m.duration > OVERLAP)
+    def unused_markers(self) -> list[Marker]:
+        """After `events`: the markers that neither start nor end a stretch."""
+        return unused(sorted(self._markers - self._used), self._ends)
 
     def _events_of(self, row: Row) -> list[Event]:
         label, (start, end) = row.text("label"), interval(row)
@@ -96,8 +84,10 @@ class Labeller:
     def _marked(self, row: Row, markers: Sequence[Marker], beside: Path | None) -> list[Event]:
         """The stretches that markers label, within the row's own span."""
         start, end = interval(row)
-        spans = self.dataset.marked_spans(markers, beside or self.origin)
-        labelled = self.dataset.labelled(markers, beside or self.origin)
+        marking, where = self.dataset.marking, beside or self.origin
+        label_of = marking.by_deciding_column(markers, self.dataset.quick_label_of(), where)
+        spans = marking.spans(markers, label_of, where)
+        labelled = list(filter(label_of, markers))
         # One that is over before the recording starts labels nothing.
         self._note_use((m for m in labelled if not m.duration or m.onset + m.duration > 0), spans)
         onsets, columns = [marker.onset for marker in labelled], _columns_of(labelled, beside)
@@ -112,11 +102,12 @@ class Labeller:
         start, end = interval(row)
         is_fixed = math.isfinite(end)
         names = [other["events"] for other in self.rows if other.text("label") and other["events"]]
-        marking = Marking(
-            self.dataset.address, end - start if is_fixed else self.dataset.event_seconds, self.dataset.ends
-        )
-        where: Any = self.origin
-        spans = marking.spans(markers, lambda marker: next((n for n in names if matches(marker, n)), None), where)
+        marking = replace(self.dataset.marking, seconds=end - start) if is_fixed else self.dataset.marking
+
+        def name_of(marker: Marker) -> str | None:
+            return next((name for name in names if matches(marker, name)), None)
+
+        spans = marking.spans(markers, name_of, self.origin)
         spans = [span for span in spans if span.condition == row["events"]]
         self._note_use((marker for marker in markers if matches(marker, row["events"])), spans)
         shift = start if is_fixed else 0

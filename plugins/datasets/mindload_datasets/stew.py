@@ -9,14 +9,15 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from mindload import MindloadError, Recording, Scheme, Span
+from mindload.constants import EMOTIV
 from mindload.lazy import mne, np
 
 from .downloads import Download, PublicDataset
 
-CHANNELS = ("AF3", "F7", "F3", "FC5", "T7", "P7", "O1", "O2", "P8", "T8", "FC6", "F4", "F8", "AF4")
 RATE = 128.0
 _PAGE = "https://ieee-dataport.org/open-access/stew-simultaneous-task-eeg-workload-dataset"
 CONDITIONS = {"lo": "rest", "hi": "simkap"}
+_RECORDING = re.compile(r"sub(\d+)_(lo|hi)\.txt")
 
 
 class Stew(PublicDataset):
@@ -29,7 +30,7 @@ class Stew(PublicDataset):
     device_class = "consumer"
     licence = "open access, with citation"
     citation = "Lim et al. 2018, STEW: Simultaneous Task EEG Workload Data Set, doi:10.21227/44r8-ya50"
-    sites = CHANNELS
+    sites = EMOTIV
     expected = (48, 96)
     download = Download((_PAGE,), "by-hand", size=54_811_358, pattern="STEW Dataset.zip")
 
@@ -67,9 +68,6 @@ class Stew(PublicDataset):
         return members
 
 
-_RECORDING = re.compile(r"sub(\d+)_(lo|hi)\.txt")
-
-
 def _lines(file: Path, inside: str) -> list[str]:
     return (zipfile.Path(file, inside) if inside else file).read_text("utf-8-sig").splitlines()
 
@@ -88,10 +86,10 @@ def _ratings(file: Path, inside: str) -> dict[tuple[int, str], float]:
 def _read(file: Path, inside: str) -> mne.io.BaseRaw:
     try:
         microvolts = np.loadtxt(_lines(file, inside), ndmin=2).T
-        if len(microvolts) != len(CHANNELS):
-            raise ValueError(f"it has {len(microvolts)} columns, not {len(CHANNELS)}")
+        if len(microvolts) != len(EMOTIV):
+            raise ValueError(f"it has {len(microvolts)} columns, not {len(EMOTIV)}")
     except ValueError as error:
         cause = str(error).partition("; use `usecols`")[0].rstrip(".")
         raise MindloadError(f"Cannot read {file / inside}: {cause}. Replace it with the original file.") from None
     centred = microvolts - np.nanmedian(microvolts, axis=1, keepdims=True)
-    return mne.io.RawArray(centred * 1e-6, mne.create_info(list(CHANNELS), RATE, "eeg"))
+    return mne.io.RawArray(centred * 1e-6, mne.create_info(list(EMOTIV), RATE, "eeg"))

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .patterns import SUFFIX
+
 _STAMP = r"\d{2,4}(?:[-._]\d\d?){1,2}[-._]\d{2,4}(?:[-._ T]+\d\d?){2,6}|\d{4}-\d\d-\d\d|\d{6,}"
 _WORDS = re.compile(rf"(?:{_STAMP}|[^\W_])+|[\W_]+")
 _SUBJECT = re.compile(r"(?<![a-z])(s|p|pp|vp|id|sub|subj|subject|participant|person|user)[\W_]*\d", re.I)
@@ -58,7 +60,7 @@ def suggested_pattern(paths: Sequence[str]) -> str | None:
 
 
 def _suffix(path: str) -> str:
-    match = re.search(r"\.\w+(\.gz)?$", path)
+    match = SUFFIX.search(path)
     return match[0] if match else ""
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from mindload import Array, MindloadError
-from mindload.lazy import mne, np
+from mindload.lazy import np
 
 from .sites import sites_of
 
@@ -85,18 +85,3 @@ def volts_per_unit(
     rows = scalp_rows(channels) if channels else slice(None)
     refuse_implausible(scale * amplitude(lambda start, stop: data[rows, start:stop], data.shape[1], rate), scale)
     return scale
-
-
-def scalp_picks(raw: mne.io.BaseRaw) -> Array:
-    eeg = mne.pick_types(raw.info, eeg=True, exclude=())
-    return eeg[scalp_rows([raw.ch_names[pick] for pick in eeg])]
-
-
-def raw_amplitude(raw: mne.io.BaseRaw) -> float:
-    """`amplitude` of the scalp channels, in volts."""
-    picks = scalp_picks(raw)
-    if not len(picks):
-        return np.nan
-    return amplitude(
-        lambda start, stop: raw.get_data(picks, start, stop, verbose="error"), raw.n_times, raw.info["sfreq"]
-    )

@@ -9,10 +9,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import click
+from rich.filesize import decimal
 
 from mindload import MindloadError, Registry
 from mindload.errors import log, suggestion
-from mindload_datasets.downloads import Download, PublicDataset, size_text
+from mindload_datasets.downloads import Download, PublicDataset
 
 from .downloader import Client, Downloader, UnreachableError
 from .listings import chosen_files
@@ -47,14 +48,14 @@ def fetch(
     use = f"mindload run --dataset {shlex.quote(f'{name}={folder}')}"
     download = _declared(name, release)
     if download.files == "by-hand":
-        click.echo(BY_HAND.format(name=name, download=download, size=size_text(download.size), folder=folder, use=use))
+        click.echo(BY_HAND.format(name=name, download=download, size=decimal(download.size), folder=folder, use=use))
         return
     if folder.is_file():
         raise MindloadError(f"{folder} is a file. Name a folder, as in {name}=data/{name}.")
     downloader = _downloader(download, mirror, _numbers(subjects), folder)
     click.echo(
-        f"{name}: {len(downloader.files)} files, {size_text(downloader.size)}; "
-        f"{size_text(downloader.remaining)} to download into {folder}"
+        f"{name}: {len(downloader.files)} files, {decimal(downloader.size)}; "
+        f"{decimal(downloader.remaining)} to download into {folder}"
     )
     if dry_run:
         return

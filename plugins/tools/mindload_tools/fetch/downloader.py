@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from rich.filesize import decimal
+
 from mindload import MindloadError, free_bytes
 from mindload.errors import log
-from mindload_datasets.downloads import RemoteFile, size_text
+from mindload_datasets.downloads import RemoteFile
 
 if TYPE_CHECKING:
     import requests
@@ -101,7 +103,7 @@ class Downloader:
         free = free_bytes(self.folder)
         if self.remaining > free:
             raise MindloadError(
-                f"{self.folder} has room for {size_text(free)}, and {size_text(self.remaining)} is needed. "
+                f"{self.folder} has room for {decimal(free)}, and {decimal(self.remaining)} is needed. "
                 "Choose another PATH, or fewer --subjects."
             )
 
@@ -129,7 +131,7 @@ class Downloader:
             if not _matches(file, target):
                 raise MindloadError(
                     f"{target} is not the server's file: it is cut short, changed, or of another release. "
-                    f"It is left as it is. Delete it to download it again ({size_text(file.size)}), or choose "
+                    f"It is left as it is. Delete it to download it again ({decimal(file.size)}), or choose "
                     "another PATH."
                 )
             return
@@ -165,7 +167,7 @@ class Downloader:
                     pass
             if _length(unfinished) <= start or not file.size:
                 raise MindloadError(
-                    f"The download of {self.folder / file.name} broke off after {size_text(_length(unfinished))}. "
+                    f"The download of {self.folder / file.name} broke off after {decimal(_length(unfinished))}. "
                     + RESUME
                 )
 

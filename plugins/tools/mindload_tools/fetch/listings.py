@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -17,8 +16,10 @@ from .downloader import Client
 
 def chosen_files(client: Client, download: Download, subjects: set[int] | None) -> list[RemoteFile]:
     """Those that fit the download's pattern, less those of other subjects."""
-    with _parsing(client):
+    try:
         listed = list(_LISTINGS[download.files](client) if isinstance(download.files, str) else download.files)
+    except (ValueError, KeyError, TypeError, ElementTree.ParseError):
+        raise _no_listing(client) from None
     # A folder's small files come first, so that a recording is usable as soon as it is there.
     listed.sort(key=lambda file: (file.name.split("/")[0], file.size))
     numbers: dict[RemoteFile, int | None] = {}
@@ -63,14 +64,6 @@ def _s3(client: Client) -> Iterator[RemoteFile]:
 
 
 _LISTINGS = {"sha256sums": _sha256sums, "zenodo": _zenodo, "s3": _s3}
-
-
-@contextmanager
-def _parsing(client: Client) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, KeyError, TypeError, ElementTree.ParseError):
-        raise _no_listing(client) from None
 
 
 def _no_listing(client: Client) -> MindloadError:
