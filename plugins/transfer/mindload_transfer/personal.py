@@ -54,7 +54,7 @@ def _people(cohort: Cohort) -> list[Array]:
     return [np.flatnonzero(cohort.groups == group) for group in np.unique(cohort.groups)]
 
 
-def _population(x: Array, cohort: Cohort) -> Population:
+def population_of(x: Array, cohort: Cohort) -> Population:
     """Class effects by least squares with an intercept per subject, which also serves subjects who lack a class."""
     deviations, design = np.empty(x.shape), np.eye(len(cohort.classes))[cohort.labels]
     for rows in _people(cohort):
@@ -71,7 +71,7 @@ def _population(x: Array, cohort: Cohort) -> Population:
     return replace(population, midpoint=population.midpoint_of(x, cohort.labels))
 
 
-def _centred(x: Array, cohort: Cohort, population: Population) -> Array:
+def person_centred(x: Array, cohort: Cohort, population: Population) -> Array:
     centred = np.empty(x.shape)
     for rows in _people(cohort):
         centred[rows] = (x[rows] - population.midpoint_of(x[rows], cohort.labels[rows])) / population.scale
@@ -113,7 +113,7 @@ class Subject(Aligner):
     emphasis: float = Field(2.0, ge=0, description="How much is added along them, as a multiple of what is there.")
 
     def fit(self, x: Array, cohort: Cohort, reserved: Array | None) -> tuple[Alignment, Array]:
-        population = _population(x, cohort)
+        population = population_of(x, cohort)
         target = cohort.labels[cohort.datasets == cohort.datasets.min()]
         shares = np.bincount(target, minlength=len(cohort.classes)) / len(target)
         fitted = FromUnlabelled(**vars(population), shares=shares, directions=self.directions, emphasis=self.emphasis)
@@ -139,8 +139,8 @@ class RestBaseline(Aligner):
     seconds: float = Field(60.0, gt=0, description="The most that is used, from the first half of those blocks.")
 
     def fit(self, x: Array, cohort: Cohort, reserved: Array | None) -> tuple[Alignment, Array]:
-        population = _population(x, cohort)
-        return FromBaseline(**vars(population)), _centred(x, cohort, population)
+        population = population_of(x, cohort)
+        return FromBaseline(**vars(population)), person_centred(x, cohort, population)
 
     def reserve(self, index: pd.DataFrame, seed: int) -> pd.DataFrame:
         target = index[(index["source"] == 0) & (index["label"] == 0)]
@@ -177,8 +177,8 @@ class Calibration(Aligner):
     weight: float = Field(1.0, ge=0, description="Of the person's own contrast beside the common one; 0 only centres.")
 
     def fit(self, x: Array, cohort: Cohort, reserved: Array | None) -> tuple[Alignment, Array]:
-        population = _population(x, cohort)
-        return FromLabelled(**vars(population), weight=self.weight), _centred(x, cohort, population)
+        population = population_of(x, cohort)
+        return FromLabelled(**vars(population), weight=self.weight), person_centred(x, cohort, population)
 
     def reserve(self, index: pd.DataFrame, seed: int) -> pd.DataFrame:
         return _first_blocks(index, set(index["label"]), self.seconds, self.label, "every class")
