@@ -9,6 +9,7 @@ import click
 
 from mindload import MindloadError
 from mindload.cli import dataset_spec, results_folder, run_options, runner_from, setting_from
+from mindload_tools.decoders import portable
 from mindload_tools.decoders.headsets import channel_list
 
 from .measuring import measured, one_person
@@ -40,7 +41,7 @@ def measure_command(recordings: tuple[Path, ...], **options: Any) -> None:
     given["set"] = {key: value for key, value in reading.items() if value} | dict(map(setting_from, options["set"]))
     if len(options["preprocess"]) == 1:
         [given["preprocess"]] = options["preprocess"]
-    if options["decoder"]:
+    if options["decoder"] and not portable.is_named(options["decoder"]):
         given["decoder"] = options["decoder"].absolute()
     if options["dataset"]:
         given["dataset"] = dataset_spec(options["dataset"])

@@ -14,6 +14,7 @@ from . import statistics
 from .collecting import Collected
 from .design import RECORDING, by_person, came_first, means_by
 from .findings import Findings, Gap
+from .measures import Measure
 from .spectral import MUSCLE_BAND, USUAL_PEAK, Spectra, SpectralMeasure
 
 BLINKS, MUSCLE = "blink-rate", "muscle"
@@ -48,6 +49,8 @@ def artefact_doubts(findings: Findings, collected: Collected, views: Sequence[Vi
             view, artefact = by_label.get(claim.meaning.name), differing[claim.pair]
             if name == MUSCLE and isinstance(view, SpectralMeasure):
                 enough = _shift_by_muscle(view, claim, artefact, collected) >= EXPLAINING_SHARE * claim.difference
+            elif name == MUSCLE and isinstance(view, Measure) and view.falls_with_muscle:
+                enough = artefact.difference >= reliable and artefact.higher == claim.lower
             else:
                 enough = artefact.difference >= reliable and (
                     name == MUSCLE or _needs_blinks(claim, label, collected.windows)

@@ -20,6 +20,8 @@ class Measure(View):
         Of its values, as in "dB".
     under_load : {1, -1, 0}
         Whether it rises or falls with workload; 0 for what is no workload.
+    falls_with_muscle : bool
+        Whether muscle noise can only lower it.
     unknown : float, optional
         The value that stands for "cannot tell", since a view gives finite numbers alone.
     """
@@ -27,6 +29,7 @@ class Measure(View):
     title: ClassVar[str] = ""
     unit: ClassVar[str] = ""
     under_load: ClassVar[Literal[1, -1, 0]] = 1
+    falls_with_muscle: ClassVar[bool] = False
     unknown: ClassVar[float | None] = None
 
 

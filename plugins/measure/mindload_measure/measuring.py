@@ -53,7 +53,8 @@ def measure(
         The condition that the others are shown against; with recordings, one more of them.
     measures : list, optional
         Names, tables or views that give one number per window. The first is the primary one. By default they are
-        theta-alpha, frontal-theta, parietal-alpha, engagement and heart-rate. Blinks and muscle are always measured.
+        theta-alpha, frontal-theta, parietal-alpha, engagement, portable and heart-rate. Blinks and muscle are always
+        measured.
     decoder : path or Decoder, optional
         Its output is a further measure, called "decoder".
     preprocess : str, dict or list, default "clean"

@@ -42,6 +42,8 @@ class PortableIndex(Measure):
         "against a local reference, weighted by frequency), in dB below 1 µV²"
     )
     unit = "dB"
+    falls_with_muscle = True
+    unknown = -1000.0  # on a cap of fewer than four sites
 
     band: Band = Field((8, 20), description="In Hz, without its upper edge.")
 
@@ -50,7 +52,10 @@ class PortableIndex(Measure):
 
     def extract(self, epochs: Epochs) -> Array:
         """Shape (n_epochs, 1)."""
-        epochs = epochs.pick(_spaced_sites(epochs.channels)).average_referenced()
+        sites = _spaced_sites(epochs.channels)
+        if len(sites) < FEWEST_SITES:
+            return np.full((len(epochs), 1), self.unknown)
+        epochs = epochs.pick(sites).average_referenced()
         spectra = self._spectra(epochs)
         shared = np.vecdot(spectra, pair_weights(epochs.channels) @ spectra).real.sum(axis=1)
         posterior = np.vecdot(spectra, spectra).real[:, _is_posterior(epochs.channels)].mean(axis=1)
@@ -108,11 +113,6 @@ def _is_posterior(sites: tuple[str, ...]) -> Array:
 def _spaced_sites(channels: tuple[str, ...]) -> tuple[str, ...]:
     """The channels with a position or, on a dense cap, those nearest to SPACED."""
     sites = tuple(name for name, place in zip(channels, positions(channels), strict=True) if np.isfinite(place[0]))
-    if len(sites) < FEWEST_SITES:
-        raise MindloadError(
-            f"The portable index needs {FEWEST_SITES} scalp sites, and there are {len(sites)} among the channels "
-            f"{' '.join(channels)}. Use the measure theta-alpha."
-        )
     if len(sites) <= DENSE:
         return sites
     distances = np.linalg.norm(positions(SPACED)[:, None] - positions(sites), axis=2)

@@ -13,8 +13,9 @@ from pydantic import Field
 from mindload import Dataset, MindloadError, Preprocessor, View
 from mindload.overrides import flat, overridden
 from mindload.settings import LocalPath, Settings, plain_keys
+from mindload_tools.decoders import portable
 
-USUAL = ("theta-alpha", "frontal-theta", "parietal-alpha", "engagement", "heart-rate")
+USUAL = ("theta-alpha", "frontal-theta", "parietal-alpha", "engagement", "portable", "heart-rate")
 ARTEFACTS = ("blink-rate", "muscle")  # always measured, since the report checks every finding against them
 DECODER = "decoder"
 
@@ -37,6 +38,10 @@ class Measurement(Settings):
         settings, context = plain_keys(given), {"folder": folder}
         named = settings.get("measures") or USUAL
         named = list(named) if isinstance(named, list | tuple) else [named]
+        if portable.is_named(settings.get("decoder") or ""):  # that decoder reads the measure of its name
+            settings["decoder"] = None
+            named = [portable.NAME if spec == DECODER else spec for spec in named]
+            named += [] if portable.NAME in named else [portable.NAME]
         views = [View.model_validate(spec, context=context) for spec in named if spec != DECODER]
         views += [View.named(name) for name in ARTEFACTS if all(view.name != name for view in views)]
         parts: dict[str, list[Any]] = {

@@ -4,9 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from mindload import Aligner, Array, Cohort, Context, Features, MindloadError, Predictor, Specialist, View, by_name
+from mindload import (
+    Aligner,
+    Array,
+    Cohort,
+    Context,
+    Features,
+    MindloadError,
+    NotPossibleError,
+    Predictor,
+    Specialist,
+    View,
+    by_name,
+)
 from mindload.lazy import np, scipy
 from mindload.specialists import Cost
+from mindload_preprocessing.montage import positions
 
 # Fitted by benchmarks/portable.py on EEGMAT (Zyma et al. 2019) and SAM 40 (Ghosh et al. 2022).
 EFFECT = 0.9  # how far a task lifts the index above rest, in a person's SDs between windows
@@ -61,6 +74,11 @@ class Portable(Specialist):
         return Cost(0.0, 0.0)
 
     def fit(self, cohort: Cohort, context: Context) -> Predictor:
+        if np.isfinite(positions(cohort.channels)[:, 0]).sum() < FEWEST_SITES:
+            raise NotPossibleError(
+                f"'{self.label}' needs {FEWEST_SITES} scalp sites, and the channels are {' '.join(cohort.channels)}. "
+                "Use multiband."
+            )
         values = self.view.of(cohort.features)
         if values.shape[1:] != (1,):
             raise MindloadError(f"'{self.label}' takes one number per window, and '{self.view.label}' gives more.")
