@@ -18,12 +18,21 @@ class Measured(NamedTuple):
     total_gb: float  # of all processes at once
     output: str
 
+    def __str__(self):
+        return f"{self.seconds:.1f} s, {self.total_gb:.1f} GB"
+
 
 def timed(call):
     """Seconds, and what the call returns."""
     started = time.perf_counter()
     result = call()
     return time.perf_counter() - started, result
+
+
+def from_scratch(*words):
+    """A command that starts from an empty cache, and whose output folder is thrown away."""
+    with tempfile.TemporaryDirectory() as folder:
+        return measure(*words, f"--cache={folder}/cache", f"--out={folder}/out")
 
 
 def measure(*words, program=MINDLOAD):

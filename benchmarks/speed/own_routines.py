@@ -1,6 +1,6 @@
 """What each numerical routine of our own saves: a whole command with it, and with a library's routine in its place.
 
-python benchmarks/own_routines.py EEGMAT_FOLDER [ROUTINE]...
+python benchmarks/speed/own_routines.py EEGMAT_FOLDER [ROUTINE]...
 
 Times are CPU seconds of one process, start-up and the library's import included. A routine stays if the command takes
 at least a fifth less time with it.
@@ -15,7 +15,7 @@ import tempfile
 from functools import cache
 from typing import NamedTuple
 
-import library_routines
+from parts import library_routines
 
 EEGMAT = "--dataset eegmat={eegmat} --seeds 1"
 TWELVE = f"{EEGMAT} --set eegmat.subjects=12"

@@ -1,12 +1,11 @@
 """What the benchmarks run on: EEGMAT, or a simulated cohort that is first saved as files, so that peers can read it."""
 
-import argparse
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
-import mindload.engine
+import mindload
 
 
 class Size(NamedTuple):
@@ -35,10 +34,10 @@ class Input(NamedTuple):
         return mindload.Experiment(**usual | {"preprocess": "paper", "models": "stack"} | settings)
 
 
-def eegmat(folder, subjects=36):
-    files = sorted(Path(folder).glob("Subject*.edf"))[: 2 * subjects]
+def eegmat(folder):
+    files = sorted(Path(folder).glob("Subject*.edf"))
     rows = [{"file": file, "subject": file.stem[:-2], "label": int(file.stem[-1]) - 1} for file in files]
-    return Input({"use": "eegmat", "path": Path(folder).absolute(), "subjects": subjects}, pd.DataFrame(rows))
+    return Input({"use": "eegmat", "path": Path(folder).absolute()}, pd.DataFrame(rows))
 
 
 def simulated(size, folder, **changes):
@@ -52,14 +51,6 @@ def simulated(size, folder, **changes):
     return Input({"use": "files", "path": table}, recordings, *SIZES[size][1:])
 
 
-def parser_for_one(description):
-    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("input", help=f"EEGMAT's folder, or one of {', '.join(SIZES)}")
-    parser.add_argument("--subjects", type=int, help="use only so many")
-    parser.add_argument("--jobs", type=int, default=mindload.engine.Workers().count())
-    return parser
-
-
-def chosen(given, scratch):
-    fewer = {"subjects": given.subjects} if given.subjects else {}
-    return simulated(given.input, scratch / "input", **fewer) if given.input in SIZES else eegmat(given.input, **fewer)
+def named(name, scratch):
+    """One of SIZES, or else EEGMAT's folder."""
+    return simulated(name, scratch / "input") if name in SIZES else eegmat(name)

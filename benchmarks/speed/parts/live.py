@@ -1,16 +1,12 @@
 """A decoder's cost on simulated signal: per live window, over hours of replay, and `predict` on an hour's file.
 
-python benchmarks/live.py [HOURS]
-
 No LSL stream is opened.
 """
 
 import itertools
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import mne
 import numpy as np
@@ -57,7 +53,7 @@ def summary(costs):
     return f"median {wall:.2f} ms, 99th percentile {wall_99:.2f} ms (CPU time {cpu:.2f} and {cpu_99:.2f} ms)"
 
 
-def main(hours, folder):
+def main(folder, hours=8):
     decoders = {(model, channels): trained(model, channels, folder) for model, channels, _ in CASES}
     with threadpool_limits(1):
         for model, channels, rate in CASES:
@@ -78,8 +74,3 @@ def main(hours, folder):
         wall, cpu = time.perf_counter() - started, sum(psutil.Process().cpu_times()[2:4]) - before
         rows = done.stdout.count(b"\n") - 1
         print(f"predict, an hour of 14 channels at {rate} Hz: {rows} rows in {wall:.1f} s (CPU time {cpu:.1f} s)")
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(int(sys.argv[1]) if sys.argv[1:] else 8, Path(scratch))

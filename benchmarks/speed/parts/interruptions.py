@@ -1,7 +1,4 @@
-"""Kill a run at 20 random moments and let it resume; then time Ctrl-C. The data are simulated.
-
-python benchmarks/interruptions.py
-"""
+"""Kill a run at 20 random moments and let it resume; then time Ctrl-C. The data are simulated."""
 
 import os
 import random
@@ -13,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from measure import MINDLOAD, measure
+from .timing import MINDLOAD, measure
 
 WORDS = "run --preprocess paper --model stack --set simulated.subjects=16 --seeds 2 --jobs 2".split()
 
@@ -46,27 +43,19 @@ def entries(cache):
     return {file: file.stat().st_mtime_ns for file in cache.glob("*/*.npz")}
 
 
-def main():
+def main(root):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # as a background job, it would pass on "ignore"
     chance = random.Random(0)
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch)
-        whole = measure(*WORDS, "--cache", root / "whole", "--out", root / "expected").seconds
-        kills = rounds = same = rewritten = 0
-        while kills < 20:
-            cache, rounds = root / f"cache-{rounds}", rounds + 1
-            for _ in range(4):
-                kills += kills < 20 and stopped(cache, chance.uniform(0.5, whole / 2), signal.SIGKILL) is not None
-            before = entries(cache)
-            measure(*WORDS, "--cache", cache, "--out", out := root / f"resumed-{rounds}")
-            rewritten = max(rewritten, len(before.items() - entries(cache).items()))
-            same += (out / "scores.csv").read_bytes() == (root / "expected/scores.csv").read_bytes()
-        print(
-            f"{kills} kills over {rounds} runs: {same} resumed to identical scores; at most {rewritten} entries redone"
-        )
-        waits = [stopped(root / f"interrupted-{n}", whole * n / 7, signal.SIGINT) for n in range(1, 6)]
-        print(f"Ctrl-C: all processes gone within {max(wait for wait in waits if wait):.2f} s")
-
-
-if __name__ == "__main__":
-    main()
+    whole = measure(*WORDS, "--cache", root / "whole", "--out", root / "expected").seconds
+    kills = rounds = same = rewritten = 0
+    while kills < 20:
+        cache, rounds = root / f"cache-{rounds}", rounds + 1
+        for _ in range(4):
+            kills += kills < 20 and stopped(cache, chance.uniform(0.5, whole / 2), signal.SIGKILL) is not None
+        before = entries(cache)
+        measure(*WORDS, "--cache", cache, "--out", out := root / f"resumed-{rounds}")
+        rewritten = max(rewritten, len(before.items() - entries(cache).items()))
+        same += (out / "scores.csv").read_bytes() == (root / "expected/scores.csv").read_bytes()
+    print(f"{kills} kills over {rounds} runs: {same} resumed to identical scores; at most {rewritten} entries redone")
+    waits = [stopped(root / f"interrupted-{n}", whole * n / 7, signal.SIGINT) for n in range(1, 6)]
+    print(f"Ctrl-C: all processes gone within {max(wait for wait in waits if wait):.2f} s")

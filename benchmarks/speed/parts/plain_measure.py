@@ -1,14 +1,7 @@
-"""`mindload measure` beside the same analysis written plainly with MNE, SciPy and statsmodels, from EEGMAT's raw files.
+"""`mindload measure` on EEGMAT, written plainly with MNE, SciPy and statsmodels.
 
-python benchmarks/plain_measure.py EEGMAT_FOLDER [--jobs N] [--ica infomax|picard|fastica] [--rate HZ]
-
-The script has the same steps, measures and tests, and draws no report.
+It has the same steps, measures and tests, and draws no report.
 """
-
-import argparse
-import tempfile
-import time
-from pathlib import Path
 
 import mne
 import numpy as np
@@ -17,10 +10,7 @@ import scipy
 from joblib import Parallel, delayed
 from statsmodels.stats.multitest import multipletests
 
-from measure import measure
-
 OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
-ICA_OPTIONS = {"infomax": {"extended": True}, "picard": {"extended": True, "ortho": False}, "fastica": None}
 
 
 def read(file, rate):
@@ -35,7 +25,7 @@ def power(spectrum, sites, low, high):
     return spectrum.get_data(sites, fmin=low, fmax=high - 0.1).sum(axis=2).mean(axis=1) * 0.5e12
 
 
-def person(files, method, sampling):
+def person(files, sampling):
     mne.set_log_level("error")
     raws, rates = zip(*(read(file, sampling) for file in files), strict=True)
     joined = mne.concatenate_raws([raw.copy() for raw in raws])
@@ -44,7 +34,7 @@ def person(files, method, sampling):
     for raw in (joined, *raws):
         raw.info["bads"] = list(np.array(raw.ch_names)[outlying])
         raw.interpolate_bads().set_eeg_reference()
-    ica = mne.preprocessing.ICA(method=method, fit_params=ICA_OPTIONS[method], rng=0).fit(joined.filter(1, None))
+    ica = mne.preprocessing.ICA(method="infomax", fit_params={"extended": True}, rng=0).fit(joined.filter(1, None))
     forehead = joined.get_data(["Fp1", "Fp2", "F7", "F8"]).mean(axis=0)
     ica.exclude = np.flatnonzero(np.abs(ica.score_sources(joined, forehead, l_freq=None)) >= 0.6).tolist()
     rows, maps = [], []
@@ -71,9 +61,10 @@ def person(files, method, sampling):
     return rows, np.subtract(maps[1], maps[0]), raws[0].info
 
 
-def plain(folder, jobs, method, rate):
+def plain(folder, jobs, rate):
+    mne.set_log_level("error")
     pairs = [(file, file.with_name(file.name.replace("_1", "_2"))) for file in sorted(folder.rglob("*_1.edf"))]
-    rows, maps, infos = zip(*Parallel(jobs)(delayed(person)(files, method, rate) for files in pairs), strict=True)
+    rows, maps, infos = zip(*Parallel(jobs)(delayed(person)(files, rate) for files in pairs), strict=True)
     table = pd.DataFrame([row for own in rows for row in own], columns=["subject", "condition", "measure", "value"])
     wide = table.pivot(index=["measure", "subject"], columns="condition", values="value")
     changes = (wide["arithmetic"] - wide["rest"]).groupby("measure")
@@ -82,23 +73,3 @@ def plain(folder, jobs, method, rate):
     for band in np.swapaxes(maps, 0, 1):
         mne.stats.permutation_cluster_1samp_test(band, n_permutations=2048, adjacency=adjacency)
     return tests.assign(p_holm=multipletests(tests["p"], method="holm")[1])
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("path", type=Path)
-    parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--ica", choices=ICA_OPTIONS, default="infomax", help="infomax is the algorithm of `clean`")
-    parser.add_argument("--rate", type=int, default=128, help="in Hz, of the script; 500 is as recorded")
-    given = parser.parse_args()
-    mne.set_log_level("error")
-    with tempfile.TemporaryDirectory() as scratch:
-        words = [f"--dataset=eegmat={given.path}", f"--jobs={given.jobs}", f"--cache={scratch}/cache"]
-        ours = measure("measure", *words, f"--out={scratch}/out").seconds
-        found = pd.read_csv(f"{scratch}/out/comparisons.csv", index_col="measure")[["difference", "p"]]
-    started = time.perf_counter()
-    expected = plain(given.path, given.jobs, given.ica, given.rate)
-    seconds = time.perf_counter() - started
-    print(pd.concat({"mindload": found, "plain": expected[["difference", "p"]]}, axis=1).to_string())
-    print(f"mindload: {ours:.1f} s")
-    print(f"Plain, with {given.ica} at {given.rate} Hz: {seconds:.0f} s, {seconds / ours:.1f} times as long")

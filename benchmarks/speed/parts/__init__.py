@@ -1,0 +1,1 @@
+"""What the scripts one folder up share: inputs, timing, and the peers."""
