@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tracemalloc
 from pathlib import Path
-from types import SimpleNamespace
 from unittest.mock import Mock
 
 import mne
@@ -179,12 +178,11 @@ def test_stamps_are_put_on_the_lsl_clock(monkeypatch, clock):
     monkeypatch.setattr(lsl.time, "time", lambda: 1.8e9)
     sent = {"lsl": 4999.9, "unix": 1.8e9 - 0.1, "other": 77.0}[clock]
     blocks = [None, *((np.zeros((2, 1)), np.array([sent + step])) for step in (0, 1))]
-    _, *received = lsl._on_lsl_clock(iter(blocks), lambda: 5000.0)
+    _, *received = lsl.on_lsl_clock(iter(blocks), lambda: 5000.0)
     first = 5000 if clock == "other" else 4999.9
     np.testing.assert_allclose([stamps[0] for _, stamps in received], [first, first + 1], atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("declared", [None, [f"A{number}" for number in range(1, 17)]])
+@pytest.mark.parametrize("declared", [[], [f"A{number}" for number in range(1, 17)]])
 def test_a_streams_sockets_are_named_by_its_cap(declared):
-    info = SimpleNamespace(n_channels=16, get_channel_names=lambda: declared)
-    assert lsl._names(info, ["biosemi16"])[:4] == ["Fp1", "Fp2", "F4", "Fz"]
+    assert lsl.channel_names(declared, 16, ["biosemi16"])[:4] == ["Fp1", "Fp2", "F4", "Fz"]

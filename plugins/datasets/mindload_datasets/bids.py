@@ -199,6 +199,7 @@ class Bids(OwnRecordings):
         used = {marker.onset for marker in own.markers if is_bad(marker) and label_of(marker)}
         bad = [mark for mark in bad_stretches(own.rows) if mark[0] not in used]
         read = partial(read_described, file, self.reading, channels, bad)
+        rated = [row for row in own.rows if row["trial_type"] == "rating" and not own.markers]
         yield Recording(
             name=file.name.rpartition("_")[0],
             subject=_subject(file),
@@ -206,6 +207,7 @@ class Bids(OwnRecordings):
             load=partial(long_enough, read, file, spans[-1].start, end),
             files=(*parts, *filter(None, [channels, own.table if bad else None])),
             session=entities(file).get("session", ""),
+            columns=other_columns(rated, ("onset", "duration", "trial_type"))[id(rated[-1])] if rated else {},
             events=tuple(self._events(own, labelled, label_of)),
         )
 

@@ -1,1 +1,1 @@
-"""A decoder on a live signal: from an LSL stream or a replay, to a gauge, JSON lines and an LSL stream."""
+"""A decoder on a live signal: from an LSL stream, a headset or a replay, to a gauge, JSON lines and an LSL stream."""

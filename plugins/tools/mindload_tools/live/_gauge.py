@@ -6,7 +6,6 @@ import math
 from collections import deque
 from datetime import timedelta
 
-import numpy as np
 from rich.columns import Columns
 from rich.console import Group
 from rich.panel import Panel
@@ -18,11 +17,11 @@ from mindload import Signal
 
 from ..decoders import Decoder, Row, cards
 from ..decoders.windows import OK
+from .contact import contacts
+from .session import load_of
 
 HISTORY = 60  # windows
 LEVELS = "▁▂▃▄▅▆▇█"
-NOISY_MICROVOLTS = 200
-FLAT_MICROVOLTS = 0.1
 
 
 class Gauge:
@@ -48,31 +47,16 @@ class Gauge:
         return Panel(Group(table, "", _channels(window)), title=title, title_align="left", width=HISTORY + 20)
 
     def _level(self, row: Row) -> str:
-        if row["quality"] != OK:
+        load = load_of(row, self.decoder.classes)
+        if load is None:
             return "·"
-        load = np.linspace(0, 1, len(self.decoder.classes)) @ [row[f"p_{name}"] for name in self.decoder.classes]
         return LEVELS[min(int(load * len(LEVELS)), len(LEVELS) - 1)]
 
 
 def _channels(window: Signal | None) -> Columns:
-    """Each electrode before any repair or reference, which would hide the one that needs attention."""
-    if window is None:
-        return Columns()
     cells = []
-    for name, raw, spread in zip(window.channels, window.data * 1e6, _spreads(window), strict=True):
-        if not np.isfinite(raw).all():
-            verdict = ("lost", "bold red")
-        elif np.ptp(raw) <= FLAT_MICROVOLTS:
-            verdict = ("flat", "bold red")
-        else:
-            verdict = (f"{spread:.0f} µV", "yellow" if spread > NOISY_MICROVOLTS else "green")
-        cells.append(Text.assemble(f"{name.removeprefix('EEG ')} ", verdict))
+    for channel, condition, microvolts in contacts(window) if window else ():
+        text = f"{microvolts:.0f} µV" if condition in ("good", "noisy") else condition
+        style = {"good": "green", "flat": "bold red", "lost": "bold red"}.get(condition, "yellow")
+        cells.append(Text.assemble(f"{channel.removeprefix('EEG ')} ", (text, style)))
     return Columns(cells, equal=True, padding=(0, 2))
-
-
-def _spreads(window: Signal) -> np.ndarray:
-    """Peak-to-peak amplitudes in µV from 1 to 45 Hz, so that neither drift nor mains counts."""
-    data = np.nan_to_num(window.data) * 1e6
-    spectrum = np.fft.rfft(data - np.linspace(data[:, 0], data[:, -1], data.shape[1], axis=1))
-    frequencies = np.fft.rfftfreq(data.shape[1], 1 / window.rate)
-    return np.ptp(np.fft.irfft(spectrum * ((frequencies >= 1) & (frequencies <= 45)), data.shape[1]), axis=1)

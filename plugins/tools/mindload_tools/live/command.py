@@ -19,6 +19,7 @@ from mindload.errors import log
 from ..decoders import Row
 from ..decoders.options import PATH, POSITIVE, advise, decoder_from, decoder_options, naming, read, reading_from
 from ..decoders.world import OUTSIDE
+from .boards import BOARDS, BoardReader, Wanted
 from .guide import files_for, guided
 from .lsl import Publisher, Receiver
 from .pieces import Piece, replayed
@@ -26,10 +27,24 @@ from .session import NO_SIGNAL, Session
 
 ADVISE_AFTER = 10  # windows outside the decoder's world
 
+board_option = click.option(
+    "--board", metavar="NAME[=ADDRESS]", help=f"Read a headset directly, through BrainFlow: {', '.join(BOARDS)}."
+)
+replay_option = click.option(
+    "--replay", type=PATH, metavar="RECORDING", help="Play this recording instead of reading a stream."
+)
+
+
+def check_one_source(options: dict[str, Any]) -> None:
+    """--stream goes with --replay, where it names the stream in an XDF file."""
+    if options["board"] and (options["replay"] or options["stream"]):
+        raise MindloadError("--board reads a headset directly. It goes with neither --replay nor --stream.")
+
 
 @click.command()
 @click.argument("file", type=PATH)
-@click.option("--replay", type=PATH, metavar="RECORDING", help="Play this recording instead of reading a stream.")
+@board_option
+@replay_option
 @click.option("--speed", type=click.FloatRange(0), default=1.0, metavar="X", help="Of the replay; 0 is unlimited.")
 @decoder_options
 @click.option("--guide", type=PATH, metavar="FOLDER", help="First make the adaptation recordings, and keep them here.")
@@ -38,12 +53,14 @@ ADVISE_AFTER = 10  # windows outside the decoder's world
 @click.option("--name", metavar="NAME", help="Of the LSL stream that is published.  [default: mindload]")
 @click.option("--wait", type=POSITIVE, default=30, metavar="SECONDS", help="For the stream, at first.  [default: 30]")
 @click.option("--seconds", type=POSITIVE, default=math.inf, metavar="N", help="Stop after this much signal.")
-def live(file: Path, replay: Path | None, guide: Path | None, **options: Any) -> None:
-    """Apply the decoder in FILE to an LSL stream, until Ctrl-C.
+def live(file: Path, guide: Path | None, **options: Any) -> None:
+    """Apply the decoder in FILE to an LSL stream or a headset, until Ctrl-C.
 
     The probabilities go to a gauge in the terminal, as JSON lines to a pipe or a file, and with --publish to an
     LSL stream. FILE may be the word portable, which needs no training: add --guide or --adapt for the person's rest.
     """
+    check_one_source(options)
+    replay, board = options["replay"], Wanted.of(options["board"]) if options["board"] else None
     if guide and (replay or options["adapt"]):
         raise MindloadError("--guide records a person from a stream. It goes with neither --replay nor --adapt.")
     if options["name"] is not None and not (options["name"].strip() and options["publish"]):
@@ -60,8 +77,10 @@ def live(file: Path, replay: Path | None, guide: Path | None, **options: Any) ->
         with naming(replay):
             decoder.check_ready(signal)
         pieces = replayed(signal, options["speed"])
+    elif board:
+        pieces = iter(BoardReader(board, decoder.pick, reading))
     else:
-        pieces = iter(Receiver(decoder, reading, options["wait"]))
+        pieces = iter(Receiver(decoder.pick, reading, options["wait"]))
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         outputs: list[Callable[[Row], object]] = []
         if options["publish"]:

@@ -17,7 +17,8 @@ from mindload_datasets.units import volts_per_unit
 
 from ..decoders import Decoder, Row
 from ..decoders.options import naming
-from .pieces import GapFinder, Piece
+from .pieces import GapFinder, Pick, Piece
+from .senders import carries_eeg, usual_channels
 
 POLL_SECONDS = 1 / 32
 SEARCH_SECONDS = 1.0
@@ -33,11 +34,21 @@ def _lsl() -> Any:
     return lsl
 
 
+def lsl_clock() -> float:
+    return _lsl().local_clock()
+
+
+def streams_nearby() -> list[Any]:
+    """The LSL streams that carry numbers, those that look like EEG first."""
+    streams = [stream for stream in _lsl().resolve_streams(SEARCH_SECONDS) if not isinstance(stream.dtype, str)]
+    return sorted(streams, key=lambda stream: (not carries_eeg(stream), stream.name))
+
+
 class Receiver:
     """The pieces of one EEG stream, for ever: when the stream is lost, it is looked for until it returns."""
 
-    def __init__(self, decoder: Decoder, reading: Reading, wait: float) -> None:
-        self.lsl, self.decoder, self.reading, self.wait = _lsl(), decoder, reading, wait
+    def __init__(self, pick: Pick, reading: Reading, wait: float) -> None:
+        self.lsl, self.pick, self.reading, self.wait = _lsl(), pick, reading, wait
         self.name = self.source_id = ""
         self._strangers: set[str] = set()  # source IDs of the streams that were there beside it
         self._volts: dict[tuple[Any, ...], float] = {}
@@ -60,7 +71,7 @@ class Receiver:
         log.info("Looking for an LSL stream %s.", what)
         while True:
             streams = self.lsl.resolve_streams(SEARCH_SECONDS)
-            found = [s for s in streams if (wanted in (s.name, s.source_id) if wanted else s.stype.lower() == "eeg")]
+            found = [s for s in streams if (wanted in (s.name, s.source_id) if wanted else carries_eeg(s))]
             found = found or [s for s in streams if wanted and s.name.lower() == wanted.lower()]
             if len(found) == 1:
                 self.name, self.source_id = found[0].name, found[0].source_id
@@ -97,13 +108,14 @@ class Receiver:
         )
         inlet.open_stream(PATIENCE_SECONDS)
         info = inlet.get_sinfo(PATIENCE_SECONDS)
-        names = _names(info, self.reading.channels)
-        places = self.decoder.pick(names)
+        given = self.reading.channels or usual_channels(info)
+        names = channel_names([name or "" for name in info.get_channel_names() or ()], info.n_channels, given)
+        places = self.pick(names)
         layout = Signal(np.empty((len(places), 0)), float(rate), tuple(names[place] for place in places))
         declared = dict(enumerate(info.get_channel_units() or ())).get(places[0]) or ""
         log.info("%s Reading '%s': %d channels at %g Hz.", time.strftime("%X"), self.name, len(places), rate)
         gaps = GapFinder(layout)
-        blocks = _on_lsl_clock(_blocks(inlet, places), self.lsl.local_clock)
+        blocks = on_lsl_clock(_blocks(inlet, places), self.lsl.local_clock)
         for block in self._in_volts(blocks, layout, declared, str(info.dtype)):
             yield from gaps.pieces(*block) if block else [None]
 
@@ -129,17 +141,15 @@ class Receiver:
             yield (block[0] * self._volts[key], block[1]) if block else None
 
 
-def _names(info: Any, channels: Sequence[str]) -> list[str]:
-    """The stream's channels after --channels, which is a cap or a name for each."""
-    declared = [name or "" for name in info.get_channel_names() or ()]
+def channel_names(declared: list[str], count: int, channels: Sequence[str]) -> list[str]:
+    """The names of a source's `count` channels after --channels, which is a cap or a name for each."""
     if len(channels) == 1:
-        numbered = [f"EEG {place + 1}" for place in range(info.n_channels)]
+        numbered = [f"EEG {place + 1}" for place in range(count)]
         return named_channels(declared if any(declared) else numbered, channels)
     names = list(channels) or declared
-    if len(names) != info.n_channels:
+    if len(names) != count:
         raise MindloadError(
-            f"It has {info.n_channels} channels, and there are {len(names)} names. "
-            "Give one for each, in order, with --channels."
+            f"It has {count} channels, and there are {len(names)} names. Give one for each, in order, with --channels."
         )
     refuse_repeats(channels)
     pairs = zip(sites_of(declared), sites_of(channels), strict=False)
@@ -149,10 +159,10 @@ def _names(info: Any, channels: Sequence[str]) -> list[str]:
     return names
 
 
-def _on_lsl_clock(
+def on_lsl_clock(
     blocks: Iterator[tuple[Array, Array] | None], local_clock: Callable[[], float]
 ) -> Iterator[tuple[Array, Array] | None]:
-    """muse-lsl and BlueMuse stamp their samples with Unix time, which LSL's own correction does not undo."""
+    """muse-lsl, BlueMuse and BrainFlow stamp their samples with Unix time, which LSL's own correction does not undo."""
     offset = None
     for block in blocks:
         if block is None:

@@ -5,17 +5,21 @@ from __future__ import annotations
 import math
 import time
 from collections import deque
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
 
 from mindload import Array, Signal
 from mindload.lazy import np
 
-REPLAY_SECONDS = 0.125  # of signal in a replayed piece
+PIECE_SECONDS = 1 / 32  # between the pieces of a replay, which is how late a window can be
+UNPACED_SECONDS = 0.125  # of signal in a piece that does not wait
 BRIDGED_SECONDS = 2.0  # a longer gap ends a signal, and the decoder starts afresh after it
 HISTORY_SECONDS = 10  # over which the timestamps' jitter is measured
 SHORTEST_GAP = 0.04  # seconds; just under one lost packet of a Muse
 FIRST_TOLERANCE = 0.5  # seconds, until a second of timestamps shows their jitter
+
+Pick: TypeAlias = Callable[[Sequence[str]], list[int]]  # the places of the wanted channels among a source's
 
 
 class Piece(NamedTuple):
@@ -25,6 +29,16 @@ class Piece(NamedTuple):
     data: Array  # volts, of shape (channels, samples)
     lost: float = 0.0  # seconds of signal that are missing before it
     stamp: float | None = None  # LSL time of its last sample
+    start: float = 0.0  # of a replayed piece, in seconds from the recording's first sample
+
+    def continues(self, layout: Signal | None) -> bool:
+        """Whether it belongs to the same unbroken signal as the piece before it, which had this layout."""
+        return self.layout is layout and self.lost <= BRIDGED_SECONDS
+
+    def layout_from_here(self) -> Signal:
+        """The layout, with its bad stretches counted from this piece's first sample."""
+        bad_spans = tuple((start - self.start, end - self.start, why) for start, end, why in self.layout.bad_spans)
+        return replace(self.layout, bad_spans=bad_spans)
 
     def bridged(self) -> Array:
         """The data, after NaN for the lost samples of a short gap."""
@@ -34,11 +48,12 @@ class Piece(NamedTuple):
 
 def replayed(signal: Signal, speed: float) -> Iterator[Piece]:
     """A recording at `speed` times its own pace, or without waiting if that is 0."""
-    size, began = math.ceil(REPLAY_SECONDS * signal.rate), time.monotonic()
+    seconds = min(speed * PIECE_SECONDS, 1.0) if speed else UNPACED_SECONDS
+    size, began = math.ceil(seconds * signal.rate), time.monotonic()
     for first in range(0, signal.data.shape[1], size):
         if speed:
             time.sleep(max(0.0, began + (first + size) / signal.rate / speed - time.monotonic()))
-        yield Piece(signal, signal.data[:, first : first + size])
+        yield Piece(signal, signal.data[:, first : first + size], start=first / signal.rate)
 
 
 class GapFinder:

@@ -4,16 +4,24 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from mindload import Signal
 
 from ..decoders import Decoder, Row, Stream
-from .pieces import BRIDGED_SECONDS, Piece
+from ..decoders.windows import OK
+from .pieces import Piece
 
 NO_SIGNAL = "no signal"
 SILENCE_SECONDS = 2.0  # before the first row that says so
 REPEAT_SECONDS = 1.0  # between such rows
+
+
+def load_of(row: Row, classes: Sequence[str]) -> float | None:
+    """The expected class, from 0 for the lowest to 1 for the highest. None for an abstention."""
+    if row["quality"] != OK:
+        return None
+    return sum(place * row[f"p_{name}"] for place, name in enumerate(classes)) / (len(classes) - 1)
 
 
 class Session:
@@ -44,13 +52,13 @@ class Session:
 
     def _decoded(self, piece: Piece) -> list[Row]:
         rate, data = piece.layout.rate, piece.data
-        if self.stream and piece.layout is self._layout and piece.lost <= BRIDGED_SECONDS:
+        if self.stream and piece.continues(self._layout):
             data = piece.bridged()
         else:
             # Across connections the timestamps need not share a clock, so the time between arrivals is used.
             lost = piece.lost if piece.layout is self._layout else max(0.0, self._silence() - data.shape[1] / rate)
             self._offset = round(max(self.position + lost, self._onset + 0.001), 3)
-            self.stream = Stream(self.decoder, piece.layout, self.smooth)
+            self.stream = Stream(self.decoder, piece.layout_from_here(), self.smooth)
         rows = self.stream.push(data)
         self.position = self._offset + self.stream.windower.samples / rate
         self._layout, self._stamp, self._heard = piece.layout, piece.stamp, self.clock()

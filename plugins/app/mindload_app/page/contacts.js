@@ -1,0 +1,28 @@
+// What an electrode's condition means, and what to do about it.
+
+export const CONDITIONS = {
+  lost: { sign: "×", is: "sending no samples", remedy: "Move nearer to the receiver, and check the battery." },
+  flat: { sign: "×", is: "flat", remedy: "Check the cable, and that the electrode touches the skin." },
+  faint: { sign: "!", is: "too faint for EEG", remedy: "Seat it on the scalp, and wipe off gel that joins it to the reference." },
+  noisy: { sign: "!", is: "noisy", remedy: "Part the hair, press it onto the skin, and add gel or saline." },
+  hum: { sign: "!", is: "picking up mains hum", remedy: "Improve its contact, and keep its cable away from power leads." },
+  good: { sign: "✓" },
+};
+
+export function summaryOf(contacts) {
+  const good = contacts.filter(({ condition }) => condition === "good").length;
+  if (!contacts.length) return "Waiting for the signal";
+  return good === contacts.length ? `All ${good} electrodes are good` : `${good} of ${contacts.length} electrodes are good`;
+}
+
+/** A heading and a remedy for each kind of fault that some electrodes have. */
+export function adviceOn(sites, contacts) {
+  const faults = Object.entries(CONDITIONS).filter(([name]) => name !== "good");
+  const advice = faults.flatMap(([name, { is, remedy }]) => {
+    const names = sites.filter((_, place) => contacts[place]?.condition === name).map((site) => site.name);
+    return names.length ? [[`${names.join(", ")} ${names.length > 1 ? "are" : "is"} ${is}.`, remedy]] : [];
+  });
+  const bad = contacts.filter(({ condition }) => condition !== "good").length;
+  const shared = ["Most electrodes are bad.", "Check the reference and ground electrodes first, which all depend on."];
+  return bad > contacts.length / 2 ? [shared, ...advice] : advice;
+}
