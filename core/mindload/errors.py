@@ -28,9 +28,10 @@ class NotPossibleError(MindloadError):
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest of the known names, or else all of them."""
     names = sorted(set(known))
-    nearest = get_close_matches(name.lower(), names, n=1)
+    spelt = {known.lower(): known for known in names}
+    nearest = get_close_matches(name.lower(), spelt, n=1)
     if nearest:
-        return f"Did you mean '{nearest[0]}'?"
+        return f"Did you mean '{spelt[nearest[0]]}'?"
     return f"Choose from: {', '.join(names)}." if names else "There are none."
 
 

@@ -84,6 +84,11 @@ def mindload_results_written(results: Any) -> None:
 
 
 @hookspec(firstresult=True)
+def mindload_results_opening(results: Any) -> Iterable[str]:
+    """The paragraphs that the terminal shows before the tables of these `mindload.Results`."""
+
+
+@hookspec(firstresult=True)
 def mindload_results_html(results: Any) -> str:
     """What a notebook shows for these `mindload.Results`."""
 

@@ -3,6 +3,8 @@ import json
 import pandas as pd
 import pytest
 
+from mindload import Registry
+
 SMALL = ["--set", "simulated.subjects=5", "--set", "simulated.seconds=20", "--seeds", 1, "--jobs", 1]
 COLUMNS = """evaluator arm dataset labels preprocess source model aligner access seed subject n_epochs auc macro_f1
 balanced_accuracy""".split()
@@ -56,6 +58,12 @@ def test_a_mistake_gets_a_short_message_and_writes_nothing(cli, tmp_path, words,
     assert result.exit_code == 1
     assert cause in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_the_help_has_the_defaults_of_the_plugins(cli, monkeypatch):
+    assert "[default: transfer with a source, else loso]" in " ".join(cli("run", "--help").stdout.split())
+    monkeypatch.setattr(Registry.installed(), "defaults", lambda *_, **__: {"models": "another"})
+    assert "[default: another]" in cli("run", "--help").stdout
 
 
 def test_listing_and_describing(cli):

@@ -6,8 +6,7 @@ import pytest
 
 from decoding import raw_of
 from mindload import Dataset, Results
-from mindload.engine import KEPT, Block, find_confounds
-from mindload.engine.confounds import RATE
+from mindload.engine.confounds import KEPT, RATE, Block, find_confounds
 from real_rest import null_study
 
 

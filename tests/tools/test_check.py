@@ -24,6 +24,17 @@ def test_clean_data_get_their_facts_and_no_warning(cli, table):
         assert fact in result.stdout
 
 
+def test_a_socket_that_is_renamed_counts_as_its_site(cli, table, tmp_path):
+    sockets = [f"A{number}" for number in range(1, 17)]
+    for seed, file in enumerate(sorted(tmp_path.glob("*.edf"))):
+        write(file, eeg(16, 20, seed=seed), channels=sockets)
+    renaming = "channels.rename={A1=C3,A2=C4,A3=F3,A4=F4}"
+    cli("check", f"files={table}", "--set", renaming, "--jobs", 1, "--out", "audit.csv")
+    audit = pd.read_csv("audit.csv")
+    assert set(audit["channels"]) == {4}
+    assert set(audit["no_position"]) == {"; ".join(sockets[4:])}
+
+
 def test_planted_faults_are_found_and_nothing_else(cli, table, tmp_path):
     faulty = eeg(5, 20, seed=9)
     faulty[0], faulty[1], faulty[:, -256:] = 3, faulty[1].clip(-10, 10), 0

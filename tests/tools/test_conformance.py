@@ -119,9 +119,19 @@ class Ranking(Specialist):
         return BatchRanks(self.view)
 
 
+class Closing(Peeking):
+    """Keeps its fitted part in a function."""
+
+    name = "closing"
+
+    def fit(self, x, labels):
+        return lambda new: new, x
+
+
 @pytest.mark.parametrize(
     ("cls", "rule"),
     [
+        (Closing, "cannot be saved"),
         (InPlace, "leave its input"),
         (LooksAhead, "in chunks"),
         (BatchScaled, "alone as in a batch"),

@@ -221,6 +221,16 @@ def test_a_faulty_figure_costs_only_itself(tmp_path):
     assert (tmp_path / "results/figures/fine.svg").exists()
 
 
+def test_a_figure_may_be_drawn_from_the_main_tables(tmp_path):
+    figures = {
+        "gains": Figure("bars", "comparisons", "A", {"label": "metric", "value": "difference"}),
+        "kept": Figure("table", "qc", "B", {"columns": ["subject", "epochs_kept"]}),
+    }
+    write_report(folder := stored(tmp_path / "results", [arm("a"), arm("b", 2)], figures=figures))
+    assert "balanced_accuracy" in (folder / "figures/gains.svg").read_text("utf-8")
+    assert len(pd.read_csv(folder / "tables/kept.csv")) == 16
+
+
 def test_an_evaluators_table_is_never_written_over(tmp_path):
     tables = {"loso-scores": pd.DataFrame({"own": [1]}), "Other_Name": pd.DataFrame({"own": [2]})}
     before = files_of(folder := stored(tmp_path / "results", [arm("a")], tables=tables))

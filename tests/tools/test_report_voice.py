@@ -3,11 +3,13 @@
 import html
 import re
 
+import pandas as pd
 import pytest
 
 from made_up_results import arm, stored
-from mindload import Results
+from mindload import Evaluator, Results
 from mindload.cli import summary
+from mindload.jobs import Skip
 from mindload_datasets.simulated import Simulated
 from mindload_tools.report import write_report
 from two_datasets import simulated_source
@@ -90,9 +92,27 @@ def test_the_answer_comes_first_with_the_conditions_the_people_and_chance(tmp_pa
     assert f"Findings {answer}" in page
     assert notebook.startswith(f"Workload decoding: mine {answer}")
     assert "where chance is 0.5" in page
-    assert terminal.startswith(f"On mine, the model a scored a mean AUC of {auc:.2f} in 16 people")
-    assert "the conditions rest and sums" in terminal
+    assert terminal.startswith(answer)
     assert "sums" in (folder / "figures/loso-confusion.svg").read_text("utf-8")
+
+
+def test_a_warning_of_two_evaluators_is_said_once(tmp_path):
+    tables = {f"{name}-warnings": pd.DataFrame({"text": ["Blinks score as well."]}) for name in ("loso", "kfold")}
+    write_report(folder := stored(tmp_path / "results", [arm("a")], tables=tables))
+    assert [text.count("Blinks score as well.") for text in texts_of(Results.load(folder))] == [1, 1, 1]
+
+
+def test_a_run_in_which_no_job_ran_has_a_report_and_a_summary(run, tmp_path):
+    class Idle(Evaluator):
+        """Skips all."""
+
+        name = "idle"
+
+        def plan(self, experiment):
+            return [Skip("all", "There is nothing to do.")]
+
+    for text in texts_of(run(tmp_path / "out", evaluators=Idle())):
+        assert "There is nothing to do." in text
 
 
 def test_the_signature_names_the_conditions_and_gives_both_kinds_of_power(run, tmp_path):

@@ -11,26 +11,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..component import Component
-from ..constants import METRICS
 from ..engine.controls import declared_controls
+from ..engine.provenance import walk
 from ..engine.results import Results
 from ..engine.scoring import mean_interval, shares_training
-from ..errors import some
 from ..jobs import Control
 from ..lazy import pd
 from ..registry import Registry
 
 _SCORES = {"auc": "AUC", "macro_f1": "macro-F1", "balanced_accuracy": "balanced accuracy"}
-_SAW = {
+SAW = {  # of a scored person, by access
     "none": "nothing",
     "unlabelled": "EEG without its conditions",
     "baseline": "a baseline recording",
     "labelled": "EEG with its conditions",
 }
-_AUC = (
-    "AUC is how often a model, given two short stretches of one person's EEG from different conditions, says "
-    "correctly which is which. Chance is 0.5, and a perfect score is 1."
-)
 
 
 def about(component: type[Component]) -> dict[str, Any]:
@@ -94,15 +89,16 @@ def _cell(value: Any) -> str:
     return str(value)
 
 
-def summary(results: Results, answer: str = "") -> str:
-    """The answer and what warns against it, the findings, all mean scores, the tests on AUC, and what was left out.
-
-    By default the answer is the first score, in words.
-    """
-    controls = declared_controls(Registry.installed())
-    parts = [textwrap.fill(text, 120, break_on_hyphens=False) for text in _opening(results, answer, controls)]
+def summary(results: Results) -> str:
+    """The answer and what warns against it, the findings, all mean scores, the tests on AUC, and what was left out."""
+    registry = Registry.installed()
+    controls = declared_controls(registry)
+    opening = registry.plugins.hook.mindload_results_opening(results=results) or ()
+    paragraphs = [*opening, *_meanings(_judged(results.scores, controls))]
+    parts = [textwrap.fill(text, 120, break_on_hyphens=False) for text in paragraphs]
     parts += _matrices(results)
-    aims = _aims(results.provenance["components"])
+    evaluators = [part for part in walk(results.provenance["components"]) if part["kind"] == "evaluator"]
+    aims = {evaluator["label"]: evaluator["summary"] for evaluator in evaluators}
     for name, scores in results.scores.groupby("evaluator", sort=False):
         title = f"{name} on {', '.join(scores['dataset'].unique())}. {aims.get(name, '')}".rstrip()
         parts.append(f"{title}\n{_means(scores, controls)}")
@@ -123,21 +119,12 @@ def summary(results: Results, answer: str = "") -> str:
     return "\n\n".join([*results.confounds().values(), *parts, "\n".join(notes)])
 
 
-def _opening(results: Results, answer: str, controls: Sequence[Control]) -> list[str]:
-    """Paragraphs to read before the tables. A control is explained by the first line of its folds' docstring."""
-    scores = results.scores
-    if not answer and len(scores):
-        answer = f"{_first_score(results)} {_AUC}".lstrip()
-    paragraphs = [answer] if answer else []
-    for kind in ("warnings", "findings"):
-        for name, table in results.tables.items():
-            if f"-{name}".endswith(f"-{kind}") and "text" in table:
-                paragraphs += list(table["text"])
-    for control in _judged(scores, controls):
+def _meanings(controls: Sequence[Control]) -> Iterator[str]:
+    """A control is explained by the first line of its folds' docstring."""
+    for control in controls:
         meaning = (inspect.getdoc(control.folds) or "").partition("\n")[0]
         if meaning:
-            paragraphs.append(f"The {control.name} is {meaning[0].lower()}{meaning[1:]}")
-    return paragraphs
+            yield f"The {control.name} is {meaning[0].lower()}{meaning[1:]}"
 
 
 def _matrices(results: Results) -> Iterator[str]:
@@ -153,47 +140,13 @@ def _matrices(results: Results) -> Iterator[str]:
                 yield f"{figure['title']}, with 95% intervals: {panel}\n{columns(rows)}"
 
 
-def _first_score(results: Results) -> str:
-    first = results.scores.iloc[0]
-    own = results.scores.groupby(["evaluator", "arm"]).get_group((first["evaluator"], first["arm"]))
-    aucs = own.groupby("subject")["auc"].mean().dropna()
-    if aucs.empty:
-        return ""
-    names = []
-    for entry in results.provenance.get("classes", ()):
-        if (entry["dataset"], entry["labels"]) == (first["dataset"], first["labels"]):
-            names = [class_name(name, conditions) for name, conditions in entry["conditions"].items()]
-    conditions = f"the conditions {', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "the conditions"
-    people = "1 person" if len(aucs) == 1 else f"{len(aucs)} people"
-    return (
-        f"On {first['dataset']}, the model {first['arm']} scored a mean AUC of {aucs.mean():.2f} in {people} at "
-        f"telling {conditions} apart."
-    )
-
-
-def class_name(name: str, conditions: list[str]) -> str:
-    """What a sentence calls a class: its only condition, or its own name with those that it pools."""
-    if len(conditions) > 1 and name != "+".join(conditions):
-        return f"{name} ({some(conditions, 3)})"
-    return conditions[0] if len(conditions) == 1 else name
-
-
 def _judged(scores: pd.DataFrame, controls: Sequence[Control]) -> list[Control]:
     return [control for control in controls if control.name in scores and scores[control.name].fillna("").any()]
 
 
-def _aims(components: Iterable[dict[str, Any]]) -> dict[str, str]:
-    """What each evaluator does, also one that is a part of another."""
-    aims: dict[str, str] = {}
-    for component in components:
-        if component["kind"] == "evaluator":
-            aims |= {component["label"]: component["summary"], **_aims(component["parts"])}
-    return aims
-
-
 def _means(scores: pd.DataFrame, controls: Sequence[Control]) -> str:
     judged = [control.name for control in _judged(scores, controls)]
-    headings = {metric: _SCORES[metric] for metric in METRICS} | {f"{name}_auc": f"{name} AUC" for name in judged}
+    headings = _SCORES | {f"{name}_auc": f"{name} AUC" for name in judged}
     metrics = list(headings)
     rows = [["model", "saw of the new person", "people scored", *headings.values(), "95% interval of AUC", *judged]]
     for (arm, access), own in scores.groupby(["arm", "access"], sort=False):
@@ -202,7 +155,7 @@ def _means(scores: pd.DataFrame, controls: Sequence[Control]) -> str:
         spreads = [_spread(means[metric]) for metric in metrics]
         _, low, high = mean_interval(means["auc"].dropna().to_numpy(), shares_training(own), (0, 1))
         verdicts = [own[name].fillna("").iloc[0] for name in judged]
-        rows.append([arm, _SAW[access], scored, *spreads, f"{_cell(low)} to {_cell(high)}", *verdicts])
+        rows.append([arm, SAW[access], scored, *spreads, f"{_cell(low)} to {_cell(high)}", *verdicts])
     return f"Scores are mean ± SD over people; repeats (seeds): {scores['seed'].nunique()}\n{columns(rows)}"
 
 

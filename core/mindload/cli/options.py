@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 import tomllib
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
@@ -15,21 +16,26 @@ import click
 
 from ..engine.runner import Runner
 from ..errors import MindloadError
-from ..experiment import Experiment
+from ..experiment import FORMAT, Experiment
+from ..registry import Registry
 
 F = TypeVar("F", bound=Callable[..., Any])
 _PATH = click.Path(path_type=Path)
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "--dataset": {"metavar": "NAME[=PATH]", "multiple": True, "help": "The target.  [default: simulated]"},
+    "--dataset": {"metavar": "NAME[=PATH]", "multiple": True, "help": "The target.  [default: {dataset}]"},
     "--source": {"metavar": "NAME[=PATH]", "multiple": True, "help": "Another dataset to learn from; repeatable."},
     "--labels": {"metavar": "SCHEME", "help": "Label scheme.  [default: the dataset's first]"},
-    "--preprocess": {"metavar": "NAME", "multiple": True, "help": "stream, paper, clean, or single steps in order."},
-    "--model": {"metavar": "NAME", "multiple": True, "help": "A specialist; repeatable.  [default: multiband]"},
+    "--preprocess": {
+        "metavar": "NAME",
+        "multiple": True,
+        "help": "A recipe such as {preprocess}, or single steps in order.",
+    },
+    "--model": {"metavar": "NAME", "multiple": True, "help": "A specialist; repeatable.  [default: {models}]"},
     "--align": {"metavar": "NAME", "multiple": True, "help": "An aligner; repeatable."},
     "--evaluator": {
         "metavar": "NAME",
         "multiple": True,
-        "help": "Repeatable.  [default: transfer with a source, else loso]",
+        "help": "Repeatable.  [default: {with_source} with a source, else {evaluators}]",
     },
     "--reference": {"metavar": "ARM", "help": "The arm that the others are tested against."},
     "--set": {"metavar": "NAME.KEY=VALUE", "multiple": True, "help": "A component's setting; repeatable."},
@@ -48,12 +54,22 @@ _QUOTED = re.compile(r""""[^"]*"|'[^']*'|[“„][^”“]*[”“]|‘[^’]*�
 _KEYS = {"source": "sources", "model": "models", "align": "aligners", "evaluator": "evaluators"}
 
 
+class _Option(click.Option):
+    """Its help may name the plugins' defaults, which are known only once all plugins have made their commands."""
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        usage, text = super().get_help_record(ctx) or ("", "")
+        defaults = defaultdict(lambda: "none", Registry.installed().defaults(FORMAT))
+        defaults["with_source"] = Registry.installed().defaults(FORMAT, has_sources=True).get("evaluators", "none")
+        return usage, text.format_map(defaults)
+
+
 def run_options(*names: str) -> Callable[[F], F]:
     """Give a command these options of `run`."""
 
     def decorate(command: F) -> F:
         for name in reversed(names):
-            command = click.option(name, **_OPTIONS[name])(command)
+            command = click.option(name, cls=_Option, **_OPTIONS[name])(command)
         return command
 
     return decorate
@@ -79,9 +95,8 @@ def experiment_from(options: dict[str, Any]) -> Experiment:
     for key in given.keys() & {"dataset", "sources"}:
         given[key] = [dataset_spec(text) for text in given[key]]
     given["set"] = dict(map(setting_from, given.get("set", ())))
-    if file := given.pop("experiment", None):
-        return Experiment.from_file(file, **given)
-    return Experiment(**given)
+    file = given.pop("experiment", None)
+    return Experiment.from_file(file, **given) if file else Experiment(**given)
 
 
 def results_folder(options: dict[str, Any]) -> Path:

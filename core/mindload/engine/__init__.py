@@ -6,7 +6,7 @@ Plugins that add commands or analyses take its helpers from here.
 from .acquisition import sampled_spans
 from .arms import FoldSchedule, fit_fold
 from .cache import Cache, file_digest, remembered
-from .confounds import KEPT, Block, confounded, find_confounds
+from .confounds import confounded, find_confounds
 from .corpus import Corpus
 from .duplicates import Fingerprint, copies, fingerprint
 from .folder import ResultsFolder, write_csv
@@ -15,7 +15,7 @@ from .items import Item, blocks_of, reading_notes, settle
 from .loading import heard, load_signal
 from .notebook import shown_figures
 from .preparing import Entry, Prepared, lasting_identity
-from .provenance import described
+from .provenance import described, walk
 from .results import Results
 from .runner import Runner, run
 from .scoring import holm, mean_interval, score, shares_training, standard_error, subject_scores
@@ -25,10 +25,10 @@ from .writing import check_writable, drafted, free_bytes
 
 # fmt: off
 __all__ = [
-    "KEPT", "Block", "Cache", "Corpus", "Entry", "Fingerprint", "FoldSchedule", "Item", "Prepared", "Results",
-    "ResultsFolder", "Runner", "Workers", "blocks_of", "check_writable", "confounded", "copies", "described", "drafted",
-    "file_digest", "find_confounds", "fingerprint", "fit_fold", "free_bytes", "heard", "holm", "lasting_identity",
-    "load_signal", "load_state", "mean_interval", "reading_notes", "remembered", "run", "sampled_spans", "save_state",
-    "score", "settle", "shares_training", "shown_figures", "standard_error", "subject_scores", "versions", "write_csv",
+    "Cache", "Corpus", "Entry", "Fingerprint", "FoldSchedule", "Item", "Prepared", "Results", "ResultsFolder", "Runner",
+    "Workers", "blocks_of", "check_writable", "confounded", "copies", "described", "drafted", "file_digest",
+    "find_confounds", "fingerprint", "fit_fold", "free_bytes", "heard", "holm", "lasting_identity", "load_signal",
+    "load_state", "mean_interval", "reading_notes", "remembered", "run", "sampled_spans", "save_state", "score",
+    "settle", "shares_training", "shown_figures", "standard_error", "subject_scores", "versions", "walk", "write_csv",
 ]
 # fmt: on

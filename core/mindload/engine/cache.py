@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -29,11 +30,8 @@ def file_digest(path: Path) -> str:
     """A hash of a file's bytes, or of all files in a folder."""
     if path.is_dir():
         return digest([(file.name, file_digest(file)) for file in sorted(path.rglob("*")) if file.is_file()])
-    hasher = xxhash.xxh3_128()
     with path.open("rb") as file:
-        while block := file.read(1 << 22):
-            hasher.update(block)
-    return hasher.hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 @dataclass(frozen=True)

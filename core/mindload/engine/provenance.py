@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from ..component import Component
@@ -36,3 +36,10 @@ def own_words(component: Component, caps: Collection[int]) -> dict[str, Any]:
     values = unsaid | component.phrase_values(caps)
     citation = values.pop("citation", component.citation)
     return {"citation": citation, "phrase": component.phrase, "phrase_values": values, "caveat": component.caveat}
+
+
+def walk(components: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Components as `described` gives them, each followed by its parts at any depth."""
+    for component in components:
+        yield component
+        yield from walk(component["parts"])

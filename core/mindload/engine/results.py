@@ -14,6 +14,7 @@ from .confounds import confounded
 from .folder import ResultsFolder
 from .migrations import from_format_1, scores_from_format_1
 from .notebook import shown_figures
+from .provenance import walk
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -72,7 +73,8 @@ class Results:
             facts.append(f"arms: {some(list(self.scores['arm'].unique()), 5)}")
             facts.append(f"subjects: {len(self.scores.drop_duplicates(['dataset', 'subject']))}")
         facts.append(f"tests: {len(self.comparisons)}")
-        caveats = _caveats(components) + ["confounded" for _ in self.confounds()]
+        caveats = [part["caveat"] for part in walk(components) if part["caveat"]]
+        caveats += ["confounded" for _ in self.confounds()]
         if caveats:
             facts.append(f"caveats: {', '.join(dict.fromkeys(caveats))}")
         facts.append(f"in {self.folder}" if self.folder else "not written")
@@ -158,7 +160,3 @@ class Results:
         return Results(
             **main, **large, tables=tables, experiment=experiment, provenance=provenance, folder=Path(folder)
         )
-
-
-def _caveats(components: list[dict[str, Any]]) -> list[str]:
-    return [caveat for part in components for caveat in (part["caveat"], *_caveats(part["parts"])) if caveat]

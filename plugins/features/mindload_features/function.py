@@ -31,15 +31,8 @@ class Function(View):
     def settings_for(cls, value: Any) -> dict[str, Any] | None:
         if not callable(value) or isinstance(value, type):
             return None
-        import cloudpickle
-
         title = getattr(value, "__name__", type(value).__name__)
-        try:
-            return {"function": value, "title": title, "fingerprint": digest(cloudpickle.dumps(value).hex())}
-        except Exception as error:  # whatever it refers to may refuse in its own way
-            raise MindloadError(
-                f"The function {title} cannot be sent to a worker: {error}. Let it refer to plain values and modules."
-            ) from None
+        return {"function": value, "title": title, "fingerprint": object_digest(value, f"The function {title}")}
 
     def check_ready(self) -> None:
         if self.function is None:
@@ -59,3 +52,15 @@ class Function(View):
                 "It must give a row per epoch."
             )
         return features.reshape(len(epochs), np.prod(features.shape[1:], dtype=int))
+
+
+def object_digest(value: object, title: str) -> str:
+    """A hash of a function or another object from Python, as a worker would get it. `title` is for the error."""
+    import cloudpickle
+
+    try:
+        return digest(cloudpickle.dumps(value).hex())
+    except Exception as error:  # whatever it refers to may refuse in its own way
+        raise MindloadError(
+            f"{title} cannot be sent to a worker: {error}. Let it refer to plain values and modules."
+        ) from None

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from mindload.engine import walk
 from mindload_tools.report.prose import Prose
-from mindload_tools.report.stored import walk
 from mindload_tools.report.wording import capitalised, counted, listed
 
 from .scalp import PERMUTATIONS

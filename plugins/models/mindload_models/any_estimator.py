@@ -12,9 +12,9 @@ from pydantic import Field, JsonValue, field_validator
 
 from mindload import Array, Classifier, MindloadError
 from mindload.errors import suggestion
-from mindload.hashing import digest
 from mindload.lazy import joblib, sklearn
 from mindload.views import Stage
+from mindload_features.function import object_digest
 
 from .options import from_plain, public_name, to_plain
 
@@ -57,7 +57,7 @@ class Sklearn(Classifier):
         return _spelt_out(estimator) or {
             "estimator": public_name(type(estimator)),
             "instance": estimator,
-            "fingerprint": _fingerprint(estimator),
+            "fingerprint": object_digest(estimator, f"The estimator {type(estimator).__name__}"),
         }
 
     def updated(self, settings: Mapping[str, Any], context: Mapping[str, Any] | None = None) -> Self:
@@ -139,8 +139,7 @@ def _with_options(estimator: Any, options: Mapping[str, Any]) -> Any:
     known = estimator.get_params()
     unknown = sorted(options.keys() - known.keys())
     if unknown:
-        alike = [name for name in known if name.lower() == unknown[0].lower()]
-        hint = f"Did you mean '{alike[0]}'?" if alike else suggestion(unknown[0], known)
+        hint = suggestion(unknown[0], known)
         raise MindloadError(f"{type(estimator).__name__} has no option '{unknown[0]}'. {hint}")
     arguments = {key: _argument(item, known[key]) for key, item in options.items()}
     return sklearn.base.clone(estimator).set_params(**arguments)
@@ -167,9 +166,3 @@ def _spelt_out(estimator: Any) -> dict[str, Any] | None:
             if joblib.hash(_built(Sklearn.model_validate(settings).model_dump())) == joblib.hash(estimator):
                 return settings
     return None
-
-
-def _fingerprint(estimator: Any) -> str:
-    import cloudpickle
-
-    return digest(cloudpickle.dumps(estimator).hex())

@@ -37,6 +37,16 @@ def mindload_results_written(results: Results) -> None:
 
 
 @hookimpl
+def mindload_results_opening(results: Results) -> list[str]:
+    from .report.findings import answer
+    from .report.stored import StoredRun
+
+    stored = StoredRun(results)
+    text = " ".join(finding.text for finding in answer(stored))
+    return [text, *stored.sentences("warnings"), *stored.sentences("findings")]
+
+
+@hookimpl
 def mindload_results_html(results: Results) -> str:
     from .report.notebook import summary_html
 

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from mindload import Figure, Summary
-from mindload.lazy import pd
 
-from ..tables import add_table, table_name
+from ..tables import add_findings, add_table, table_name
 
 
 class AnalysisSummary(Summary):
@@ -33,6 +32,4 @@ class AnalysisSummary(Summary):
 
     def state(self, sentences: Iterable[str]) -> None:
         """Descriptive findings. Whatever claims a difference is worded from the corrected tests instead."""
-        rows = [{"analysis": self.analysis, "text": text} for text in sentences]
-        if rows:
-            self.tables[self.name("findings")] = pd.DataFrame(rows)
+        add_findings(self, self.analysis, "", list(sentences))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -12,8 +11,9 @@ from typing import Any
 import click
 
 from mindload import MindloadError, check_writable, drafted
-from mindload.cli import experiment_from, runner_from
+from mindload.cli import experiment_from, run_options, runner_from
 from mindload.engine import write_csv
+from mindload.lazy import pd
 from mindload_datasets.files import Files
 
 from .audit import Audit, audit
@@ -28,12 +28,9 @@ _PATH = click.Path(path_type=Path)
 @click.argument("datasets", metavar="NAME=PATH...|EXPERIMENT", nargs=-1)
 @click.option("--dataset", "targets", metavar="NAME=PATH", multiple=True, help="As for run, in place of the argument.")
 @click.option("--source", metavar="NAME=PATH", multiple=True, help="As for run, in place of a further argument.")
-@click.option("--labels", metavar="SCHEME", help="Label scheme.  [default: the dataset's first]")
 @click.option("--preprocess", metavar="NAME", multiple=True, help="The run's preprocessing, if not the default.")
 @click.option("--evaluator", metavar="NAME", multiple=True, help="The run's evaluator.  [default: loso]")
-@click.option("--set", metavar="NAME.KEY=VALUE", multiple=True, help="A component's setting; repeatable.")
-@click.option("--jobs", type=click.IntRange(1), metavar="N", help="Workers.  [default: all cores, as memory allows]")
-@click.option("--cache", type=_PATH, metavar="DIR", help="[default: $MINDLOAD_CACHE, or your cache folder]")
+@run_options("--labels", "--set", "--jobs", "--cache")
 @click.option("--out", type=_PATH, metavar="FILE", help="Also write a CSV row per recording.")
 @click.option("--table", type=_PATH, metavar="FILE", help="Save the table that a pattern gives, to edit and run.")
 def check(
@@ -48,6 +45,8 @@ def check(
             raise MindloadError(f"{file} exists already, or its folder does not. Choose another {option}.")
         if file:
             check_writable(file)
+    if table and table.suffix.lower() != ".csv":
+        raise MindloadError(f"--table writes CSV, which Excel opens too. Call the file {table.stem}.csv.")
     runner = runner_from(options)
     experiment = experiment_from(_with_datasets(options, (*targets, *datasets)))
     patterned = [own for own in (experiment.dataset, *experiment.sources) if isinstance(own, Files) and own.pattern]
@@ -56,10 +55,10 @@ def check(
     for dataset in patterned:
         with suppress(MindloadError):  # the audit reports it
             click.echo(shown_table(dataset.as_table(dataset.location)) + "\n")
-    if table and table.suffix.lower() != ".csv":
-        raise MindloadError(f"--table writes CSV, which Excel opens too. Call the file {table.stem}.csv.")
     if table:
-        _save(table, "--table", partial(_write_rows, patterned[0].as_table(table.parent)))
+        rows = pd.DataFrame(patterned[0].as_table(table.parent))
+        # With a byte-order mark, without which Excel takes it for Windows-1252.
+        _save(table, "--table", partial(rows.to_csv, index=False, encoding="utf-8-sig", lineterminator="\r\n"))
     found = audit(experiment, runner)
     click.echo(summary(found))
     if out:
@@ -84,11 +83,3 @@ def _save(file: Path, option: str, write: Callable[[Path], None]) -> None:
             write(draft)
     except OSError as error:
         raise MindloadError(f"Cannot write {file}: {error.strerror}. Choose another {option}.") from None
-
-
-def _write_rows(rows: list[dict[str, str]], file: Path) -> None:
-    # With a byte-order mark, without which Excel takes it for Windows-1252.
-    with file.open("w", encoding="utf-8-sig", newline="") as opened:
-        writer = csv.DictWriter(opened, list(dict.fromkeys(name for row in rows for name in row)))
-        writer.writeheader()
-        writer.writerows(rows)

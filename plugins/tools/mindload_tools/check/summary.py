@@ -6,6 +6,7 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from mindload.cli import columns
 from mindload.datasets import natural_order
 from mindload.engine import Item, confounded
 from mindload.errors import some
@@ -32,8 +33,7 @@ def shown_table(rows: Sequence[Mapping[str, str]]) -> str:
     """The first rows of the table that a pattern gives, and the values in its main columns."""
     names = list(dict.fromkeys(name for row in rows for name in row))
     cells = [names, *([row.get(name, "") for name in names] for row in rows[:SHOWN_ROWS])]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    lines = columns(cells).splitlines()
     if len(rows) > SHOWN_ROWS:
         lines.append(f"and {len(rows) - SHOWN_ROWS} more rows; --table FILE saves them all")
     for name in ("subject", "session", "label"):

@@ -44,8 +44,8 @@ class Uncleaned(Preprocessor):
     def apply(self, data: Signal, notes: Notes) -> Epochs:
         steps = list(self.recipe.walk())
         cut = next((step for step in steps if isinstance(step, Cut)), None) or Cut.model_validate({})
-        renamed = {old.lower(): new for step in steps if isinstance(step, Channels) for old, new in step.rename.items()}
-        sites = sites_of([renamed.get(name.lower(), name) for name in data.channels])
+        renamed = {old: new for step in steps if isinstance(step, Channels) for old, new in step.rename.items()}
+        sites = sites_of(data.channels, renamed)
         layout = _tried(self.recipe, data.channels, data.rate, data.mains, TRIAL_EPOCHS * cut.length)
         cap = layout.cap if layout else tuple(filter(None, sites))
         rate = layout.rate if layout else USUAL_RATE

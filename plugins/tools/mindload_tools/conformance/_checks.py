@@ -22,6 +22,7 @@ from mindload import (
     Epochs,
     Evaluator,
     Experiment,
+    MindloadError,
     Preprocessor,
     Results,
     Signal,
@@ -36,6 +37,8 @@ from mindload_models.paired import Paired
 
 from . import ConformanceError
 from ._samples import frozen, sample_cohort, sample_epochs, sample_signal
+
+_VIEWS = {"vector": "psd", "covariance": "covariance", "signal": "waveform"}  # one that gives each stage
 
 
 def _expect(holds: object, component: Component, rule: str) -> None:
@@ -59,8 +62,8 @@ def _reloaded(component: Component, fitted: Any) -> Any:
     file = io.BytesIO()
     try:
         save_state(fitted, file)
-    except (TypeError, ValueError) as error:
-        _expect(False, component, f"keep its fitted state in State dataclasses of arrays and plain values ({error})")
+    except MindloadError as error:
+        raise ConformanceError(f"The {component.kind} '{component.name}' cannot be saved. {error}") from None
     file.seek(0)
     return load_state(file)
 
@@ -166,7 +169,7 @@ def check_specialist(model: Specialist, blamed: Component | None = None) -> None
 
 def check_aligner(aligner: Aligner) -> None:
     for stage in aligner.takes:
-        view = View.named({"vector": "psd", "covariance": "covariance", "signal": "waveform"}[stage])
+        view = View.named(_VIEWS[stage])
         cohort, person = sample_cohort([view]), sample_cohort([view], people=1, seed=5)
         x, new = view.of(cohort.features), view.of(person.features)
         reserved = view.of(cohort.reserved.features) if cohort.reserved else None
@@ -187,7 +190,7 @@ def check_aligner(aligner: Aligner) -> None:
 
 
 def check_classifier(classifier: Classifier) -> None:
-    view = {"vector": "psd", "covariance": "covariance", "signal": "waveform"}[classifier.takes[-1]]
+    view = _VIEWS[classifier.takes[-1]]
     check_specialist(Paired.named({"view": view, "classifier": classifier}), blamed=classifier)
     # Classes that nothing could confuse, in an order that no classifier could guess.
     labels, groups = np.tile([2, 0, 1], 24), np.repeat(np.arange(6), 12)

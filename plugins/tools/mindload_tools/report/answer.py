@@ -5,35 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .declared import is_text
 from .exhibits import Table
-from .findings import Finding, overview, score_findings
-from .glossary import AUC, SHAM, terms_in
-from .sections import Section, leading_arms
+from .findings import answer, overview
+from .glossary import SHAM, terms_in
+from .sections import Section
 from .stored import StoredRun
-from .wording import heading, people
-
-
-def answer(stored: StoredRun) -> list[Finding]:
-    """The first score on each dataset, and what it means. Without scores, what was compared."""
-    arms = leading_arms(stored)
-    if arms:
-        return [*score_findings(arms), Finding(AUC)]
-    qc, sentences = stored.results.qc, []
-    for (dataset, labels), own in qc[qc["status"] == "kept"].groupby(["dataset", "labels"], sort=False):
-        compared = f"{stored.classes(dataset, labels)} in {people(own['subject'].nunique())}"
-        sentences.append(Finding(f"On {stored.where(dataset, labels)}, this report describes {compared}."))
-    return [*sentences, Finding("It scores no model.")]
+from .wording import heading
 
 
 def opening(stored: StoredRun, sections: Iterable[Section]) -> dict[str, Any]:
     """What the page and a notebook both show around the findings."""
-    tables = stored.results.tables
-    has_sham = any(arm.about["sham"] for own in stored.arms.values() for arm in own.values())
+    has_sham = any(arm.about["sham"] for arm in stored.all_arms)
     tests = overview(stored)
     return {
         "answer": answer(stored),
-        "warnings": [text for name, own in tables.items() if is_text(name, own, "warnings") for text in own["text"]],
+        "warnings": stored.sentences("warnings"),
         "sham": f"The sham is a control: {SHAM}. It holds no workload, so it should score at chance." * has_sham,
         "overview": tests,
         "glossary": _models(stored) | _schemes(stored) | terms_in([tests, *_texts(sections)]),
@@ -53,7 +39,7 @@ def _models(stored: StoredRun) -> dict[str, str]:
 
 def _schemes(stored: StoredRun) -> dict[str, str]:
     """What a dataset's name means with its labels in brackets, where a run has several kinds of labels."""
-    arms = [arm for own in stored.arms.values() for arm in own.values() if arm.where != arm.about["dataset"]]
+    arms = [arm for arm in stored.all_arms if arm.where != arm.about["dataset"]]
     return {arm.where: f"This dataset, labelled so as to compare {arm.classes}." for arm in arms}
 
 

@@ -50,10 +50,6 @@ def forest(sheet: Sheet, marks: pd.DataFrame, options: Options, bars: bool = Fal
     sheet.legend({name: look(count) for count, name in enumerate(series) if name})
 
 
-def bars(sheet: Sheet, marks: pd.DataFrame, options: Options) -> None:
-    forest(sheet, marks, options, bars=True)
-
-
 def _labelled_rows(
     sheet: Sheet, row: list[Panel], labels: dict[str, list[str]], series: list[str], step: float
 ) -> dict[tuple[str, str], float]:

@@ -4,23 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
-from typing import Any, Literal
+from typing import Any
 
 from mindload import MindloadError, Results
 from mindload.errors import log, suggestion
-from mindload.lazy import pd
 
 from .exhibits import NUMBER_ROLES, TEXT_ROLES, Chart, Exhibit, Table
 from .layout import Options
+from .stored import is_text
 from .wording import heading
 
 LONG = 100  # rows from which a table is a detail
 _SCALP = " The nose is up, and dots are electrodes. Colour between and beyond them is interpolated."
-
-
-def is_text(name: str, table: pd.DataFrame, kind: Literal["findings", "warnings"]) -> bool:
-    """Whether a table holds sentences of this kind, and so is not shown as a table."""
-    return f"-{name}".endswith(f"-{kind}") and "text" in table
 
 
 def declared_exhibits(results: Results, problems: list[str]) -> Iterator[tuple[str, Exhibit]]:
@@ -28,7 +23,7 @@ def declared_exhibits(results: Results, problems: list[str]) -> Iterator[tuple[s
     figures: dict[str, dict[str, Any]] = results.provenance["figures"]
     for name, figure in figures.items():
         try:
-            yield figure["options"].get("section", ""), _exhibit(name, figure, results.tables)
+            yield figure["options"].get("section", ""), _exhibit(name, figure, results)
         except MindloadError as error:
             problems.append(f"The figure '{name}' is left out. {error}")
             log.warning(problems[-1])
@@ -40,7 +35,8 @@ def declared_exhibits(results: Results, problems: list[str]) -> Iterator[tuple[s
             yield user["options"].get("section", ""), Table(name, user["title"], "", name in users, table, stored=name)
 
 
-def _exhibit(name: str, figure: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> Exhibit:
+def _exhibit(name: str, figure: Mapping[str, Any], results: Results) -> Exhibit:
+    tables = {"scores": results.scores, "comparisons": results.comparisons, "qc": results.qc} | results.tables
     options, source = figure["options"], figure["table"]
     if source not in tables:
         raise MindloadError(f"There is no table '{source}'. {suggestion(source, tables)}")
@@ -53,10 +49,11 @@ def _exhibit(name: str, figure: Mapping[str, Any], tables: Mapping[str, pd.DataF
         table = table[table[column] == value]
     title, caption = figure["title"], options.get("caption", "")
     if figure["kind"] == "table":
-        stored = "" if where else source
+        stored = source if source in results.tables and not where else ""
         is_detail = options.get("detail", len(table) > LONG)
         return Table(stored or name, title, caption, is_detail, table, options.get("columns", ()), stored)
     given = {field.name: options[field.name] for field in fields(Options) if field.name in options}
-    caption += _SCALP * (figure["kind"] == "scalp")
+    if figure["kind"] == "scalp":
+        caption += _SCALP
     marks = {role: table[column] for role, column in roles.items()}
     return Chart(name, title, caption.strip(), False, figure["kind"], marks, Options(**given))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 from mindload import MindloadError
@@ -24,7 +25,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "forest": Kind(charts.forest, ("label", "value")),
-    "bars": Kind(charts.bars, ("label", "value")),
+    "bars": Kind(partial(charts.forest, bars=True), ("label", "value")),
     "curve": Kind(charts.curve, ("x", "value")),
     "paired": Kind(charts.paired, ("subject", "label", "value")),
     "matrix": Kind(charts.matrix, ("row", "column", "value")),

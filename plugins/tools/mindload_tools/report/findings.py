@@ -6,11 +6,12 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from mindload.cli import SAW
 from mindload.constants import ALPHA, FEWEST_SUBJECTS
 
-from .glossary import SAW
+from .glossary import AUC
 from .stored import ArmScores, ComparedPair, StoredRun, by_data
-from .wording import counted, in_text, listed, number, p_value, people
+from .wording import capitalised, counted, in_text, listed, number, p_value, people
 
 MOST_CLAIMS = 8  # sentences per evaluator on differences that were found
 MOST_NULLS = 4  # comparisons without one that still get a sentence each
@@ -22,11 +23,22 @@ class Finding(NamedTuple):
     claim: bool = False  # whether it states a difference
 
 
+def answer(stored: StoredRun) -> list[Finding]:
+    """The first score on each dataset, and what it means. Without scores, what was compared."""
+    if stored.leading_arms:
+        return [*score_findings(stored.leading_arms), Finding(AUC)]
+    qc = stored.results.qc.reindex(columns=["dataset", "labels", "subject", "status"])  # empty if no job ran
+    sentences = []
+    for (dataset, labels), own in qc[qc["status"] == "kept"].groupby(["dataset", "labels"], sort=False):
+        compared = f"{stored.classes(dataset, labels)} in {people(own['subject'].nunique())}"
+        sentences.append(Finding(f"On {stored.where(dataset, labels)}, this report describes {compared}."))
+    return [*sentences, Finding("It scores no model.")]
+
+
 def overview(stored: StoredRun) -> str:
-    tests = [test for own in stored.contrasts.values() for contrast in own for test in contrast.tests.values()]
-    if not tests:
+    if not stored.tests:
         return ""
-    tests = [test for test in tests if not math.isnan(test["p_bh"])]
+    tests = [test for test in stored.tests if not math.isnan(test["p_bh"])]
     if not tests:
         return "No test here was corrected for multiple testing, so this report claims no difference between models."
     counts = []
@@ -140,17 +152,13 @@ def _finding(contrast: ComparedPair) -> Finding:
     subject = f"compared with {reference}, {arm}"
     if contrast.first["question"]:
         subject = f"the comparison of {contrast.question}" + "," * (", with " in contrast.question)
-    opening = f"On {contrast.where}, {subject}" if contrast.where else subject[0].upper() + subject[1:]
+    opening = f"On {contrast.where}, {subject}" if contrast.where else capitalised(subject)
     text = f"{opening} showed {', and '.join(clauses)}."
     claim = any(verdict in ("higher {}", "lower {}") for verdict in verdicts)
-    if (
-        claim
-        and contrast.arm
-        and contrast.reference
-        and contrast.arm.about["access"] != contrast.reference.about["access"]
-    ):
-        sides = [side for side in (contrast.arm, contrast.reference) if side.about["access"] != "none"]
-        text += f" Of each scored person, {listed(f'{s.name} saw ' + SAW[s.about['access']] for s in sides)}."
+    sides = [side for side in (contrast.arm, contrast.reference) if side]
+    if claim and len({side.about["access"] for side in sides}) > 1:
+        seen = [f"{side.name} saw {SAW[side.about['access']]}" for side in sides if side.about["access"] != "none"]
+        text += f" Of each scored person, {listed(seen)}."
     return Finding(text, " ".join(map(_evidence, _worded(contrast))), claim)
 
 
@@ -181,5 +189,5 @@ def _evidence(test: dict[str, Any]) -> str:
             facts.append(f"{name} {'= ' * (test[column] >= 0.001)}{p_value(test[column])}".replace("Holm =", "Holm"))
     if test.get("seeds", 0) > 1 and test["p"] < ALPHA and "seeds_same_direction" in test:
         facts.append(f"same direction in {test['seeds_same_direction']:.0f} of {test['seeds']:.0f} seeds")
-    name = in_text(test["metric"])
-    return f"{name[0].upper()}{name[1:]} {number(test['difference'], signed=True)} ({'; '.join(facts)})."
+    name = capitalised(in_text(test["metric"]))
+    return f"{name} {number(test['difference'], signed=True)} ({'; '.join(facts)})."

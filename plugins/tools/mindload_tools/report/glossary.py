@@ -10,12 +10,6 @@ AUC = (
     "correctly which is which."
 )
 SHAM = "the same analysis with each person's conditions swapped at random"
-SAW = {  # of a scored person, by access
-    "none": "nothing",
-    "unlabelled": "EEG without its conditions",
-    "baseline": "a baseline recording",
-    "labelled": "EEG with its conditions",
-}
 _MEANINGS = {
     "epoch": "A short stretch of EEG. A model judges each on its own.",
     "class": "A level of workload that a model must recognise: one condition, or several taken together.",

@@ -80,7 +80,7 @@ class Methods(Prose):
                 yield f"{capitalised(text)}." if phrased else f"The analysis {evaluator['label']} had this aim: {text}."
         if not stored.arms:
             return
-        arms = [arm for own in stored.arms.values() for arm in own.values()]
+        arms = stored.all_arms
         pairs = [(arm.about["source"], arm.about["dataset"]) for arm in arms if arm.about["source"] != "none"]
         if pairs:
             yield f"Transfer ran {listed(f'from {source} to {target}' for source, target in dict.fromkeys(pairs))}."
@@ -107,19 +107,18 @@ class Methods(Prose):
                 "Where subjects trained one another's models, the variance of a mean over n subjects was taken as "
                 f"1/n + 1/(n − 1) of theirs{self.cite(_NADEAU)}."
             )
-        tests = [test for own in self._stored.contrasts.values() for each in own for test in each.tests.values()]
-        by_t = [test.get("shared_training") is True for test in tests]
-        if any(by_t):
+        tests = self._stored.tests
+        by_t = any(test.get("shared_training") is True for test in tests)
+        if by_t:
             yield (
                 "Paired comparisons of such scores used the two-sided t-test with that variance, with one value per "
                 "subject and Cohen's dz as the effect size. The tables give the p of the Wilcoxon signed-rank test"
                 f"{self.cite(_WILCOXON)} beside it. A difference in macro-F1 also required the leading model's AUC to "
                 "be above chance."
             )
-        by_ranks = [test for test, corrected in zip(tests, by_t, strict=True) if not corrected]
-        if any(not test["test"] for test in by_ranks):
+        if any(test.get("shared_training") is not True and not test["test"] for test in tests):
             yield (
-                f"{'Other paired' if any(by_t) else 'Paired'} comparisons used "
+                f"{'Other paired' if by_t else 'Paired'} comparisons used "
                 f"the two-sided Wilcoxon signed-rank test{self.cite(_WILCOXON)}, with one "
                 "value per subject and Cohen's dz as the effect size."
             )

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from mindload import MindloadError, Results
+from mindload.engine import walk
 
 from .answer import opening
 from .files import ExhibitFiles, template
 from .methods import Methods
 from .saving import save
 from .sections import MOST_OPEN, Section, sections_of
-from .stored import StoredRun, walk
+from .stored import StoredRun
 from .wording import section_title
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from mindload.engine import walk
 from mindload.lazy import pd
 
 from . import latex
 from .phrases import phrase
-from .stored import Described, walk
+from .stored import Described
 from .wording import counted, listed
 
 _LIBRARIES = {

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from mindload.cli import SAW
 from mindload.constants import ALPHA, METRICS
 from mindload.lazy import np, pd
 
 from .exhibits import Chart, Exhibit, Table
-from .glossary import SAW
 from .layout import Options
 from .stored import MAIN_METRICS, ArmScores, ComparedPair, by_data
 from .style import SHAM, look
@@ -173,7 +173,8 @@ def transfer_matrix(evaluator: str, arms: Sequence[ArmScores]) -> Iterator[Chart
     if all(arm.about["source"] == "none" for arm in arms):
         return
     rows = [_training(arm) for arm in arms]
-    panels = [", ".join(arm.about[key] for key in _varying(arms, ("model", "preprocess"))) for arm in arms]
+    keys = ["model", "preprocess"] if len({arm.about["preprocess"] for arm in arms}) > 1 else ["model"]
+    panels = [", ".join(arm.about[key] for key in keys) for arm in arms]
     repeats = Counter(zip(rows, panels, (arm.where for arm in arms), strict=True))
     marks = [
         {
@@ -192,7 +193,3 @@ def transfer_matrix(evaluator: str, arms: Sequence[ArmScores]) -> Iterator[Chart
 def _training(arm: ArmScores) -> str:
     source = "target only" if arm.about["source"] == "none" else arm.about["source"]
     return ", ".join(part for part in (source, arm.about["aligner"], *arm.warnings) if part != "none")
-
-
-def _varying(arms: Sequence[ArmScores], keys: Sequence[str]) -> list[str]:
-    return [keys[0], *(key for key in keys[1:] if len({arm.about[key] for arm in arms}) > 1)]

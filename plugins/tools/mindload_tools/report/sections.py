@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from mindload.engine import walk
+
 from . import findings, scores
-from .declared import declared_exhibits, is_text
+from .declared import declared_exhibits
 from .exhibits import Chart, Exhibit, Table
 from .findings import Finding
 from .predictions import Predicted, prediction_charts
 from .quality import quality_exhibits
-from .stored import ArmScores, StoredRun, by_data, walk
+from .stored import StoredRun, by_data, is_text
 from .wording import slug, unused
 
 QUALITY = "quality"
-MAIN_ANALYSIS = "stacking"  # of a study, whose earlier analyses score a simpler model
 MOST_OPEN = 3  # with more evaluators than this, the page keeps to the main points and folds the rest away
 
 
@@ -32,15 +33,6 @@ class Section:
         return [exhibit for exhibit in self.exhibits if isinstance(exhibit, Chart)]
 
 
-def leading_arms(stored: StoredRun) -> list[ArmScores]:
-    """The arms whose scores open the report: the first on each dataset. The highest would flatter it."""
-    arms = stored.arms.get(MAIN_ANALYSIS) or next(iter(stored.arms.values()), {})
-    firsts: dict[str, ArmScores] = {}
-    for arm in arms.values():
-        firsts.setdefault(arm.about["dataset"], arm)
-    return list(firsts.values())
-
-
 def sections_of(stored: StoredRun, problems: list[str]) -> dict[str, Section]:
     """One per evaluator or declared section, in the order of the run, and data quality last."""
     sections: dict[str, Section] = defaultdict(Section)
@@ -51,7 +43,7 @@ def sections_of(stored: StoredRun, problems: list[str]) -> dict[str, Section]:
         for row in table.to_dict("records") if is_text(name, table, "findings") else ():
             sections[row.get("analysis") or _owner(name, evaluators)].findings.append(Finding(row["text"]))
     rows = stored.results.predictions.groupby(["evaluator", "arm"], sort=False).indices
-    brief, leading = len(stored.arms) > MOST_OPEN, leading_arms(stored)
+    brief, leading = len(stored.arms) > MOST_OPEN, stored.leading_arms
     for name in dict.fromkeys([*stored.arms, *stored.contrasts]):
         section, arms = sections[name], list(stored.arms.get(name, {}).values())
         tested = findings.contrast_findings(stored.contrasts.get(name, []), brief)
@@ -70,11 +62,12 @@ def sections_of(stored: StoredRun, problems: list[str]) -> dict[str, Section]:
     order = [name for name in dict.fromkeys([*evaluators, *sections]) if name in sections and name != QUALITY]
     for name, section in sections.items():
         section.caveat = stored.caveat(name if name in (*stored.arms, *evaluators, QUALITY) else None)
-    _name_charts([sections[name] for name in [*order, QUALITY]])
-    return {name: sections[name] for name in [*order, QUALITY]}
+    ordered = {name: sections[name] for name in [*order, QUALITY]}
+    _name_charts(ordered.values())
+    return ordered
 
 
-def _name_charts(sections: list[Section]) -> None:
+def _name_charts(sections: Iterable[Section]) -> None:
     """Give each chart a name of its own, which is that of its file and the one that `Results.plot` takes."""
     taken: set[str] = set()
     for section in sections:

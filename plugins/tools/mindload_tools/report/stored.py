@@ -5,17 +5,18 @@ from __future__ import annotations
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from mindload import MindloadError, Results
-from mindload.cli import class_name
 from mindload.constants import ALPHA, METRICS
-from mindload.engine import standard_error
+from mindload.engine import standard_error, walk
+from mindload.errors import some
 from mindload.lazy import pd, scipy
 
 from .glossary import SHAM
 from .wording import by_load, listed
 
+MAIN_ANALYSIS = "stacking"  # of a study, whose earlier analyses score a simpler model
 MAIN_METRICS = ("auc", "macro_f1")
 SHAMMED = ("unlabelled", "baseline")  # the kinds of access for which a score alone proves nothing
 Described: TypeAlias = dict[str, Any]  # a component as provenance.json has it
@@ -36,7 +37,10 @@ class Classes:
         return own[0] if len(own) == 1 else label
 
     def __str__(self) -> str:
-        names = [class_name(label, own) for label, own in self.conditions.items()]
+        names = []
+        for label, own in self.conditions.items():
+            is_named_pool = len(own) > 1 and label != "+".join(own)
+            names.append(f"{label} ({some(own, 3)})" if is_named_pool else self.name(label))
         return f"the conditions {listed(names)}".rstrip()
 
 
@@ -133,11 +137,13 @@ class StoredRun:
         self.figures: dict[str, dict[str, Any]] = results.provenance["figures"]
         self._several_schemes = "labels" in results.scores and results.scores["labels"].nunique() > 1
         self.arms: dict[str, dict[str, ArmScores]] = {}
-        for arm in self._scored(results.scores):
+        self.all_arms = list(self._scored(results.scores))
+        for arm in self.all_arms:
             self.arms.setdefault(arm.evaluator, {})[arm.arm] = arm
         self.contrasts: dict[str, list[ComparedPair]] = {}
         for evaluator, contrast in self._contrasts(results.comparisons):
             self.contrasts.setdefault(evaluator, []).append(contrast)
+        self.tests = [test for own in self.contrasts.values() for contrast in own for test in contrast.tests.values()]
 
     def of_kind(self, kind: str) -> list[Described]:
         return [component for component in self.components if component["kind"] == kind]
@@ -145,7 +151,7 @@ class StoredRun:
     @property
     def models(self) -> list[Described]:
         """The specialists that have scores, and their members. Others only served an evaluator."""
-        scored = {arm.about["model"] for own in self.arms.values() for arm in own.values()}
+        scored = {arm.about["model"] for arm in self.all_arms}
         parts = walk(model for model in self.of_kind("specialist") if model["label"] in scored)
         return [part for part in parts if part["kind"] == "specialist"]
 
@@ -154,14 +160,25 @@ class StoredRun:
         return list(dict.fromkeys(dataset["label"] for dataset in self.of_kind("dataset")))
 
     @property
-    def simulated(self) -> list[str]:
-        return list(dict.fromkeys(part["label"] for part in self.of_kind("dataset") if part["caveat"] == "simulated"))
+    def leading_arms(self) -> list[ArmScores]:
+        """The arms whose scores open the report: the first on each dataset. The highest would flatter it."""
+        arms = self.arms.get(MAIN_ANALYSIS) or next(iter(self.arms.values()), {})
+        firsts: dict[str, ArmScores] = {}
+        for arm in arms.values():
+            firsts.setdefault(arm.about["dataset"], arm)
+        return list(firsts.values())
+
+    def sentences(self, kind: Literal["findings", "warnings"]) -> list[str]:
+        """Those that the evaluators stored, each once."""
+        tables = [table for name, table in self.results.tables.items() if is_text(name, table, kind)]
+        return list(dict.fromkeys(text for table in tables for text in table["text"]))
 
     def caveat(self, evaluator: str | None = None) -> str:
         """What each figure and table must say of itself: of one evaluator, or else of the whole run."""
-        arms = [arm for name, own in self.arms.items() if evaluator in (None, name) for arm in own.values()]
+        arms = [arm for arm in self.all_arms if evaluator in (None, arm.evaluator)]
         sentences = []
-        if simulated := self.simulated:
+        simulated = list(dict.fromkeys(own["label"] for own in self.of_kind("dataset") if own["caveat"] == "simulated"))
+        if simulated:
             names = "" if simulated == ["simulated"] and len(self.of_kind("dataset")) < 2 else f" ({listed(simulated)})"
             sentences.append(f"Simulated data{names}: no evidence of accuracy on real EEG.")
         if models := list(dict.fromkeys(arm.about["model"] for arm in arms if arm.random)):
@@ -197,7 +214,7 @@ class StoredRun:
         margins = errors * scipy.special.stdtrit(counts.to_numpy() - 1, 1 - ALPHA / 2)
         ends = (means - margins).add_suffix("_low"), (means + margins).add_suffix("_high")
         summaries = pd.concat([means, *ends], axis=1).clip(0, 1).to_dict("index")
-        random = {top["label"] for top in self.of_kind("specialist") if any(map(_is_random, walk([top])))}
+        random = {model["label"] for model in self.of_kind("specialist") if _is_random(model)}
         confounds = self.results.provenance.get("confounds", ())
         rows, flat, scored = by_arm.indices, subjects.droplevel(keys), counts["auc"].to_dict()
         for first in scores.drop_duplicates(keys)[[*keys, *_ABOUT]].to_dict("records"):
@@ -219,10 +236,9 @@ class StoredRun:
             yield evaluator, ComparedPair(arm, reference, shared or self.where(dataset, labels), tests)
 
 
-def walk(components: Iterable[Described]) -> Iterator[Described]:
-    for component in components:
-        yield component
-        yield from walk(component["parts"])
+def is_text(name: str, table: pd.DataFrame, kind: Literal["findings", "warnings"]) -> bool:
+    """Whether a table holds sentences of this kind, and so is not shown as a table."""
+    return f"-{name}".endswith(f"-{kind}") and "text" in table
 
 
 def by_data(arms: Iterable[ArmScores]) -> dict[str, list[ArmScores]]:
@@ -233,7 +249,7 @@ def by_data(arms: Iterable[ArmScores]) -> dict[str, list[ArmScores]]:
 
 
 def _is_random(component: Described) -> bool:
-    return component["caveat"] == "random weights"
+    return any(part["caveat"] == "random weights" for part in walk([component]))
 
 
 def _texts(table: pd.DataFrame, column: str) -> Any:

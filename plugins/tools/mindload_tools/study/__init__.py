@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from mindload import Results
 from mindload.cli import experiment_from, experiment_options, results_folder, runner_from, summary
 
 from .plan import describe_plan
@@ -37,14 +36,6 @@ def study(
     experiment = experiment.model_copy(update=changes)
     click.echo(describe_plan(experiment, runner))
     if not plan_only:
-        click.echo(_outcome(runner.run(experiment, out)))
-
-
-def _outcome(results: Results) -> str:
-    """The summary of a run, with the report's answer and with the main tests only."""
-    from ..report.answer import answer  # listings import this package, and need none of that
-    from ..report.stored import StoredRun
-
-    opening = " ".join(finding.text for finding in answer(StoredRun(results)))
-    main_tests = results.comparisons.dropna(subset="p_bh")
-    return f"\n{summary(replace(results, comparisons=main_tests), opening)}"
+        results = runner.run(experiment, out)
+        main_tests = results.comparisons.dropna(subset="p_bh")
+        click.echo(f"\n{summary(replace(results, comparisons=main_tests))}")
