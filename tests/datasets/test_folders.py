@@ -223,9 +223,10 @@ def test_a_column_of_numbers_that_one_cell_turns_into_text_is_named(folder, capl
 
 def test_what_finds_no_partner_in_info_is_named(folder, caplog):
     folder(texts={"info.csv": "subject,label,tlx\n1,Rest,5\n2,Rets,6"}, info="info.csv").selected()
-    rows, recordings = caplog.messages
+    rows, labels, recordings = caplog.messages
     assert "1 in all: line 3 (subject '2', label 'Rets')" in rows
-    assert "no row in info.csv, 6 in all" in recordings
+    assert labels == "info.csv has no row for Mirror_task."
+    assert "no row in info.csv, 2 in all: Rest_sub_02" in recordings
 
 
 @pytest.mark.parametrize(

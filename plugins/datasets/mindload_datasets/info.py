@@ -78,7 +78,8 @@ class Info:
             if self._columns[id(first)] != self._columns[id(row)]:
                 raise MindloadError(self._twice(row, first))
         self._used: set[int] = set()
-        self._lacking: dict[str, None] = {}
+        self._lacking: dict[str, dict[str, None]] = {}  # files, by label
+        self._labels_found: set[str] = set()
 
     def labelled(self, row: Row) -> Row:
         """A row of the recordings, with the label that this table gives it, if it gives labels."""
@@ -91,22 +92,27 @@ class Info:
         """What it holds on a recording's stretch under this label."""
         key = self._key({**row.cells, "label": label}, self.keys)
         if key not in self._rows:
-            self._lacking[row["file"]] = None
+            self._lacking.setdefault(label, {})[row["file"]] = None
             return {}
+        self._labels_found.add(label)
         self._used.add(id(self._rows[key]))
         return self._columns[id(self._rows[key])]
 
     def account(self) -> None:
         """After all recordings were looked up: say what found no partner, and refuse a table that suits none."""
         unused = [f"{row.place} {self._about(row)}" for row in self._rows.values() if id(row) not in self._used]
-        lacking, name = list(self._lacking), self.file.name
-        if lacking and not self._used:
+        absent = [label for label in self._lacking if label not in self._labels_found]
+        files = (file for label, own in self._lacking.items() if label not in absent for file in own)
+        lacking, name = list(dict.fromkeys(files)), self.file.name
+        if self._lacking and not self._used:
             raise MindloadError(
                 f"No row of {self.file} belongs to a recording. It has {some(unused, 2)}, and the first recording is "
                 f"{self._about(self._listed[0])}. Spell them alike."
             )
         if unused:
             log.warning("Rows of %s that belong to no recording, %d in all: %s.", name, len(unused), some(unused, 4))
+        if absent:
+            log.warning("%s has no row for %s.", name, some(absent))
         if lacking:
             log.warning("Recordings that have no row in %s, %d in all: %s.", name, len(lacking), some(lacking, 4))
 

@@ -64,11 +64,14 @@ class Exhibits:
         return Table("means", "Each measure in each condition", caption, False, pd.DataFrame(rows))
 
     def _people(self) -> Iterator[Exhibit]:
-        if len(self.conditions) > 1:
-            marks = pd.concat([self._lines(meaning) for meaning in self.findings.meanings.values()])
+        panels = {meaning.title: self._lines(meaning) for meaning in self.findings.meanings.values()}
+        constant = [title for title, lines in panels.items() if lines["value"].nunique() < 2]
+        if len(self.conditions) > 1 and len(constant) < len(panels):
+            marks = pd.concat([lines for title, lines in panels.items() if title not in constant])
             caption = "Each thin line is one person, and the thick one the mean of those who did every condition."
             caption += " Blue lines rise, and orange ones fall." if len(self.conditions) == 2 else ""
             caption += f" Values are shown against each person's own ‘{self._anchor}’." if self._anchor else ""
+            caption += f" Left out, as nobody's value changes: {', '.join(constant)}." if constant else ""
             yield Chart(
                 "people", "Each person across the conditions", caption, False, "paired", marks, Options(own_scales=True)
             )
