@@ -103,8 +103,6 @@ class Patterns(Comparison):
 
         sites = pd.DataFrame([row for own in whole.values() for row in self._pattern(own, powers[own.job.data])])
         losses = pd.DataFrame([row for outcome in hidden for row in _loss(outcome, whole)])
-        if len(losses):
-            sites = sites.merge(losses[["arm", "band", "region", "loss"]], how="left")
         self._present(summary, sites, losses)
         sentences = [text for outcome in whole.values() for text in _sentences(outcome, sites, losses)]
         add_findings(summary, self.label, "", sentences)
@@ -134,10 +132,13 @@ class Patterns(Comparison):
         if len(losses):
             caption = f"{LOSS} Each site shows the loss from hiding that band in its whole region."
             options = maps | {"value": "loss", "axis": "AUC lost", "caption": caption}
-            summary.figures[f"{name}-loss"] = Figure("scalp", name, "The loss from hiding, over the scalp", options)
+            electrodes = sites[["arm", "channel", "region", *"xyz"]].drop_duplicates()
+            summary.tables[f"{hidden}-sites"] = losses[["arm", "band", "region", "loss"]].merge(electrodes)
+            title = "The loss from hiding, over the scalp"
+            summary.figures[f"{name}-loss"] = Figure("scalp", f"{hidden}-sites", title, options)
             roles = {"row": "region", "column": "band", "panel": "arm", **interval_roles("loss")}
             axes = {"axis": "AUC lost", "row_axis": "Hidden region", "column_axis": "Hidden band", "line": 0}
-            caption = "The same losses, with those from hiding a band at all sites, or a region in all bands."
+            caption = "The same losses, with those from hiding a band at all sites."
             title = "The loss from hiding each band and region"
             summary.figures[f"{name}-matrix"] = Figure("matrix", hidden, title, {**roles, **axes, "caption": caption})
         caption = "Means over people, with 95% intervals that are not corrected for their number."
@@ -199,4 +200,7 @@ def _sentences(outcome: Outcome, sites: pd.DataFrame, losses: pd.DataFrame) -> I
         for kind, other in (("band", "region"), ("region", "band")):
             for part in own[own[other] == ALL].nlargest(1, "loss").to_dict("records"):
                 loss = in_words(part, "loss")
-                yield f"The {kind} that {arm} needs most is {part[kind]}: hiding it lowers the AUC by {loss}."
+                if part["loss_low"] > 0:
+                    yield f"The {kind} that {arm} needs most is {part[kind]}: hiding it lowers the AUC by {loss}."
+                else:
+                    yield f"No one {kind} stands out for {arm}. Hiding {part[kind]} costs the most AUC, {loss}."

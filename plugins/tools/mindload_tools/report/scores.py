@@ -176,6 +176,8 @@ def transfer_matrix(evaluator: str, arms: Sequence[ArmScores]) -> Iterator[Chart
     keys = ["model", "preprocess"] if len({arm.about["preprocess"] for arm in arms}) > 1 else ["model"]
     panels = [", ".join(arm.about[key] for key in keys) for arm in arms]
     repeats = Counter(zip(rows, panels, (arm.where for arm in arms), strict=True))
+    if min(repeats.values()) > 1:  # the arms differ in something else, such as their training subjects
+        return
     marks = [
         {
             "panel": panel,
