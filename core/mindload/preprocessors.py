@@ -93,6 +93,10 @@ class Preprocessor(Component):
         """This step on `sites` alone, if any are given, and with the `dead` ones blank. Most have nothing to change."""
         return self
 
+    def joining(self, caps: list[tuple[str, ...]]) -> Preprocessor:
+        """This step for datasets with these caps, so that they share enough sites. Most have nothing to change."""
+        return self
+
     def after(self, form: Form) -> Form:
         """What this step gives when it is handed `form`."""
         if form != self.takes:

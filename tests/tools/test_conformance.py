@@ -27,6 +27,7 @@ BUILT_IN = [cls for cls in Registry.installed().classes() if cls.kind != "datase
 REQUIRED = {
     "pipeline": {"steps": ["channels", "reference", "epochs"]},
     "custom": {"view": "tangent"},
+    "to-cap": {"sites": ["F3", "AF7", "O1"]},
     "joined": {"views": ["psd", "csp"]},
     "function": {"title": "spread", "function": lambda epochs: epochs.data.std(axis=2)},
     "sklearn": {"estimator": "sklearn.ensemble.ExtraTreesClassifier", "options": {"n_estimators": 5}},

@@ -19,7 +19,7 @@ from ..views import View
 from .cache import Cache
 from .confounds import find_confounds
 from .identity import cache_for, identity
-from .items import Item, blocks_of, reading_notes, settle
+from .items import Item, blocks_of, join_caps, reading_notes, settle
 from .loading import heard
 from .preparing import Entry, prepare_all
 from .workers import Workers
@@ -44,6 +44,7 @@ class Corpus:
         ]
         for note in itertools.chain(reading_notes(items), *settle(items, cache, workers)):
             self._say(note)
+        self.preprocess = join_caps([item for item in items if not item.excluded], data.preprocess, workers)
         self.qc = pd.DataFrame([_quality(item, self.classes, data) for item in items])
         for note, count in Counter(note for item in items for note in item.prepared.unconverged).items():
             self._say(f"A step did not converge in {count} of {len(items)} recordings. See {note} in qc.csv.")
@@ -161,7 +162,12 @@ class Corpus:
         differ = any(item.epochs.channels != self.channels for item in self.items)
         # Set where epochs are cut down to shared channels, and referenced to their average again.
         self.montage = self.channels if differ or across_datasets else None
-        if differ:
+        if self.preprocess.id != self.data.preprocess.id:
+            self._say(
+                f"The datasets share few sites, so all are compared on {' '.join(self.channels)}. Where a dataset "
+                "lacks one of these, it is interpolated; qc.csv says where."
+            )
+        elif differ:
             self._say(
                 f"The recordings are compared on their {len(self.channels)} shared channels: {' '.join(self.channels)}."
             )

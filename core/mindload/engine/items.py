@@ -12,6 +12,7 @@ from ..datasets import Dataset
 from ..errors import some
 from ..hashing import digest
 from ..lazy import np
+from ..preprocessors import Preprocessor
 from ..signals import Array, Epochs
 from .acquisition import faulty_sites
 from .cache import Cache
@@ -160,8 +161,23 @@ def equalise(items: Sequence[Item], workers: Workers) -> Iterator[str]:
         yield f"Where a subject's classes have different caps, all use the shared channels: {some(narrowed)}."
     if blanked:
         yield f"A channel that is dead or faulty in one class is blanked in all of that subject's: {some(blanked)}."
-    prepared = prepare_all([item.entry for item in changed], workers, "Treating classes alike")
-    for item, made in zip(changed, prepared, strict=True):
+    _prepare_again(changed, workers, "Treating classes alike")
+
+
+def join_caps(items: Sequence[Item], preprocess: Preprocessor, workers: Workers) -> Preprocessor:
+    """Preprocess again where the datasets' caps share too few sites as they are. Returns what was used."""
+    sources = dict.fromkeys(item.source for item in items)
+    caps = [_shared_sites([item for item in items if item.source == source]) for source in sources]
+    joined = preprocess.joining(caps) if len(caps) > 1 else preprocess
+    if joined.id != preprocess.id:
+        for item in items:
+            item.entry = item.entry.under(item.entry.preprocess.joining(caps))
+        _prepare_again(items, workers, "Bringing the datasets onto one cap")
+    return joined
+
+
+def _prepare_again(items: Sequence[Item], workers: Workers, title: str) -> None:
+    for item, made in zip(items, prepare_all([item.entry for item in items], workers, title), strict=True):
         item.prepared, item.excluded = made, made.excluded
 
 

@@ -18,6 +18,8 @@ from mindload_datasets.sites import sites_of
 
 from .electrodes import measure
 from .montage import FEW, known_sites, parse_channel, positioned_info, scalp_sites
+from .sequence import Pipeline
+from .to_cap import ToCap, common_cap
 
 FAINT_VOLTS = 8e-6
 FAINT_SHARE = 0.15  # of the median channel's range
@@ -37,6 +39,14 @@ class Channels(Preprocessor):
 
     def treating_alike(self, sites: tuple[str, ...], dead: tuple[str, ...]) -> Preprocessor:
         return self.updated({"keep": sites or self.keep, "dead": (*self.dead, *dead)})
+
+    def joining(self, caps: list[tuple[str, ...]]) -> Preprocessor:
+        cap = common_cap(caps)
+        return self.onto(cap) if cap else self
+
+    def onto(self, cap: tuple[str, ...]) -> Preprocessor:
+        """This step, and then the move onto another cap."""
+        return Pipeline.model_construct(steps=(self, ToCap.model_construct(sites=cap)))
 
     def electrodes(self, signal: Signal) -> Electrodes | None:
         dead, sites = known_sites(self.dead, "channels.dead"), self._sites(signal.channels, {})

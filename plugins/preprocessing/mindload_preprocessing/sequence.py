@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import Field
@@ -51,12 +52,16 @@ class Sequential(Preprocessor):
         return next((first.electrodes(signal) for first in self.parts()), None)  # later steps get no raw signal
 
     def treating_alike(self, sites: tuple[str, ...], dead: tuple[str, ...]) -> Preprocessor:
-        def change(step: Component) -> Component:
-            if isinstance(step, Preprocessor) and not isinstance(step, Sequential):
-                return step.treating_alike(sites, dead)
-            return step
+        return self._with_steps(lambda step: step.treating_alike(sites, dead))
 
-        return self.rewritten(change)
+    def joining(self, caps: list[tuple[str, ...]]) -> Preprocessor:
+        return self._with_steps(lambda step: step.joining(caps))
+
+    def _with_steps(self, change: Callable[[Preprocessor], Preprocessor]) -> Preprocessor:
+        def visit(part: Component) -> Component:
+            return change(part) if isinstance(part, Preprocessor) and not isinstance(part, Sequential) else part
+
+        return self.rewritten(visit)
 
     def after(self, form: Form) -> Form:
         for step in self.parts():

@@ -104,6 +104,11 @@ def cautions(card: dict[str, Any]) -> list[str]:
     score = card["score"]
     if "auc" in score and (score["subjects"] < FEWEST_SUBJECTS or score["auc_interval"][0] <= 0.5):
         found.append("On held-out people, this decoder's recipe was not shown to be above chance.")
+    if card.get("interpolated"):
+        found.append(
+            f"Its training data lack {' '.join(card['interpolated'])}, which were interpolated. Its score is from "
+            "that amplifier and task, and on a real headset it may do no better than chance."
+        )
     unsteady = [name for name, shift in card.get("artefacts", {}).items() if abs(shift) > UNSTEADY]
     if unsteady:
         found.append(

@@ -90,6 +90,9 @@ def predict(file: Path, recordings: tuple[Path, ...], plot: Path | None, overwri
         rebuilt = table.attrs["notes"].get("interpolated")
         if rebuilt:
             log.warning("%s: channels rebuilt from the others: %s.", path, rebuilt)
+        interpolated = table.attrs["notes"].get("sites_interpolated")
+        if interpolated:
+            log.warning("%s: it lacks %s, which are interpolated from its other channels.", path, interpolated)
         reasons = Counter(table.loc[table["quality"] != OK, "quality"])
         if reasons:
             causes = "; ".join(f"{count} {reason}" for reason, count in reasons.most_common())

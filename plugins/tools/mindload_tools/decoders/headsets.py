@@ -13,8 +13,9 @@ from mindload.engine import load_signal
 from mindload.errors import suggestion
 from mindload_datasets import sites as scalp
 from mindload_preprocessing.channels import Channels
-from mindload_preprocessing.montage import parse_channel
+from mindload_preprocessing.montage import known_sites, parse_channel
 from mindload_preprocessing.sequence import Pipeline
+from mindload_preprocessing.to_cap import ToCap, electrodes_for, obstacle_to
 
 _CYTON = tuple("Fp1 Fp2 C3 C4 P7 P8 O1 O2".split())
 HEADSETS = {
@@ -61,27 +62,55 @@ def sites_of(names: Sequence[str], preprocess: Preprocessor) -> list[str | None]
     return scalp.sites_of(names, steps[0].rename) if steps else list(names)
 
 
-def restricted(preprocess: Preprocessor, sites: tuple[str, ...]) -> Preprocessor:
-    """The preprocessing, with these sites picked before any other step can mix the channels."""
+def restricted(preprocess: Preprocessor, sites: tuple[str, ...], datasets: Sequence[Dataset]) -> Preprocessor:
+    """The preprocessing, with these sites picked or interpolated before any other step can mix the channels."""
+    if not any(isinstance(step, Channels) for step in preprocess.walk()):
+        preprocess = Pipeline.model_validate({"steps": ["channels", preprocess]})
+    caps = [_recorded(dataset, preprocess) for dataset in datasets]
+    for dataset, cap in zip(datasets, caps, strict=True):
+        _check_cap(dataset, cap, sites)
+    is_recorded = all(set(sites) <= set(cap) for cap in caps)
 
-    def keep(part: Component) -> Component:
-        return part.updated({"keep": sites}) if isinstance(part, Channels) else part
+    def pick(part: Component) -> Component:
+        if not isinstance(part, Channels):
+            return part
+        return part.updated({"keep": sites}) if is_recorded else part.onto(sites)
 
-    if any(isinstance(step, Channels) for step in preprocess.walk()):
-        return preprocess.rewritten(keep)
-    return Pipeline.model_validate({"steps": [{"use": "channels", "keep": sites}, preprocess]})
+    return preprocess.rewritten(pick)
 
 
-def check_dataset(dataset: Dataset, preprocess: Preprocessor, sites: tuple[str, ...]) -> None:
-    """Refuse a dataset that lacks some of a headset's sites, before it is preprocessed."""
-    has = dataset.sites or sites_of(load_signal(dataset.selected()[0], dataset.mains).channels, preprocess)
-    missing = [site for site in sites if site not in has]
-    if missing:
-        shared = [site for site in sites if site in has]
+def interpolated(dataset: Dataset, preprocess: Preprocessor) -> list[str]:
+    """The sites that the preprocessing must interpolate for this dataset."""
+    sites = _cap_moved_onto(preprocess)
+    recorded = _recorded(dataset, preprocess) if sites else ()
+    return [site for site in sites if site not in recorded]
+
+
+def stand_ins(present: Sequence[str], preprocess: Preprocessor) -> list[str]:
+    """Those of a recording's sites from which the preprocessing can make its cap. Empty if it cannot, or does not."""
+    sites = _cap_moved_onto(preprocess)
+    return electrodes_for(sites, present) if sites and present and not obstacle_to(sites, present) else []
+
+
+def _cap_moved_onto(preprocess: Preprocessor) -> list[str]:
+    steps = [step for step in preprocess.walk() if isinstance(step, ToCap)]
+    return known_sites(steps[0].sites, "to-cap.sites") if steps else []
+
+
+def _recorded(dataset: Dataset, preprocess: Preprocessor) -> tuple[str, ...]:
+    names = dataset.sites or load_signal(dataset.selected()[0], dataset.mains).channels
+    return tuple(site for site in sites_of(names, preprocess) if site)
+
+
+def _check_cap(dataset: Dataset, cap: Sequence[str], sites: tuple[str, ...]) -> None:
+    """Refuse a dataset that cannot stand in for a headset, before it is preprocessed."""
+    obstacle = obstacle_to(sites, cap) if cap else remedy(cap, sites)
+    if obstacle:
+        missing, shared = [site for site in sites if site not in cap], [site for site in sites if site in cap]
         fewer = f" To train on the {len(shared)} that it has, use --headset {','.join(shared)}." * (len(shared) > 1)
         raise MindloadError(
             f"The dataset '{dataset.label}' lacks the headset's channels {' '.join(missing)}. "
-            f"{_datasets_with(sites)}{fewer}"
+            f"{obstacle} {_datasets_with(sites)}{fewer}"
         )
 
 
@@ -96,7 +125,7 @@ def remedy(present: Sequence[str], needed: Collection[str]) -> str:
     if len(shared) > 1:
         return f"Train a decoder on the channels that both have, with `mindload train --headset {','.join(shared)}`."
     headset = next((name for name, sites in HEADSETS.items() if set(sites) == set(present)), ",".join(present))
-    return f"Train a decoder for it with `mindload train --headset {headset}`. {_datasets_with(present)}"
+    return f"Train a decoder for it with `mindload train --headset {headset}`."
 
 
 def _datasets_with(sites: Collection[str]) -> str:

@@ -56,7 +56,7 @@ def decoder_fields() -> dict[str, Any]:
         "predictor": PersonalScale.of(view, len(CLASSES), from_rest=True),
         "access": "baseline",
         "adapt_seconds": REST_SECONDS,
-        "world": _any_eeg(is_small_cap=True),
+        "world": any_eeg(is_small_cap=True),
     }
 
 
@@ -65,10 +65,10 @@ def on_cap_of(decoder: D, signal: Signal) -> D:
     present = headsets.sites_of(signal.channels, decoder.preprocess)
     sites = tuple(site for site in decoder.sites if site in present)
     about = decoder.card | {"channels": list(sites)}
-    return replace(decoder, card=about, channels=sites, sites=sites, montage=sites, world=_any_eeg(len(sites) < FEW))
+    return replace(decoder, card=about, channels=sites, sites=sites, montage=sites, world=any_eeg(len(sites) < FEW))
 
 
-def _any_eeg(is_small_cap: bool) -> World:
+def any_eeg(is_small_cap: bool) -> World:
     """A world that holds any device's EEG, and nothing that is no EEG."""
     least = np.tile([sign.least for sign in SIGNS], (len(RUNS), 1))
     *_, coupling, smoothness, slope = range(len(SIGNS))

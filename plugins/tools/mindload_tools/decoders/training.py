@@ -10,9 +10,11 @@ from mindload import Evaluator, Experiment, MindloadError, View
 from mindload.engine import Corpus, Runner, fit_fold
 from mindload.lazy import np, pd
 from mindload_evaluation.splits import everyone
+from mindload_preprocessing.montage import FEW
 
 from . import cards, functions, headsets, storage
 from .decoder import Decoder
+from .portable import any_eeg
 from .signs import Signs
 from .steadiness import artefact_shifts
 from .world import World
@@ -35,7 +37,7 @@ def train(
     experiment : Experiment
         To run live, its `preprocess` must be causal.
     headset : str or list of str, optional
-        A headset's name, or the channels to train on.
+        A headset's name, or the channels to train on. Those that a dataset lacks are interpolated.
     seed : int, default 0
         Draws the epochs, as that seed of `run` does.
     score : bool, default True
@@ -62,6 +64,7 @@ def train(
     predictor = fit_fold(corpus, model, aligner, fold, seed)
     scores = cards.held_out_score(experiment, runner) if score else {"skipped": "it was not asked for"}
     channels, sites = _inputs(corpus)
+    interpolated = headsets.interpolated(data.dataset, corpus.preprocess)
     labels = fold.train.loc[fold.train["source"] == 0, "label"]
     views = tuple({view.source.id: view.source for view in model.views() if not view.training_only}.values())
     decoder = Decoder(
@@ -73,7 +76,7 @@ def train(
         channels=channels,
         sites=sites,
         mains=data.dataset.mains,
-        preprocess=data.preprocess,
+        preprocess=corpus.preprocess,
         seconds=cards.window_seconds(corpus),
         rate=corpus.rate,
         montage=corpus.channels,
@@ -83,16 +86,21 @@ def train(
         predictor=predictor,
         access=model.access(aligner),
         adapt_seconds=getattr(aligner, "seconds", None),
-        world=_world(corpus, target),
+        world=_world(corpus, target, bool(interpolated)),
     )
-    card = decoder.card | {"artefacts": artefact_shifts(decoder, data.dataset, target)}
+    card = decoder.card | {"artefacts": artefact_shifts(decoder, data.dataset, target), "interpolated": interpolated}
     return replace(decoder, card=card, probes=functions.probes(decoder))
 
 
-def _world(corpus: Corpus, target: pd.DataFrame) -> World:
+def _world(corpus: Corpus, target: pd.DataFrame, is_interpolated: bool) -> World:
     """That of the target alone, since the card's score is the target's."""
     rows, view = target.groupby(["group", "label"]).head(WORLD_EPOCHS), Signs.model_construct()
-    return World.of(view.of(corpus.features([view], rows.index.to_numpy())), rows, corpus.channels)
+    world = World.of(view.of(corpus.features([view], rows.index.to_numpy())), rows, corpus.channels)
+    if not is_interpolated:
+        return world
+    # Interpolated sites agree with their neighbours more than real ones do, so they cannot show what a head is like.
+    usual = any_eeg(is_small_cap=len(corpus.channels) < FEW)
+    return replace(world, least=np.minimum(world.least, usual.least), scalp=None)
 
 
 def _recipe(experiment: Experiment, headset: str | Sequence[str] | None) -> Experiment:
@@ -110,10 +118,8 @@ def _recipe(experiment: Experiment, headset: str | Sequence[str] | None) -> Expe
             raise MindloadError(f"The view '{part.label}' reads an ECG, and a decoder reads EEG alone. Leave it out.")
     changes: dict[str, Any] = {"evaluators": (Evaluator.named("loso"),), "reference": ""}
     if headset is not None:
-        sites, [preprocess] = headsets.headset_sites(headset), experiment.preprocess
-        for dataset in (experiment.dataset, *experiment.sources):
-            headsets.check_dataset(dataset, preprocess, sites)
-        changes["preprocess"] = (headsets.restricted(preprocess, sites),)
+        [data] = experiment.data()
+        changes["preprocess"] = (headsets.restricted(data.preprocess, headsets.headset_sites(headset), data.datasets),)
     return experiment.model_copy(update=changes)
 
 

@@ -63,6 +63,8 @@ class WindowDecoder:
         sites = headsets.sites_of(names, self.preprocess)
         present = [site for site in sites if site]
         missing = [site for site in self.channels if site not in sites]
+        if missing and (stand_ins := headsets.stand_ins(present, self.preprocess)):
+            return [place for place, site in enumerate(sites) if site in stand_ins]
         if missing:
             remedy = "Record the rest on this cap." if self.card.get("any_cap") and len(present) > 1 else ""
             raise MindloadError(
