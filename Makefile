@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs site pictures
 
 demo: .venv/base
 	$(BIN)/mindload run --dataset simulated --model multiband --model stack
@@ -16,7 +16,13 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 docs: .venv/dev
-	$(BIN)/python docs/reference.py > docs/components.md
+	$(BIN)/python docs/reference.py
+
+pictures: .venv/dev
+	$(BIN)/python tests/manual.py
+
+site: .venv/docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . site
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -26,6 +32,10 @@ $(BIN)/python:
 	$(BIN)/python -m compileall -q core plugins
 	touch $@
 
+.venv/docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[docs]'
+	touch $@
+
 .venv/dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[deep,live,cluster,dev]' --editable examples/mindload-sam40
+	$(BIN)/python -m pip install --quiet --editable '.[deep,live,cluster,docs,dev]' --editable examples/mindload-sam40
 	touch $@

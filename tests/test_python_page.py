@@ -13,7 +13,7 @@ from measured import study
 from notebooks import executed
 
 PAGE = (Path(__file__).parents[1] / "docs/python.md").read_text("utf-8")
-RUNNING, SAVING, WRAPPING, _ = re.findall(r"```python\n(.*?)```", PAGE, re.S)
+RUNNING, SAVING, WRAPPING = re.findall(r"```python\n(.*?)```", PAGE, re.S)
 READING = """
 import os, pathlib, mne
 os.environ["MINDLOAD_CACHE"] = "cache"

@@ -264,8 +264,17 @@ class Figure:
         A key of `Summary.tables`, or "scores", "comparisons" or "qc".
     title : str
     options : mapping
-        The column that plays each role, as in ``{"label": "arm", "value": "auc"}``, and texts such as `axis` and
-        `caption`. docs/report.md lists them by kind.
+        The column that plays each role, as in ``{"label": "arm", "value": "auc"}``; by default, that of its own name.
+
+    Notes
+    -----
+    Every drawing needs the role `value`, and may have `panel`. Beside it, "forest" and "bars" need `label`, and "curve"
+    needs `x`; these may have `low`, `high` and `series`. "paired" needs `subject` and `label`, and "matrix" needs `row`
+    and `column`. "scalp" needs `channel` and its position `x` (right), `y` (nose) and `z` (up), and may have `series`.
+
+    Other options are the texts `caption`, `section`, `axis`, `x_axis`, `row_axis` and `column_axis`; `line`, a
+    reference value; `limits`, which the scale must include; `log_x`; and `where`, as {column: value}, to use only some
+    rows. A "table" takes the `columns` to show, and `detail` to let the scores go first.
     """
 
     kind: str

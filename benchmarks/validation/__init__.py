@@ -1,0 +1,1 @@
+"""The figures of docs/validation.md, measured on real recordings. Run it with `python -m benchmarks.validation`."""

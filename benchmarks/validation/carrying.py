@@ -1,0 +1,31 @@
+"""How far a model carries: to another task, and from another dataset."""
+
+from .bench import SAM40_TASKS, Bench
+from .page import Rows, interval, mean_score
+from .scores import arm
+
+SOURCE_ARMS = {
+    "the target alone": "psd-linear:target-only",
+    "both, pooled": "psd-linear:pooling",
+    "both, with `class-conditional`": "psd-linear+class-conditional",
+    "both, with `coral`": "psd-linear+coral",
+}
+
+
+def tasks(bench: Bench) -> Rows:
+    matrix = bench.run(bench.sam40(*SAM40_TASKS), evaluators="cross-task").tables["cross-task"]
+    return [
+        {"Trained on": trained_on}
+        | {cell.scored_on: interval(cell.auc, cell.auc_low, cell.auc_high) for cell in cells.itertuples()}
+        for trained_on, cells in matrix.groupby("trained_on", sort=False)
+    ]
+
+
+def sources(bench: Bench) -> Rows:
+    settings = {"preprocess": "paper", "models": "psd-linear", "aligners": ["class-conditional", "coral"]}
+    pairs = {"EEGMAT": (bench.eegmat, bench.sam40()), "SAM 40": (bench.sam40(), bench.eegmat)}
+    runs = {title: bench.run(target, sources=[source], **settings) for title, (target, source) in pairs.items()}
+    return [
+        {"Trained on": words} | {f"Target {title}": mean_score(arm(results, name)) for title, results in runs.items()}
+        for words, name in SOURCE_ARMS.items()
+    ]
