@@ -39,9 +39,11 @@ class Labelling:
 
     def condition(self, label: str) -> str | None:
         """The condition that a label stands for, or None if it is ignored."""
-        if (label := plain(label)) in map(plain, self.ignore):
+        label = plain(label)
+        if label in map(plain, self.ignore):
             return None
-        if self.bins and (score := as_number(label)) is not None:
+        score = as_number(label) if self.bins else None
+        if score is not None:
             return self._bin_names()[bisect.bisect_right(self.bins, score)]
         return label
 

@@ -104,9 +104,11 @@ class Row:
         return "" if self[column].lower() in MISSING else self[column]
 
     def number(self, column: str) -> float | None:
-        if not (text := self.text(column)):
+        text = self.text(column)
+        if not text:
             return None
-        if (value := as_number(text)) is None:
+        value = as_number(text)
+        if value is None:
             raise MindloadError(f"{self}: the {column} '{text}' is not a number. Write it plainly, as in 90.5.")
         if self.thousands and re.fullmatch(rf"[1-9]\d{{0,2}}[{self.thousands}]\d{{3}}", text):
             raise MindloadError(

@@ -12,6 +12,8 @@ from .sections import Section
 from .stored import StoredRun
 from .wording import heading
 
+_SHAM = f"The sham is a control: {SHAM}. It holds no workload, so it should score at chance."
+
 
 def opening(stored: StoredRun, sections: Iterable[Section]) -> dict[str, Any]:
     """What the page and a notebook both show around the findings."""
@@ -20,7 +22,7 @@ def opening(stored: StoredRun, sections: Iterable[Section]) -> dict[str, Any]:
     return {
         "answer": answer(stored),
         "warnings": stored.sentences("warnings"),
-        "sham": f"The sham is a control: {SHAM}. It holds no workload, so it should score at chance." * has_sham,
+        "sham": _SHAM if has_sham else "",
         "overview": tests,
         "glossary": _models(stored) | _schemes(stored) | terms_in([tests, *_texts(sections)]),
     }

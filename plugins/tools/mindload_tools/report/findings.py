@@ -11,7 +11,7 @@ from mindload.constants import ALPHA, FEWEST_SUBJECTS
 
 from .glossary import AUC
 from .stored import ArmScores, ComparedPair, StoredRun, by_data
-from .wording import capitalised, counted, in_text, listed, number, p_value, people
+from .wording import capitalised, counted, in_text, listed, located, number, p_value, people
 
 MOST_CLAIMS = 8  # sentences per evaluator on differences that were found
 MOST_NULLS = 4  # comparisons without one that still get a sentence each
@@ -48,7 +48,8 @@ def overview(stored: StoredRun) -> str:
     text = f"The main tests were corrected together. Those with a corrected p under 0.05: {listed(counts)}."
     if not all(test["p_bh"] < ALPHA for test in tests):
         text += " Where no difference was detected, there may still be one: the interval says how large."
-    if small := sum(test["n"] < FEWEST_SUBJECTS for test in tests):
+    small = sum(test["n"] < FEWEST_SUBJECTS for test in tests)
+    if small:
         which = "Every test has" if small == len(tests) else "Some tests have"
         text += f" {which} fewer than {FEWEST_SUBJECTS} people, too few to reach 5%."
     return text
@@ -98,19 +99,22 @@ def sham_findings(arms: Sequence[ArmScores]) -> Iterator[Finding]:
     several = len(by_data(arms)) > 1
 
     def names(own: list[ArmScores]) -> str:
-        texts = [arm.plain_name + f" on {arm.where}" * several for arm in own]
+        texts = [f"{arm.plain_name} on {arm.where}" if several else arm.plain_name for arm in own]
         return listed(texts if len(own) <= MOST_CLAIMS else [*texts[:5], f"{len(own) - 5} more models"])
 
     def evidence(own: list[ArmScores]) -> str:
         scores = [f"{arm.plain_name} {_two(arm, 'sham_auc')} (real {_two(arm, 'auc')})" for arm in own]
         return f"Sham AUC: {'; '.join(scores)}." if len(own) <= MOST_CLAIMS else ""
 
-    if failed := [arm for arm in arms if arm.about["sham"] == "failed"]:
+    failed, untested, passed = (
+        [arm for arm in arms if arm.about["sham"] == verdict] for verdict in ("failed", "not testable", "passed")
+    )
+    if failed:
         text = f"The sham control was failed by {names(failed)}. Such a score arises without workload, and is no gain."
         yield Finding(text, evidence(failed))
-    if untested := [arm for arm in arms if arm.about["sham"] == "not testable"]:
+    if untested:
         yield Finding(f"The sham control could not be built for {names(untested)}, so no gain is claimed there.")
-    if passed := [arm for arm in arms if arm.about["sham"] == "passed"]:
+    if passed:
         yield Finding(f"The sham control was passed by {names(passed)}.", evidence(passed))
 
 
@@ -123,15 +127,16 @@ def contrast_findings(contrasts: Sequence[ComparedPair], brief: bool = False) ->
     found = [contrast for contrast in family if any(test["p_bh"] < ALPHA for test in _worded(contrast))]
     nulls = [contrast for contrast in family if contrast not in found]
     yield from map(_finding, found[:MOST_CLAIMS])
-    if more := len(found[MOST_CLAIMS:]):
-        yield Finding(f"The table of tests has {counted(more, 'further comparison')} with a corrected p under 0.05.")
+    if len(found) > MOST_CLAIMS:
+        more = counted(len(found) - MOST_CLAIMS, "further comparison")
+        yield Finding(f"The table of tests has {more} with a corrected p under 0.05.")
     if len(nulls) <= (1 if brief else MOST_NULLS):
         yield from map(_finding, nulls)
     else:
         metrics = listed(dict.fromkeys(in_text(test["metric"]) for null in nulls for test in _worded(null)), "or")
-        which = f"{'Neither' if len(nulls) == 2 else 'None'} of the {'other ' * bool(found)}{len(nulls)} comparisons"
-        names = "; ".join(f"{null.where}: " * bool(null.where) + null.question for null in nulls)
-        text = f"{which} showed a difference in {metrics} after correction."
+        none, others = "Neither" if len(nulls) == 2 else "None", "the other" if found else "the"
+        text = f"{none} of {others} {len(nulls)} comparisons showed a difference in {metrics} after correction."
+        names = "; ".join(located(null.where, null.question) for null in nulls)
         yield Finding(text, f"{names}." if len(nulls) <= MOST_NULLS else "")
 
 
@@ -151,7 +156,7 @@ def _finding(contrast: ComparedPair) -> Finding:
     arm, reference = contrast.names
     subject = f"compared with {reference}, {arm}"
     if contrast.first["question"]:
-        subject = f"the comparison of {contrast.question}" + "," * (", with " in contrast.question)
+        subject = f"the comparison of {contrast.question}" + ("," if ", with " in contrast.question else "")
     opening = f"On {contrast.where}, {subject}" if contrast.where else capitalised(subject)
     text = f"{opening} showed {', and '.join(clauses)}."
     claim = any(verdict in ("higher {}", "lower {}") for verdict in verdicts)
@@ -169,7 +174,8 @@ def _verdict(contrast: ComparedPair, test: dict[str, Any]) -> str:
         return "no testable difference in {}"
     if test["p"] >= ALPHA:
         return "no detectable difference in {}"
-    if doubted := contrast.doubted(test):
+    doubted = contrast.doubted(test)
+    if doubted:
         why = "fails the sham" if doubted.about["sham"] == "failed" else "has not passed the sham"
         return f"a difference in {{}} that is no gain, since {doubted.plain_name} {why}"
     if not test["p_bh"] < ALPHA:
@@ -183,10 +189,10 @@ def _evidence(test: dict[str, Any]) -> str:
     facts = [f"n = {test['n']:.0f}"]
     if not math.isnan(test["ci_low"]):
         facts.insert(0, f"95% interval {number(test['ci_low'], signed=True)} to {number(test['ci_high'], signed=True)}")
-    corrections = {"p_bh": "corrected p", **({"p_holm": "by Holm"} if test["p_bh"] < ALPHA else {})}
-    for column, name in corrections.items():
-        if not math.isnan(test[column]):
-            facts.append(f"{name} {'= ' * (test[column] >= 0.001)}{p_value(test[column])}".replace("Holm =", "Holm"))
+    if not math.isnan(test["p_bh"]):
+        facts.append("corrected p < 0.001" if test["p_bh"] < 0.001 else f"corrected p = {p_value(test['p_bh'])}")
+    if test["p_bh"] < ALPHA:
+        facts.append(f"by Holm {p_value(test['p_holm'])}")
     if test.get("seeds", 0) > 1 and test["p"] < ALPHA and "seeds_same_direction" in test:
         facts.append(f"same direction in {test['seeds_same_direction']:.0f} of {test['seeds']:.0f} seeds")
     name = capitalised(in_text(test["metric"]))

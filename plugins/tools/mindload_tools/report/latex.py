@@ -49,12 +49,13 @@ def table(name: str, caption: str, columns: Sequence[Column]) -> str:
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
     tallest = max((len(cell) // LONG + 1 for column in columns for cell in column.cells), default=1)
     size = max(1, LINES // tallest)
+    captioned = rf"\caption{{{escaped(caption)}}}" + "\n" + rf"\label{{tab:{name}}}"
+    continued = rf"\par Table~\ref{{tab:{name}}}, continued.\par"
     for first in range(0, len(rows) or 1, size):
         lines += [
             r"\begin{table}[htbp]",
             r"\centering\small",
-            rf"\par Table~\ref{{tab:{name}}}, continued.\par" if first else rf"\caption{{{escaped(caption)}}}",
-            *[rf"\label{{tab:{name}}}"] * (not first),
+            continued if first else captioned,
             r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{layout}}}",

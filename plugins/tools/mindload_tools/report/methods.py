@@ -43,9 +43,10 @@ class Methods(Prose):
             own = self._qc[self._qc["dataset"] == dataset["label"]].drop_duplicates("recording")
             text = f"The dataset {dataset['label']}{self.cite(dataset['citation'])} gave "
             text += f"{counted(len(own), 'recording')} of {counted(own['subject'].nunique(), 'subject')}"
-            if "channels" in own and len(caps := own["channels"].dropna()):
-                text += f", with {span_of(caps)} channels and {dataset['settings']['mains']:g} Hz mains"
-            if excluded := (own["status"] == "excluded").sum():
+            if "channels" in own and own["channels"].count():
+                text += f", with {span_of(own['channels'])} channels and {dataset['settings']['mains']:g} Hz mains"
+            excluded = (own["status"] == "excluded").sum()
+            if excluded:
                 text += f"; {counted(excluded, 'recording')} {'was' if excluded == 1 else 'were'} excluded"
             yield f"{text}."
             if dataset["caveat"] == "simulated":
@@ -125,12 +126,14 @@ class Methods(Prose):
         others = sorted({test["test"] for test in tests if test["test"]})
         if others:
             yield f"Where a table says so, the test was {listed(others, 'or')}."
-        if family := [test for test in tests if test["p_bh"] >= 0]:
+        family = [test for test in tests if test["p_bh"] >= 0]
+        if family:
             yield (
                 f"The p-values of {counted(len(family), 'main test')} were corrected together, per metric, by "
                 f"Benjamini–Hochberg{self.cite(_BH)}, on which claims rest at 5%, and by Holm{self.cite(_HOLM)}."
             )
-        if secondary := sum(not test["family"] for test in tests):
+        secondary = sum(not test["family"] for test in tests)
+        if secondary:
             yield f"Beside them, {counted(secondary, 'secondary test')} stayed uncorrected."
 
 

@@ -55,7 +55,8 @@ def _page(
     skipped: dict[str, list[str]] = {}
     several = len(stored.of_kind("evaluator")) > 1
     for skip in provenance["skipped"]:
-        skipped.setdefault(skip["reason"], []).append(skip["name"] + f" ({skip['evaluator']})" * several)
+        name = f"{skip['name']} ({skip['evaluator']})" if several else skip["name"]
+        skipped.setdefault(skip["reason"], []).append(name)
     return template("page.html.j2").render(
         title=f"Workload decoding: {', '.join(stored.datasets)}",
         caveat=stored.caveat(),

@@ -1,4 +1,7 @@
-"""Confusion and calibration, from the stored probabilities of every scored epoch."""
+"""Confusion and calibration, from the stored probabilities of every scored epoch.
+
+Importing scikit-learn for its confusion matrix and Brier score would take a quarter of the time of `mindload report`.
+"""
 
 from __future__ import annotations
 

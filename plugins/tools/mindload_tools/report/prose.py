@@ -68,14 +68,17 @@ class Prose:
             name = f"{recipe['label']}{self.cite(recipe['citation'])}"
             # A variant of an earlier recipe is told by what differs.
             like = next((key for key, known in earlier.items() if len(set(known) ^ set(steps)) <= 4), None)
-            if like and (changes := _changes(earlier[like], steps)):
-                yield f"A variant of {like}{f' ({name})' * (like != recipe['label'])} ran {changes}."
+            changes = _changes(earlier[like], steps) if like else ""
+            if changes:
+                original = like if like == recipe["label"] else f"{like} ({name})"
+                yield f"A variant of {original} ran {changes}."
             else:
                 how = "" if recipe["phrase"] else " on its own"
                 yield f"Each recording was processed{how} ({name}), in this order: {'; '.join(steps)}."
-                yield from [f"{recipe['phrase']}."] if recipe["phrase"] else []
-            if like is None and "channels_used" in own and len(used := own["channels_used"].dropna()):
-                yield f"That left {span_of(used)} channels."
+                if recipe["phrase"]:
+                    yield f"{recipe['phrase']}."
+            if like is None and "channels_used" in own and own["channels_used"].count():
+                yield f"That left {span_of(own['channels_used'])} channels."
             earlier.setdefault(recipe["label"], steps)
             for column in (column for column in own if column.endswith("_skipped")):
                 for reason, count in own[column][own[column].fillna("") != ""].value_counts().items():

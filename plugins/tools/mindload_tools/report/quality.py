@@ -53,7 +53,8 @@ def quality_exhibits(stored: StoredRun) -> Iterator[Exhibit]:
     if rejected:
         table = pd.DataFrame([(*key, count) for key, count in rejected.items()], columns=[*_DATA, "reason", "epochs"])
         yield Table("data-rejected", "Rejected epochs", "Each is counted under its first reason.", True, table)
-    if len(excluded := once[once["status"] == "excluded"]):
+    excluded = once[once["status"] == "excluded"]
+    if len(excluded):
         table = excluded[[*_DATA, "subject", "recording", "reason"]]
         yield Table("data-excluded", "Excluded recordings", "", False, table)
 
@@ -78,7 +79,8 @@ def _retention(stored: StoredRun) -> Iterator[dict[str, Any]]:
     for key, own in qc.drop_duplicates([*keys, "recording"]).groupby(named, sort=False):
         classes = stored.classes(*own[["dataset", "labels"]].iloc[0])
         for name in classes_of(own):
-            if len(shares := (100 * own[f"kept_{name}"] / own[f"epochs_{name}"]).dropna().to_numpy()):
+            shares = (100 * own[f"kept_{name}"] / own[f"epochs_{name}"]).dropna().to_numpy()
+            if len(shares):
                 low, value, high = np.percentile(shares, [25, 50, 75])
                 label = f"{', '.join(key)}: {classes.name(name)}"
                 yield {"label": label, "value": value, "low": low, "high": high, "points": shares}

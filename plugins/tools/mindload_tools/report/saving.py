@@ -19,7 +19,8 @@ def save(contents: Mapping[str, bytes], out: Path, others: Literal["refuse", "ke
             f"{out} has its own {some(different)}. Choose another --out, or replace these files with --overwrite."
         )
     if different and others == "keep":
-        attic = next(place for count in itertools.count(1) if not (place := out / f"replaced-{count}").exists())
+        places = (out / f"replaced-{count}" for count in itertools.count(1))
+        attic = next(place for place in places if not place.exists())
         for name in different:
             (attic / name).parent.mkdir(parents=True, exist_ok=True)
             (out / name).rename(attic / name)

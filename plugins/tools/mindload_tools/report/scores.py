@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from mindload.cli import SAW
 from mindload.constants import ALPHA, METRICS
@@ -14,10 +14,16 @@ from .exhibits import Chart, Exhibit, Table
 from .layout import Options
 from .stored import MAIN_METRICS, ArmScores, ComparedPair, by_data
 from .style import SHAM, look
-from .wording import heading, in_text, listed, p_value, titled
+from .wording import heading, in_text, listed, located, p_value, titled
 
 MOST_PAIRS = 12  # paired plots per evaluator
 MOST_FEATURED = 8  # arms per dataset that are shown in detail
+
+
+class _Test(NamedTuple):
+    contrast: ComparedPair
+    label: str
+    row: dict[str, Any]  # of comparisons.csv
 
 
 def featured(arms: Sequence[ArmScores], contrasts: Sequence[ComparedPair]) -> list[ArmScores]:
@@ -38,13 +44,15 @@ def _has_sham(arms: Sequence[ArmScores]) -> bool:
 def score_table(evaluator: str, arms: Sequence[ArmScores]) -> Table:
     shammed = _has_sham(arms)
     about = pd.DataFrame([arm.about for arm in arms])
-    numbers = [name + end for name in (*METRICS, *["sham_auc"] * shammed) for end in ("", "_low", "_high")]
+    metrics = [*METRICS, "sham_auc"] if shammed else METRICS
+    numbers = [metric + end for metric in metrics for end in ("", "_low", "_high")]
     table = about.assign(arm=[arm.name for arm in arms], subjects=[arm.count for arm in arms])
     table = table.drop(columns="short_name").assign(saw=about["access"].map(SAW))
     table = pd.concat([table, pd.DataFrame([arm.means for arm in arms]).reindex(columns=numbers)], axis=1)
     varying = [name for name in ("dataset", "labels") if about[name].nunique() > 1]
     saw = ["saw"] if (about["access"] != "none").any() else []
-    shown = [*varying, "arm", *saw, "subjects", "auc", *["sham_auc", "sham"] * shammed, *METRICS[1:]]
+    sham = ["sham_auc", "sham"] if shammed else []
+    shown = [*varying, "arm", *saw, "subjects", "auc", *sham, *METRICS[1:]]
     caption = "Means over people with 95% confidence intervals, after averaging each person over seeds."
     caption += " Chance is an AUC of 0.5."
     if shammed:
@@ -83,20 +91,26 @@ def score_exhibits(evaluator: str, arms: Sequence[ArmScores]) -> Iterator[Exhibi
 
 def contrast_exhibits(evaluator: str, contrasts: Sequence[ComparedPair]) -> Iterator[Exhibit]:
     several = len({contrast.where for contrast in contrasts}) > 1
-    labels = [f"{c.where}: {c.question}" if several and c.where else c.question for c in contrasts]
-    tests = [(c, label, test) for c, label in zip(contrasts, labels, strict=True) for test in c.tests.values()]
-    scores = [entry for entry in tests if entry[2]["metric"] in MAIN_METRICS]
-    others = {entry[2]["metric"] for entry in tests} - set(METRICS)
-    yield from _forest(f"{evaluator}-differences", titled("differences", evaluator), scores)
-    for metric in sorted(others):  # these have units of their own
-        own = [entry for entry in tests if entry[2]["metric"] == metric]
+    tests = [
+        _Test(contrast, located(contrast.where if several else "", contrast.question), row)
+        for contrast in contrasts
+        for row in contrast.tests.values()
+    ]
+    of_scores = [test for test in tests if test.row["metric"] in MAIN_METRICS]
+    yield from _forest(f"{evaluator}-differences", titled("differences", evaluator), of_scores)
+    for metric in sorted({test.row["metric"] for test in tests} - set(METRICS)):  # these have units of their own
+        own = [test for test in tests if test.row["metric"] == metric]
         yield from _forest(f"{evaluator}-{metric}", titled(f"differences in {in_text(metric)}", evaluator), own)
     yield from _paired(evaluator, [c for c in contrasts if c.arm and c.reference and "auc" in c.tests], several)
     table = pd.DataFrame([{"comparison": label, **test, "metric": heading(test["metric"])} for _, label, test in tests])
     table = table.iloc[np.argsort(pd.factorize(table["metric"])[0], kind="stable")]
-    shown = ["metric", "comparison", *["test"] * bool(table["test"].any()), "n", "difference", "dz", "p"]
-    shown += ["p_wilcoxon"] if "p_wilcoxon" in table else []
-    shown += ["p_bh", "p_holm"] * bool(table["p_bh"].notna().any())
+    shown = ["metric", "comparison", "test", "n", "difference", "dz", "p"]
+    if not table["test"].any():
+        shown.remove("test")
+    if "p_wilcoxon" in table:
+        shown.append("p_wilcoxon")
+    if table["p_bh"].notna().any():
+        shown += ["p_bh", "p_holm"]
     caption = (
         "The first minus the second over n people, with its 95% confidence interval and a two-sided p. The main tests "
         "are corrected together, per metric, by Benjamini–Hochberg (BH) and by Holm; the others are not corrected."
@@ -111,7 +125,7 @@ def contrast_exhibits(evaluator: str, contrasts: Sequence[ComparedPair]) -> Iter
     yield Table(f"{evaluator}-tests", titled("tests", evaluator), caption, True, table, shown)
 
 
-def _forest(name: str, title: str, tests: list[tuple[ComparedPair, str, dict[str, Any]]]) -> Iterator[Chart]:
+def _forest(name: str, title: str, tests: list[_Test]) -> Iterator[Chart]:
     repeats = Counter((label, test["metric"]) for _, label, test in tests)
     marks = [
         {
@@ -148,7 +162,7 @@ def _paired(evaluator: str, contrasts: list[ComparedPair], several: bool) -> Ite
         if len(both):
             before, after = both.to_numpy().round(12).T
             counts = f"{(after > before).sum()} up, {(after < before).sum()} down".replace(" ", "\N{NO-BREAK SPACE}")
-            title = f"{contrast.where}: " * bool(several and contrast.where) + counts
+            title = located(contrast.where, counts) if several else counts
             marks = {"subject": np.tile(both.index, 2), "label": np.repeat(contrast.names[::-1], len(both))}
             panels[f"{chr(ord('a') + len(panels))}) {title}"] = pd.DataFrame({**marks, "value": np.r_[before, after]})
     if panels:

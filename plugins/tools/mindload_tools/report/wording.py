@@ -38,7 +38,7 @@ _ACRONYMS = {"auc": "AUC", "f1": "F1", "ica": "ICA", "sd": "SD", "ci": "CI", "ee
 def number(value: float, decimals: int = 3, signed: bool = False) -> str:
     if math.isnan(value):
         return MISSING
-    return f"{value:{'+' * signed}z,.{decimals}f}".replace("-", "−")
+    return f"{value:{'+' if signed else ''}z,.{decimals}f}".replace("-", "−")
 
 
 def p_value(p: float) -> str:
@@ -81,6 +81,11 @@ def section_title(evaluator: str) -> str:
 def titled(what: str, evaluator: str) -> str:
     """The title of a figure or table, which must be understood away from its section."""
     return f"{section_title(evaluator)}: {what}"
+
+
+def located(where: str, name: str) -> str:
+    """A name after that of its data, if there is one."""
+    return f"{where}: {name}" if where else name
 
 
 def capitalised(text: str) -> str:

@@ -11,6 +11,7 @@ from mindload.jobs import Job, Skip
 from mindload_evaluation.analyses.analysis import datasets_of
 from mindload_evaluation.analyses.study import job_is_deep
 
+from ..report.wording import counted
 from .estimate import Estimate
 
 
@@ -42,14 +43,12 @@ def describe_plan(experiment: Experiment, runner: Runner) -> str:
     if left_out:
         lines += ["", "Left out:"]
         lines += [f"  {_named(skips)}: {reason}" for reason, skips in left_out.items()]
-    return "\n".join(
-        [
-            *lines,
-            "",
-            f"Estimated time: {duration(sum(seconds))} on {cores} CPU core{'s' * (cores > 1)}, from an empty cache. "
-            "Finished work is cached, so the same command resumes a stopped study.",
-        ]
-    )
+    lines += [
+        "",
+        f"Estimated time: {duration(sum(seconds))} on {counted(cores, 'CPU core')}, from an empty cache. "
+        "Finished work is cached, so the same command resumes a stopped study.",
+    ]
+    return "\n".join(lines)
 
 
 def duration(seconds: float) -> str:
