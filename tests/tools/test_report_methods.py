@@ -23,6 +23,7 @@ EXAMPLES = {  # for those with required settings
     "sklearn": {"estimator": "sklearn.naive_bayes.GaussianNB"},
     "function": {"title": "mine", "function": abs},
     "joined": {"views": ["psd", "tangent"]},
+    "to-cap": {"sites": ["F3", "O1"]},
 }
 
 

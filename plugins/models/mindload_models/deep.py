@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
-from mindload import Array, Cohort, Context, Features, MindloadError, NotPossibleError, Predictor, View, by_name
+from mindload import Cohort, Context, MindloadError, NotPossibleError, Predictor, View, by_name
 from mindload.constants import PAPER
 from mindload.specialists import Cost
 
 from .network import Batch, Network, Shape
-from .tuning import best_of
+from .tuning import Chosen, best_of
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -58,17 +58,10 @@ class Eegnet(OnSignal):
 
 
 @dataclass(frozen=True, eq=False)
-class Adversarial(Predictor):
+class Adversarial(Chosen):
     """A fitted `dann`, with the λ that it was trained with."""
 
-    predictor: Predictor
     strength: float
-
-    def predict(self, features: Features) -> Array:
-        return self.predictor.predict(features)
-
-    def adapt(self, features: Features, labels: Array | None) -> Predictor:
-        return Adversarial(self.predictor.adapt(features, labels), self.strength)
 
     def facts(self) -> dict[str, float]:
         return {"lambda": self.strength}

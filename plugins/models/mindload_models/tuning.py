@@ -6,7 +6,7 @@ import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from pydantic import Field, JsonValue, field_validator
@@ -23,17 +23,23 @@ MOST_CANDIDATES = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Tuned(Predictor):
-    """A fitted specialist, with the settings that were chosen for it."""
+class Chosen(Predictor):
+    """The fit of the best of several candidates. A subclass adds what was chosen."""
 
     predictor: Predictor
-    chosen: Mapping[str, Any]
 
     def predict(self, features: Features) -> Array:
         return self.predictor.predict(features)
 
     def adapt(self, features: Features, labels: Array | None) -> Predictor:
-        return Tuned(self.predictor.adapt(features, labels), self.chosen)
+        return replace(self, predictor=self.predictor.adapt(features, labels))
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned(Chosen):
+    """A fitted specialist, with the settings that were chosen for it."""
+
+    chosen: Mapping[str, Any]
 
     def facts(self) -> dict[str, Any]:
         return self.predictor.facts() | {"tuned": dict(self.chosen)}
