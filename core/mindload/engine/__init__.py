@@ -7,7 +7,7 @@ from .acquisition import sampled_spans
 from .arms import FoldSchedule, fit_fold
 from .cache import Cache, file_digest, remembered
 from .confounds import confounded, find_confounds
-from .corpus import Corpus
+from .corpus import FEWEST_EPOCHS, Corpus
 from .duplicates import Fingerprint, copies, fingerprint
 from .folder import ResultsFolder, write_csv
 from .identity import versions
@@ -25,10 +25,11 @@ from .writing import check_writable, drafted, free_bytes
 
 # fmt: off
 __all__ = [
-    "Cache", "Corpus", "Entry", "Fingerprint", "FoldSchedule", "Item", "Prepared", "Results", "ResultsFolder", "Runner",
-    "Workers", "blocks_of", "check_writable", "confounded", "copies", "described", "drafted", "file_digest",
-    "find_confounds", "fingerprint", "fit_fold", "free_bytes", "heard", "holm", "lasting_identity", "load_signal",
-    "load_state", "mean_interval", "reading_notes", "remembered", "run", "sampled_spans", "save_state", "score",
-    "settle", "shares_training", "shown_figures", "standard_error", "subject_scores", "versions", "walk", "write_csv",
+    "FEWEST_EPOCHS", "Cache", "Corpus", "Entry", "Fingerprint", "FoldSchedule", "Item", "Prepared", "Results",
+    "ResultsFolder", "Runner", "Workers", "blocks_of", "check_writable", "confounded", "copies", "described", "drafted",
+    "file_digest", "find_confounds", "fingerprint", "fit_fold", "free_bytes", "heard", "holm", "lasting_identity",
+    "load_signal", "load_state", "mean_interval", "reading_notes", "remembered", "run", "sampled_spans", "save_state",
+    "score", "settle", "shares_training", "shown_figures", "standard_error", "subject_scores", "versions", "walk",
+    "write_csv",
 ]
 # fmt: on

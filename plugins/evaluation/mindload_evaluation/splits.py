@@ -13,7 +13,7 @@ from pydantic import Field
 
 from mindload import Aligner, Arm, Array, Experiment, Fold, Holdout, NotPossibleError
 from mindload.constants import UNLABELLED_EPOCHS
-from mindload.engine.corpus import FEWEST_EPOCHS
+from mindload.engine import FEWEST_EPOCHS
 from mindload.jobs import Folds
 from mindload.lazy import np, pd
 
