@@ -78,15 +78,21 @@ def test_the_controls_name_blinks(run):
     assert suspects(results, "controls") == ["Eye"]
 
 
-def test_a_plain_run_and_the_controls_name_what_blink_removal_leaves_in_real_rest(run, real_data, tmp_path):
-    def blinking(raw):
-        added = 0.6 * blinks(tuple(raw.ch_names), raw.info["sfreq"], raw.n_times, per_minute=40)
-        return raw.apply_function(lambda data: data + added, channel_wise=False)
+def blinking(raw):
+    added = 0.6 * blinks(tuple(raw.ch_names), raw.info["sfreq"], raw.n_times, per_minute=40)
+    return raw.apply_function(lambda data: data + added, channel_wise=False)
 
+
+@pytest.mark.parametrize("drop", [(), ("F7", "F3", "Fz", "F4", "F8", "C3", "Cz", "C4", "P7", "P3", "Pz", "P4", "P8")])
+def test_blinks_in_one_class_of_real_rest_leave_the_default_at_chance(run, real_data, tmp_path, drop):
     dataset = null_study(real_data, tmp_path, blinking, people=12)
-    assert "Blinks" in suspects(run(dataset=dataset), "loso")
-    results = run(dataset=dataset, evaluators={"controls": {"only": ["frontal"]}})
-    assert suspects(results, "controls") == ["Eye"]
+    results = run(dataset=dataset, set={"channels.drop": drop})
+    assert results.scores["auc"].mean() < 0.62
+
+
+def test_a_run_names_removed_blinks_for_a_model_that_keeps_the_eyes_patterns(run, real_data, tmp_path):
+    results = run(dataset=null_study(real_data, tmp_path, blinking, people=12), set={"band-covariance.eyes": 0})
+    assert "Blinks" in suspects(results, "loso")
 
 
 def test_a_study_shows_the_warning_before_any_table(run, tmp_path):

@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mindload import Epochs, MindloadError
+from mindload_features.artefacts import eye_patterns
 from mindload_features.filterbank import BandCovariance, LogCovariance, mirrored
 from mindload_preprocessing.restrict import Restrict
+from public_data import pattern
 
 CHANNELS = ("F3", "F4", "Cz", "O1", "O2", "T7")
 
@@ -38,13 +40,39 @@ def test_the_logarithm_is_scipys():
 def test_features_depend_neither_on_the_gain_nor_on_the_hemisphere_nor_on_the_batch(gain):
     epochs = noise()
     swapped = replace(epochs, data=gain * epochs.data[:, [1, 0, 2, 4, 3, 5]])
-    np.testing.assert_allclose(LogCovariance().extract(swapped[1:2]), LogCovariance().extract(epochs)[1:2], atol=1e-9)
+    view = LogCovariance(base=BandCovariance(eyes=0))  # the eyes' patterns are not symmetric on this cap
+    np.testing.assert_allclose(view.extract(swapped[1:2]), view.extract(epochs)[1:2], atol=1e-9)
+
+
+def test_slow_activity_in_the_eyes_patterns_changes_nothing():
+    epochs, slow = noise(), 1e-4 * np.cos(np.pi * 12 * (np.arange(256) + 0.5) / 256)  # 3 Hz
+    blinking = replace(epochs, data=epochs.data + eye_patterns(CHANNELS).sum(axis=1)[:, None] * slow)
+    np.testing.assert_allclose(LogCovariance().extract(blinking), LogCovariance().extract(epochs), atol=1e-9)
+    seeing = LogCovariance(base=BandCovariance(eyes=0))
+    assert np.abs(seeing.extract(blinking) - seeing.extract(epochs)).max() > 1
+
+
+@pytest.mark.parametrize(
+    ("cap", "count"), [("TP9 AF7 AF8 TP10", 2), ("Fp1 O1", 0), ("C3 C4 Pz O1 O2", 0), ("first second third", 0)]
+)
+def test_the_eyes_take_no_pattern_that_a_cap_cannot_spare_or_does_not_have(cap, count):
+    assert eye_patterns(tuple(cap.split())).shape == (len(cap.split()), count)
+
+
+def test_the_eyes_patterns_hold_a_blink_and_little_of_midline_theta():
+    cap = tuple("Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2".split())
+    blink = np.array([1 if name[:2] == "Fp" else 0.4 if name[0] == "F" else 0.08 for name in cap])
+    sources = np.array([blink, pattern(cap, "Fz", 0.05)])
+    sources -= sources.mean(axis=1, keepdims=True)
+    shares = ((sources @ eye_patterns(cap)) ** 2).sum(axis=1) / (sources**2).sum(axis=1)
+    assert shares[0] > 0.9
+    assert shares[1] < 0.35
 
 
 def test_a_band_without_signal_gives_constants_instead_of_scaled_up_rounding_noise():
     epochs = Restrict(high=20).apply(noise(), {})
     features = LogCovariance().extract(replace(epochs, data=epochs.data.astype(np.float32).astype(float)))
-    assert list(features.reshape(3, 7, -1).any(axis=(0, 2))) == [True] * 5 + [False] * 2
+    assert list(features.reshape(3, 9, -1).any(axis=(0, 2))) == [True] * 5 + [False] * 2 + [True] * 2
 
 
 def test_no_epochs_and_flat_epochs_give_finite_features():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from mindload import Preprocessor, Signal
+from planted_blinks import with_blinks
 
 CAPS = {
     "10-20": ("Fp1", "Fp2", "F7", "F8", "C3", "C4", "P3", "P4", "O1", "O2"),
@@ -32,6 +33,13 @@ def test_planted_blinks_are_taken_out(cap):
     removed, notes = cleaned(blinking)
     assert np.var(removed - truth) < 0.05 * np.var(left_in - truth)
     assert 12 <= notes["blink_epochs"] <= 21
+
+
+def test_the_eeg_under_a_blink_stays():
+    sites = tuple("Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2".split())
+    calm, blinking = (with_blinks(sites, blink=size)[0] for size in (0, 150))
+    truth = cleaned(calm, "blinks")[0]
+    assert np.var(cleaned(blinking)[0] - truth) < 0.08 * np.var(truth)
 
 
 def test_planted_glances_are_taken_out():

@@ -17,7 +17,6 @@ from .intervals import CHANCE, above_chance, mean_scores
 from .tables import add_findings, add_table, add_warnings, table_name
 
 CLOSE = 0.8  # of a score's lead over chance
-BLINK_GAP = 0.2  # between the classes' shares of epochs from which a blink was removed
 
 
 class Sign(NamedTuple):
@@ -32,6 +31,8 @@ SIGNS = (
     Sign("eye activity", (0.5, 3), "slow power (0.5–3 Hz) at the sites nearest to the eyes"),
     Sign("muscle activity", (30, 45), "fast power (30–45 Hz) at the sites nearest to the jaw, brow and neck"),
 )
+# A model that keeps the eyes' scalp patterns can read what a removal leaves, where the sign of the eyes shows little.
+REMOVED = Sign("blinks", (0, 0), "whether the cleaning removed a blink, which can leave a trace,")
 CAPTION = (
     f"How well one number per epoch tells the conditions apart within each person, with no model: {SIGNS[0].words}, "
     f"or {SIGNS[1].words}. Both are measured after cleaning, and include brain activity. Means over people, with 95% "
@@ -114,8 +115,7 @@ def add_artefacts(summary: Summary, evaluator: str, outcomes: Sequence[Outcome])
             f"For comparison, on {where} a simple sign of eye activity scores an AUC of {eyes:.2f} with no model, and "
             f"one of muscle activity {muscle:.2f}."
         )
-        warnings += _warnings(where, alone, scores)
-        warnings += _on_removed_blinks(where, _separation(measured, len(SIGNS), subjects), scores)
+        warnings += _warnings(where, alone | {REMOVED: _separation(measured, len(SIGNS), subjects)}, scores)
     if not rows:
         return
     table = pd.DataFrame(rows)
@@ -170,13 +170,3 @@ def _warnings(where: str, alone: Mapping[Sign, Mapping[str, float]], scores: Seq
                 f"{sign.name.capitalize()} could explain the score on {where}. With no model, {sign.words} tells the "
                 f"conditions apart with an AUC of {means['auc']:.2f}, against {' and '.join(matched)}."
             )
-
-
-def _on_removed_blinks(where: str, blinked: Mapping[str, float], scores: Sequence[pd.DataFrame]) -> Iterator[str]:
-    """A model can read what the removal of a blink leaves, where the sign of the eyes shows little."""
-    gap = 2 * (blinked["auc"] - CHANCE)  # the AUC of a yes or no is a half, plus half the gap between two shares
-    if above_chance(blinked) and gap >= BLINK_GAP and any(above_chance(mean_scores(own)) for own in scores):
-        yield (
-            f"Blinks could explain the score on {where}. The share of epochs with a blink differs between the "
-            f"conditions by {100 * gap:.0f} points. They were removed, but a model can read what that leaves."
-        )

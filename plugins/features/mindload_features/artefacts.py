@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import replace
+from functools import lru_cache
 
 from pydantic import Field
 
@@ -14,6 +16,8 @@ from mindload_preprocessing.montage import positions
 
 EYES = ((-0.032, 0.075, -0.035), (0.032, 0.075, -0.035))  # metres, in the montage's frame
 MUSCLES = (("T7", "T8"), ("T7", "T8"), ("FT7", "FT8"), ("AF7", "AF8"), ("PO9", "PO10"))  # jaw, forehead and neck
+EYE_REACHES = (0.015, 0.03, 0.06)  # metres, over which a blink falls to 1/e: from a narrow pattern to a broad one
+LEAST_EYE_SHARE = 0.08  # of a blink's size at the forehead
 HIGHEST = 46  # Hz; preprocessing leaves nothing above
 
 
@@ -24,6 +28,26 @@ def blinks(channels: tuple[str, ...], rate: float, samples: int, per_minute: flo
     lags = np.arange(samples) / rate % (60 / per_minute) - 0.5
     widths = np.where(lags < 0, 0.05, 0.1)  # lids close faster than they open
     return 150e-6 * np.outer(pattern, np.exp(-0.5 * (lags / widths) ** 2))
+
+
+@lru_cache(maxsize=8)
+def eye_patterns(channels: tuple[str, ...]) -> Array:
+    """Orthonormal scalp patterns, of shape (channels, patterns), that span most of what anyone's blinks do to a cap.
+
+    They are the principal components of blinks of several reaches, with the eyes up to 1 cm off in each direction and
+    either eye the stronger. That gives three on a whole cap, and none on one that is far from the eyes.
+    """
+    sites = np.vstack([positions(("Fp1", "Fp2")), positions(channels)])
+    offsets = 0.01 * np.vstack([np.eye(3), -np.eye(3)])
+    examples = []
+    for reach, offset, strengths in itertools.product(EYE_REACHES, offsets, ((1.15, 0.85), (0.85, 1.15))):
+        distances = np.linalg.norm(sites[:, None] - EYES - offset, axis=2)
+        sizes = np.nan_to_num(np.exp(-distances / reach)) @ strengths
+        on_cap = sizes[2:] / sizes[:2].mean()
+        examples.append(on_cap - on_cap.mean())
+    _, shares, patterns = np.linalg.svd(np.array(examples) / np.sqrt(len(examples)), full_matrices=False)
+    most = max(len(channels) - 2, 0)  # the average reference takes one dimension, and one must be left
+    return patterns[shares > LEAST_EYE_SHARE][:most].T
 
 
 def muscle(channels: tuple[str, ...], rate: float, samples: int, generator: np.random.Generator) -> Array:
@@ -50,7 +74,7 @@ class WithMuscle(View):
     training_only = True
 
     view: View = by_name("log-covariance", description="The view, of which only the stateless part is used.")
-    every: int = Field(4, ge=1, description="One epoch in this many gets the noise.")
+    every: int = Field(8, ge=1, description="One epoch in this many gets the noise.")
 
     @property
     def stages(self) -> tuple[Stage, ...]:  # type: ignore[override]

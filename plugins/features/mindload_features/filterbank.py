@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from mindload import Array, Epochs, MindloadError, View, by_name
 from mindload.lazy import np, scipy
 from mindload_preprocessing.montage import parse_channel, positions
 
+from .artefacts import eye_patterns
 from .covariance import CovarianceView
 from .geometry import matrix_function
 from .psd import Band
@@ -24,18 +26,31 @@ class BandCovariance(View):
     """The channels' covariance in each frequency band, from the cosine transform of the epoch."""
 
     name = "band-covariance"
-    phrase = "the channel covariances in the bands {bands} Hz"
+    phrase = "the channel covariances in the bands {bands} Hz{without}"
     stages = ("covariance",)
 
     bands: tuple[Band, ...] = Field(
-        ((1, 4), (4, 8), (8, 10), (10, 13), (13, 20), (20, 30), (30, 45)),
+        ((1, 4), (4, 8), (8, 10), (10, 13), (13, 20), (20, 30), (30, 45), (1, 13), (13, 45)),
         min_length=1,
         description="In Hz; a band excludes its upper edge.",
     )
-    shrinkage: float = Field(0.2, ge=1e-6, le=1, description="Towards a multiple of the identity, for full rank.")
+    shrinkage: float = Field(
+        0.5, ge=1e-6, le=1, description="Towards a multiple of the identity, so that faint patterns count for little."
+    )
     relative: bool = Field(
         True, description="Divide by the epoch's geometric mean power over the bands, which removes the device's gain."
     )
+    eyes: float = Field(
+        10.0, ge=0, description="Under this many Hz, the scalp patterns of blinks are projected out of every epoch."
+    )
+
+    @classmethod
+    def from_format_1(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        bands = ((1, 4), (4, 8), (8, 10), (10, 13), (13, 20), (20, 30), (30, 45))
+        return {"bands": bands, "shrinkage": 0.2, "eyes": 0.0} | settings
+
+    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
+        return {"without": f", without the eyes' scalp patterns under {self.eyes:g} Hz" if self.eyes else ""}
 
     def extract(self, epochs: Epochs) -> Array:
         """Shape (epochs, bands, channels, channels). A band without signal gives the identity."""
@@ -44,6 +59,9 @@ class BandCovariance(View):
         # The cosine transform leaks little without a taper, so every sample of a short epoch counts in full.
         # The weights undo the 1/f slope, or a band's lowest frequencies would stand for all of it.
         spectra = scipy.fft.dct(epochs.data * 1e6, norm="ortho") * np.sqrt(frequencies)
+        # From all epochs alike, since a blink that was removed or missed leaves its traces in these patterns.
+        slow, patterns = spectra[..., : np.searchsorted(frequencies, self.eyes)], eye_patterns(epochs.channels)
+        slow -= patterns @ (patterns.T @ slow)
         covariances = np.empty((len(epochs), len(self.bands), channels, channels))
         for band, (low, high) in enumerate(self.bands):
             first, last = np.searchsorted(frequencies, (low, high))

@@ -12,11 +12,11 @@ from mindload_features.artefacts import WithMuscle
 
 from .classifiers import Trainer
 from .paired import Paired
-from .ridge import Disturbance, Ridge
+from .ridge import Disturbance, Repeats, Ridge
 
 
 class Multiband(Paired):
-    """Log covariances in seven bands with a strong ridge: the best decoder here for a person it has never seen."""
+    """Log covariances in nine bands with a strong ridge: the best decoder here for a person it has never seen."""
 
     name = "multiband"
     calibration_folds: ClassVar[int] = 5
@@ -24,14 +24,20 @@ class Multiband(Paired):
     view: View = by_name("log-covariance", description="The features.")
     classifier: Classifier = by_name("ridge", description="What turns them into probabilities.")
     muscle: float = Field(
-        1.0,
+        0.25,
         ge=0,
         description="How much `ridge` is penalised for responding to simulated muscle noise; 0 is not at all.",
+    )
+    within: float = Field(
+        0.75,
+        ge=0,
+        le=1,
+        description="How far `ridge` is fitted on the changes within each training subject; 0 pools all epochs.",
     )
 
     @classmethod
     def from_format_1(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        return {"muscle": 0.0} | settings
+        return {"muscle": 0.0, "within": 0.0} | settings
 
     def views(self) -> tuple[View, ...]:
         if self.tune or not self.muscle or not isinstance(self.classifier, Ridge) or "record" in self.view.stages:
@@ -39,13 +45,18 @@ class Multiband(Paired):
         return self.view, WithMuscle.model_construct(view=self.view.source)
 
     def trainer(self, x: Array, mapping: Transform, cohort: Cohort, rows: Array) -> Trainer:
-        if len(self.views()) == 1:
+        if not isinstance(self.classifier, Ridge):
             return super().trainer(x, mapping, cohort, rows)
-        assert isinstance(self.classifier, Ridge)
+        repeats = Repeats(cohort.groups[rows], cohort.labels[rows], self.within) if self.within else None
+        return self.classifier.trainer(x, self._muscle_shifts(mapping, cohort, rows), repeats)
+
+    def _muscle_shifts(self, mapping: Transform, cohort: Cohort, rows: Array) -> Disturbance | None:
+        if len(self.views()) == 1:
+            return None
         clean, noisy = (view.of(cohort.features) for view in self.views())
         has_noise = np.asarray(noisy.reshape(len(noisy), -1).any(axis=1))[rows]
         if not has_noise.any():
-            return super().trainer(x, mapping, cohort, rows)
+            return None
         # As a difference, since an aligner maps a training subject otherwise than `mapping` does a new one.
         shifts = mapping(noisy[rows[has_noise]].astype(float)) - mapping(clean[rows[has_noise]])
-        return self.classifier.trainer(x, Disturbance(np.flatnonzero(has_noise), shifts, self.muscle))
+        return Disturbance(np.flatnonzero(has_noise), shifts, self.muscle)

@@ -5,16 +5,21 @@ Kept for speed: scikit-learn's `Ridge` computes that matrix anew for each split.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from pydantic import Field
 
 from mindload import Array, Transform
 from mindload.lazy import np, scipy, sklearn
+from mindload.specialists import Split
 
 from .classifiers import Softmax, Solver, Trainer
 from .monotone import LEAST_WEIGHT, PLATT_C, platt
+
+DIRECTIONS = 3  # of a disturbance. The others are mostly chance, and guarding against them would cost accuracy
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +29,10 @@ class RidgeScores(Transform):
     weights: Array  # (features, scores)
     bias: Array
     squash: bool
+    knee: float = 1.0
 
     def __call__(self, x: Array) -> Array:
-        return (np.tanh(x) if self.squash else x) @ self.weights + self.bias
+        return (np.tanh(x / self.knee) if self.squash else x) @ self.weights + self.bias
 
 
 class Disturbance(NamedTuple):
@@ -37,6 +43,14 @@ class Disturbance(NamedTuple):
     weight: float  # of the scores' mean squared change, against their variance
 
 
+class Repeats(NamedTuple):
+    """Whose each epoch is, and of which class, so that the discriminant can be fitted within people."""
+
+    people: Array
+    labels: Array
+    share: float  # of the mean of each person's class, which is taken out of their epochs
+
+
 class Ridge(Solver):
     """Linear discriminant with a ridge and equal priors; probabilities by Platt scaling on held-out subjects."""
 
@@ -44,17 +58,18 @@ class Ridge(Solver):
     phrase = "a Platt-scaled ridge discriminant with equal priors"
     gives_probabilities = False
 
-    penalty: float = Field(0.01, ge=1e-5, description="The ridge, as a share of the features' summed variance.")
+    penalty: float = Field(0.005, ge=1e-5, description="The ridge, as a share of the features' summed variance.")
     squash: bool = Field(
         True, description="Pass the features through tanh, so that no artefact or odd channel can outvote the rest."
     )
+    knee: float = Field(2.0, gt=0, description="Where that tanh bends, in SDs of a feature.")
 
     @classmethod
     def from_format_1(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        return {"penalty": 0.005} | settings
+        return {"knee": 1.0} | settings
 
-    def trainer(self, x: Array, disturbance: Disturbance | None = None) -> Trainer:
-        return _SharedGram(x, self, disturbance)
+    def trainer(self, x: Array, disturbance: Disturbance | None = None, repeats: Repeats | None = None) -> Trainer:
+        return _SharedGram(x, self, disturbance, repeats)
 
     def calibrate(self, scores: Array, labels: Array) -> Transform:
         if scores.shape[1] > 1:
@@ -66,45 +81,105 @@ class Ridge(Solver):
 
 
 class _SharedGram(Trainer):
-    """Solves in whichever space is smaller: that of the features or that of the epochs."""
+    """Solves (noise' noise + ridge) weights = effects, in the smaller space: that of the features or of the epochs."""
 
-    def __init__(self, x: Array, settings: Ridge, disturbance: Disturbance | None) -> None:
+    def __init__(self, x: Array, settings: Ridge, disturbance: Disturbance | None, repeats: Repeats | None) -> None:
         super().__init__(x)
-        self.squash = settings.squash
-        # The ridge keeps the system well conditioned, so single precision loses nothing and takes half the time.
-        self.centred = x.astype(np.float32)
-        if self.squash:
-            np.tanh(self.centred, out=self.centred)
-        self.mean = self.centred.mean(axis=0)
-        self.centred -= self.mean
-        self.ridge = settings.penalty * (np.vdot(self.centred, self.centred) / len(x) or 1)
-        if disturbance:  # each change joins every fit, as a row whose score should be zero
-            disturbed = x[disturbance.rows] + disturbance.shifts
-            changes = (np.tanh(disturbed) if self.squash else disturbed) - self.mean - self.centred[disturbance.rows]
-            changes *= np.sqrt(disturbance.weight * len(x) / len(changes))
-            self.centred = np.vstack([self.centred, changes], dtype=np.float32)
-        self.dual = x.shape[1] > len(self.centred)
-        self.gram = self.centred @ self.centred.T if self.dual else self.centred.T @ self.centred
+        self.settings = settings
+        self.features = self._squashed(x)
+        self.people = _paired_people(repeats) if repeats else np.zeros(len(x), int)
+        guards = self._guards(disturbance) if disturbance else self.features[:0]
+        self.noise = np.vstack([self.features, guards])  # what the scores should vary little with
+        scatter = self.noise[: len(x)]
+        scatter -= scatter.mean(axis=0)
+        if repeats:
+            _, cells = np.unique(self.people * (repeats.labels.max() + 1) + repeats.labels, return_inverse=True)
+            scatter -= (repeats.share * _averaging(cells) @ scatter)[cells]
+        self.ridge = settings.penalty * (np.vdot(scatter, scatter) / len(x) or 1)
+        self.dual = x.shape[1] > len(self.noise)
+
+    @cached_property
+    def gram(self) -> Array:
+        return _gram(self.noise.T if self.dual else self.noise)
 
     def fit(self, rows: Array, labels: Array) -> Transform:
-        shares = np.zeros((len(self.centred), labels.max() + 1), np.float32)  # a column averages over one class
+        return self._fitted(rows, labels, self._part(self._others(rows)))
+
+    def held_out(self, splits: Sequence[Split], labels: Array) -> list[Array]:
+        others = [self._others(train) for train, _ in splits]
+        parts = [self._part(rows) for rows in others]
+        covered = np.concatenate(others)
+        if not self.dual and len(np.unique(covered)) == len(covered):  # the parts add up, which saves a pass
+            self.gram = sum(parts, _gram(np.delete(self.noise, covered, axis=0)))
+        scores = []
+        for (train, test), part in zip(splits, parts, strict=True):
+            fitted = self._fitted(train, labels[train], part)
+            scores.append(self.features[test] @ fitted.weights.astype(np.float32) + fitted.bias)
+        return scores
+
+    def _fitted(self, rows: Array, labels: Array, gram_of_others: Array) -> RidgeScores:
+        shares = np.zeros((len(self.x), labels.max() + 1), np.float32)  # a column averages over one class
         shares[rows, labels] = 1 / np.bincount(labels)[labels]
         midpoint = shares.mean(axis=1, keepdims=True)
         contrasts = len(rows) * (shares - midpoint)
         if contrasts.shape[1] == 2:  # one score serves two classes
             contrasts = contrasts[:, 1:]
-        used = np.concatenate([rows, np.arange(len(self.x), len(self.centred))])
-        if self.dual:
-            coefficients = np.zeros_like(contrasts)
-            coefficients[used] = self._solve(self.gram[used].take(used, axis=1), contrasts[used], len(rows))
-            weights = self.centred.T @ coefficients
+        # Each person's contrasts add up to zero, so that their level counts for no class.
+        _, people = np.unique(self.people[rows], return_inverse=True)
+        contrasts[rows] -= (_averaging(people) @ contrasts[rows])[people]
+        effects, ridge = self.features.T @ contrasts, self.ridge * len(rows)
+        if self.dual:  # by Woodbury's identity
+            used = np.delete(np.arange(len(self.noise)), self._others(rows))
+            coefficients = np.zeros((len(self.noise), effects.shape[1]), np.float32)
+            coefficients[used] = _solve(self.gram[used].take(used, axis=1), ridge, (self.noise @ effects)[used])
+            weights = (effects - self.noise.T @ coefficients) / ridge
         else:
-            others = np.delete(self.centred, used, axis=0)
-            weights = self._solve(self.gram - others.T @ others, self.centred.T @ contrasts, len(rows))
+            weights = _solve(self.gram - gram_of_others, ridge, effects)
         weights = weights.astype(float)
-        return RidgeScores(weights, -(self.mean + midpoint[:, 0] @ self.centred) @ weights, self.squash)
+        bias = -(midpoint[:, 0] @ self.features) @ weights
+        return RidgeScores(weights, bias, self.settings.squash, self.settings.knee)
 
-    def _solve(self, gram: Array, targets: Array, count: int) -> Array:
-        gram[np.diag_indices_from(gram)] += self.ridge * count
-        factor = scipy.linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-        return scipy.linalg.cho_solve(factor, targets, check_finite=False)
+    def _part(self, rows: Array) -> Array:
+        """What these rows add to the Gram matrix of the features. That of the epochs is indexed instead."""
+        return np.zeros(0) if self.dual else _gram(self.noise[rows])
+
+    def _others(self, rows: Array) -> Array:
+        return np.delete(np.arange(len(self.x)), rows)
+
+    def _squashed(self, x: Array) -> Array:
+        # The ridge keeps the system well conditioned, so single precision loses nothing and takes half the time.
+        features = x.astype(np.float32)
+        if self.settings.squash:
+            features /= self.settings.knee
+            np.tanh(features, out=features)
+        return features
+
+    def _guards(self, disturbance: Disturbance) -> Array:
+        """The disturbance's main directions. They join every fit, as rows whose score should be zero."""
+        changes = self._squashed(self.x[disturbance.rows] + disturbance.shifts) - self.features[disturbance.rows]
+        _, sizes, directions = sklearn.utils.extmath.randomized_svd(changes, DIRECTIONS, n_iter=2, random_state=0)
+        sizes *= np.sqrt(disturbance.weight * len(self.x) / len(changes))
+        return sizes[:, None] * directions
+
+
+def _paired_people(repeats: Repeats) -> Array:
+    """A number for each epoch's person. Those with one class count as one person, or they would teach nothing."""
+    pairs = np.unique(np.column_stack([repeats.people, repeats.labels]), axis=0)
+    people, classes = np.unique(pairs[:, 0], return_counts=True)
+    return np.where(np.isin(repeats.people, people[classes > 1]), repeats.people, -1)
+
+
+def _averaging(sets: Array) -> Any:
+    """The sparse matrix, of shape (sets, rows), that averages the rows of each set. Sets are numbered from 0."""
+    weights = (1 / np.bincount(sets)[sets]).astype(np.float32)
+    return scipy.sparse.csr_array((weights, (sets, np.arange(len(sets)))))
+
+
+def _gram(rows: Array) -> Array:
+    return rows.T @ rows
+
+
+def _solve(gram: Array, ridge: float, targets: Array) -> Array:
+    gram[np.diag_indices_from(gram)] += ridge
+    factor = scipy.linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    return scipy.linalg.cho_solve(factor, targets, check_finite=False)

@@ -17,7 +17,9 @@ from mindload.signals import Skipped
 ROWS = ((r"Fp[12z]", 1.0), (r"AFp?(\d+h?|z)", 1.0), (r"A?FF?(\d+h?|z)", 0.6))
 TEMPLES = (("F7", "F8"), ("AF7", "AF8"), ("FT9", "FT10"), ("F5", "F6"), ("Fp1", "Fp2"), ("AF3", "AF4"))  # best first
 FIND_UP_TO = (4, 8)  # Hz, fading out: strong alpha must not pass for a blink
-REMOVE_UP_TO = (8, 14)
+REMOVE_UP_TO = (6, 10)
+BRAIN_BAND = (12, 35)  # Hz
+LOADING = 0.05  # added to the covariance's diagonal, as a share of its mean
 BEFORE, AFTER = 0.3, 0.5  # seconds around a peak; a causal high-pass leaves a trough after it
 FADE = 0.15  # seconds
 
@@ -30,8 +32,8 @@ class Blinks(Preprocessor):
 
     name = "blinks"
     phrase = (
-        "within each epoch, regression of the forehead's slow signal out of every channel around peaks above {height}"
-        " µV, and of the temples' difference around peaks above {glance} µV"
+        "within each epoch, regression of the eyes' slow signal, taken by a minimum-variance beamformer, out of every"
+        " channel around peaks above {height} µV at the forehead or above {glance} µV between the temples"
     )
     takes = "epochs"
     gives = "epochs"
@@ -59,13 +61,35 @@ def _without_peaks(epochs: Epochs, weights: Array, height: float) -> tuple[Epoch
     found = np.asarray(peaks.any(axis=1))
     if not found.any():
         return epochs, found
-    eyes = _slow(spectra[found], epochs.rate, REMOVE_UP_TO)
-    courses = eyes * _around(peaks[found], epochs.rate)
-    # How strongly this person's eyes reach each channel, of shape (epochs, channels, 1).
-    patterns = epochs.data[found] @ courses[..., None] / np.vecdot(eyes, courses)[:, None, None]
+    spoilt, windows = epochs.data[found], _around(peaks[found], epochs.rate)
+    rough_patterns, _ = _regressed(spoilt, weights, windows, epochs.rate)
+    patterns, courses = _regressed(spoilt, _beamformers(spoilt, rough_patterns, epochs.rate), windows, epochs.rate)
     data = epochs.data.copy()
-    data[found] -= patterns * courses[:, None]
+    data[found] -= patterns[..., None] * courses[:, None]
     return replace(epochs, data=data), found
+
+
+def _regressed(data: Array, weights: Array, windows: Array, rate: float) -> tuple[Array, Array]:
+    """The eyes' scalp patterns, of shape (epochs, channels), and their time courses, of shape (epochs, samples)."""
+    eyes = _slow(scipy.fft.dct(np.vecmat(weights, data)), rate, REMOVE_UP_TO)
+    courses = eyes * windows
+    return np.matvec(data, courses) / np.vecdot(eyes, courses)[:, None], courses
+
+
+def _beamformers(data: Array, patterns: Array, rate: float) -> Array:
+    """Weights of shape (epochs, channels) that pass each epoch's pattern, and as little else as they can.
+
+    The forehead's own signal holds much EEG, and regressing that out would leave a hole by which a model finds the
+    blink. How the EEG spreads over the channels is taken from frequencies that blinks do not reach.
+    """
+    channels, samples = data.shape[1:]
+    frequencies = np.arange(samples) * rate / (2 * samples)
+    inside = (frequencies >= BRAIN_BAND[0]) & (frequencies < BRAIN_BAND[1])
+    spectra = scipy.fft.dct(data)[..., inside] * np.sqrt(frequencies[inside])
+    covariances = spectra @ spectra.mT
+    power = np.trace(covariances, axis1=1, axis2=2) / channels
+    covariances += np.where(power > 0, LOADING * power, 1)[:, None, None] * np.eye(channels)
+    return np.linalg.solve(covariances, patterns[..., None])[..., 0]
 
 
 @lru_cache(maxsize=8)
