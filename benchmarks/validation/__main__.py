@@ -10,7 +10,7 @@ from pathlib import Path
 
 import mne
 
-from . import abstention, carrying, false_alarms, scores
+from . import abstention, carrying, false_alarms, portable, scores
 from .bench import Bench
 from .page import PAGE, markdown, with_table
 
@@ -23,6 +23,11 @@ SECTIONS = {
     "networks": scores.networks,
     "tasks": carrying.tasks,
     "sources": carrying.sources,
+    "borrowing": carrying.borrowing,
+    "other-labs": carrying.other_labs,
+    "portable": portable.scores,
+    "portable-muscle": portable.with_muscle,
+    "portable-caps": portable.on_few_sites,
     "controls": scores.controls,
     "abstention": abstention.answers,
     "false-alarms": false_alarms.counts,

@@ -1,6 +1,6 @@
 """How far a model carries: to another task, and from another dataset."""
 
-from .bench import SAM40_TASKS, Bench
+from .bench import CONTRASTS, SAM40_TASKS, Bench
 from .page import Rows, interval, mean_score
 from .scores import arm
 
@@ -29,3 +29,34 @@ def sources(bench: Bench) -> Rows:
         {"Trained on": words} | {f"Target {title}": mean_score(arm(results, name)) for title, results in runs.items()}
         for words, name in SOURCE_ARMS.items()
     ]
+
+
+def borrowing(bench: Bench) -> Rows:
+    curve = {"use": "learning-curve", "subjects": [1, 2, 4, 8]}
+    pairs = {"EEGMAT": (bench.eegmat, bench.sam40()), "SAM 40": (bench.sam40(), bench.eegmat)}
+    rows = []
+    for title, (target, source) in pairs.items():
+        results = bench.run(target, sources=[source], models="borrow", evaluators=[curve], seeds=3)
+        for count, points in results.tables["learning-curve"].groupby("training_subjects"):
+            aucs = points.set_index("arm")["auc"]
+            [borrowed] = points.query("arm == 'borrow'").itertuples()
+            rows.append(
+                {
+                    "Target": title,
+                    "Training subjects": str(count),
+                    "Alone": f"{aucs['borrow:target-only']:.3f}",
+                    "Pooled": f"{aucs['borrow:pooling']:.3f}",
+                    "`borrow`": f"{borrowed.auc:.3f}",
+                    "Gain": interval(borrowed.auc_gain, borrowed.auc_gain_low, borrowed.auc_gain_high, 3),
+                }
+            )
+    return rows
+
+
+def other_labs(bench: Bench) -> Rows:
+    row = {"Trained on": "EEGMAT"}
+    for title, contrast in CONTRASTS.items():
+        if contrast.dataset != "eegmat":
+            results = bench.run(bench.dataset(contrast), sources=[bench.eegmat], evaluators="zero-shot")
+            row[title] = mean_score(results.scores)
+    return [row]

@@ -24,7 +24,7 @@ TAPER = 0.2  # share of a window that fades. Hamming's would waste half of so sh
 POSTERIOR = -0.04  # metres: the CP row and all behind it
 NEIGHBOURS = 0.02  # metres: the SD of the Gaussian by which a site weights its partners
 SURROUNDINGS = 0.08  # likewise, of the local mean that each site is referenced to
-LEAST_SHARE = 0.02  # of the posterior power, below which shared power is mostly chance
+LEAST_SHARE = 0.005  # of the posterior power, below which shared power is mostly chance
 # A denser cap is thinned to these, since sites that lie closer share their muscle noise.
 SPACED = tuple(
     "Fp1 Fp2 F7 F3 Fz F4 F8 FT9 FC5 FC1 FC2 FC6 FT10 T7 C3 Cz C4 T8 "

@@ -21,7 +21,7 @@ from mindload.lazy import np, scipy
 from mindload.specialists import Cost
 from mindload_preprocessing.montage import positions
 
-# Fitted by benchmarks/portable.py on EEGMAT (Zyma et al. 2019) and SAM 40 (Ghosh et al. 2022).
+# Fitted by benchmarks/validation/portable.py on EEGMAT (Zyma et al. 2019) and SAM 40 (Ghosh et al. 2022).
 EFFECT = 0.9  # how far a task lifts the index above rest, in a person's SDs between windows
 SPREAD = 1.7  # the usual such SD, in dB
 
