@@ -119,6 +119,12 @@ def test_blinks_do_not_pass_for_frontal_theta_and_are_named(measuring, sites):
     assert "The blink rate was higher in ‘b’" in " ".join(found.doubts + found.provenance["notes"])
 
 
+def test_a_loose_electrode_is_not_counted_as_blinks(measuring):
+    # The third simulated person has one. All blink ten times a minute, on average.
+    found = measuring({"use": "simulated", "subjects": [3], "channels": 8}, measures=["blink-rate"])
+    assert found.measures.query("measure == 'blink-rate'")["value"].between(3, 20).all()
+
+
 def test_blinks_that_are_left_in_are_blamed(measuring):
     table = changed(study({"a": 0, "b": 0}, sites=["Fp1", "Fp2", "O1", "O2"], seconds=40), "b", blinks)
     found = measuring(table, set={"clean.skip": ["blinks"]})

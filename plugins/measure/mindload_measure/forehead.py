@@ -13,6 +13,8 @@ from mindload_preprocessing.dropouts import Dropouts
 from mindload_preprocessing.epoching import Cut
 
 NO_BLINK_EXCEEDS = 1e4  # µV
+NOISY = 5  # times the median channel's usual step between samples, which blinks are too rare to change
+MOST_STEPS = 10_000
 
 
 class Forehead(Preprocessor):
@@ -24,11 +26,19 @@ class Forehead(Preprocessor):
 
     def apply(self, data: Signal, notes: Notes) -> Signal:
         scalp = Dropouts.model_construct().apply(self.channels.apply(data, notes), notes)
+        scalp = scalp.pick(_steady_channels(scalp))
         weights = forehead_weights(scalp.channels)
         if weights is None:
             raise ExcludedError("no frontal channel, or no other")
         pair = np.outer([1, 0], weights @ scalp.data)
         return replace(scalp, data=pair, channels=("Fpz", "Cz"), bad_channels=())
+
+
+def _steady_channels(scalp: Signal) -> list[str]:
+    """All but the loose electrodes, whose noise would be counted as blinks."""
+    stride = 1 + scalp.data.shape[1] // MOST_STEPS
+    steps = np.median(np.abs(scalp.data[:, 1::stride] - scalp.data[:, :-1:stride]), axis=1)
+    return [name for name, step in zip(scalp.channels, steps, strict=True) if step <= NOISY * np.median(steps)]
 
 
 def keeping_blinks(preprocess: Preprocessor, cap: tuple[str, ...]) -> Preprocessor:

@@ -75,8 +75,10 @@ class Ridge(Solver):
         if scores.shape[1] > 1:
             return platt(scores, labels, np.eye(scores.shape[1]))
         # Zero already lies midway between two classes. An intercept would only add the inner folds' noise.
-        regression = sklearn.linear_model.LogisticRegression(C=PLATT_C, class_weight="balanced", fit_intercept=False)
-        slope = max(regression.fit(scores, labels).coef_[0, 0], LEAST_WEIGHT)
+        regression = sklearn.linear_model.LogisticRegression(class_weight="balanced", fit_intercept=False)
+        # These weights equal `C=PLATT_C`, which scikit-learn 1.10 deprecates for a name that earlier versions lack.
+        regression.fit(scores, labels, sample_weight=np.full(len(labels), PLATT_C))
+        slope = max(regression.coef_[0, 0], LEAST_WEIGHT)
         return Softmax(np.array([[0.0, slope]]), np.zeros(2))
 
 
