@@ -74,6 +74,7 @@ def test_a_block_is_on_disk_as_it_runs_with_its_letters_at_their_samples(tmp_pat
     path = mne_bids.BIDSPath("p7", "1", "low", run="01", root=tmp_path, datatype="eeg")
     raw = mne_bids.read_raw_bids(path, verbose="error")
     assert list(raw.annotations.description) == ["letter", "BAD_gap", "answer"]
+    assert read_raw(path.fpath).info["meas_date"] == raw.info["meas_date"]
     expected = SIGNAL.data[:, : bench.place].copy()
     expected[:, 608:672] = np.nan
     np.testing.assert_allclose(raw.get_data(), expected[:, -raw.n_times :], rtol=1e-6)

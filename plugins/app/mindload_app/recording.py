@@ -125,6 +125,8 @@ class Recorder:
         raw.info["line_freq"] = self.mains or mains_of(signal)
         raw.set_meas_date(datetime.now(UTC) - timedelta(seconds=self.seconds))
         mne_bids.write_raw_bids(raw, self.path, format="BrainVision", allow_preload=True, verbose="error")
+        with sidecar_of(self.header, "eeg.vmrk").open("a") as markers:  # where BrainVision keeps the time
+            markers.write(f"Mk1=New Segment,,1,1,0,{raw.info['meas_date']:%Y%m%d%H%M%S%f}\n")
         # mne-bids takes the maker from the file's format, and the length would be wrong if the app were killed.
         self._describe("eeg.json", Manufacturer="n/a", ManufacturersModelName=self.device, RecordingDuration=None)
         self._describe("eeg.json", TaskDescription=self.description.task)

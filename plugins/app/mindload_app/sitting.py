@@ -43,7 +43,7 @@ class Sitting:
         self.visit, self.around = visit, around
         self.stage: Stage = "instructions"
         self.blocks, self.first_level = visit.blocks(), visit.first_level()
-        self.planned = max(task.FIRST_BLOCKS, -(-len(self.blocks) // task.MORE_BLOCKS) * task.MORE_BLOCKS)
+        self.planned = task.blocks_planned(len(self.blocks))
         self.block: Block | None = None  # the running one, or the last, whose final answer may still come
         self.practised: dict[task.Level, tuple[int, int]] = {}  # right answers, and letters
         self.verdict: Verdict | None = None
@@ -192,5 +192,6 @@ class Sitting:
             "block": self.running.view() if self.running else None,
             "verdict": verdict_view(self.verdict) if self.verdict else None,
             "decoderFile": str(self.visit.decoder_file(len(self.blocks))) if works else None,
+            "isTested": bool(works) and self.decoder is works,
             "watch": self.watch.view() if self.watch else None,
         }

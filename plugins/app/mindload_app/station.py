@@ -6,6 +6,7 @@ Everything here runs in the server's event loop. The thread that reads the sourc
 from __future__ import annotations
 
 import asyncio
+import math
 import shlex
 import time
 from collections.abc import Callable, Iterator
@@ -28,7 +29,7 @@ from .fitting import TRACE_RATE, Monitor
 from .sitting import Sitting, Surroundings
 from .sources import Choice, Feed, source_for, stream_offers
 from .study import WATCH, Study, channels_of
-from .task import Level
+from .task import Level, blocks_planned
 
 TICK_SECONDS = 0.1
 CONTACT_TICKS = 5
@@ -215,7 +216,8 @@ class Station:
                 self.disconnect()
                 raise
         self.monitor.receive(arrival.piece)
-        self._heard, self.status = time.monotonic(), "live"
+        # A replay or a simulation has no stamps. It can be late on a busy machine, but never lost.
+        self._heard, self.status = math.inf if arrival.piece.stamp is None else time.monotonic(), "live"
         if is_first and self.setup.decoder:
             self._enrol(self._suggested_code(), "watch")
         if is_news:
@@ -325,7 +327,8 @@ class Station:
             with suppress(MindloadError):  # one damaged table must not keep everyone else from recording
                 blocks = visit.blocks()
                 if blocks and set(channels_of(blocks[0])) == set(self.monitor.layout.channels):
-                    offers.append({"code": visit.code, "done": len(blocks), "date": _date_of(blocks[-1].header)})
+                    about = {"code": visit.code, "done": len(blocks), "date": _date_of(blocks[-1].header)}
+                    offers.append(about | {"isFinished": len(blocks) == blocks_planned(len(blocks))})
         return offers
 
 

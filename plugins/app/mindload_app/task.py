@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -40,6 +41,11 @@ def level_of(block: int, first: Level) -> Level:
     linear drift, and eight a quadratic one.
     """
     return LEVELS[(block.bit_count() + LEVELS.index(first)) % 2]
+
+
+def blocks_planned(done: int) -> int:
+    """The length of a calibration of which so many blocks are done."""
+    return max(FIRST_BLOCKS, MORE_BLOCKS * math.ceil(done / MORE_BLOCKS))
 
 
 def n_back(level: Level, generator: random.Random, is_practice: bool = False) -> Plan:

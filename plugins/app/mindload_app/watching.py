@@ -70,7 +70,7 @@ class Watch:
     def view(self) -> dict[str, Any]:
         return {
             "running": self.is_running,
-            "title": f"decoder: {self.decoder.card['model']}",
+            "model": self.decoder.card["model"],
             "classes": self.decoder.classes,
             "scope": cards.scope(self.decoder.card),
             "cautions": cards.cautions(self.decoder.card),

@@ -1,5 +1,7 @@
 // What an electrode's condition means, and what to do about it.
 
+import { html, setList } from "./dom.js";
+
 export const CONDITIONS = {
   lost: { sign: "×", is: "sending no samples", remedy: "Move nearer to the receiver, and check the battery." },
   flat: { sign: "×", is: "flat", remedy: "Check the cable, and that the electrode touches the skin." },
@@ -16,13 +18,17 @@ export function summaryOf(contacts) {
 }
 
 /** A heading and a remedy for each kind of fault that some electrodes have. */
-export function adviceOn(sites, contacts) {
+function adviceOn(sites, contacts) {
   const faults = Object.entries(CONDITIONS).filter(([name]) => name !== "good");
   const advice = faults.flatMap(([name, { is, remedy }]) => {
     const names = sites.filter((_, place) => contacts[place]?.condition === name).map((site) => site.name);
     return names.length ? [[`${names.join(", ")} ${names.length > 1 ? "are" : "is"} ${is}.`, remedy]] : [];
   });
   const bad = contacts.filter(({ condition }) => condition !== "good").length;
-  const shared = ["Most electrodes are bad.", "Check the reference and ground electrodes first, which all depend on."];
+  const shared = ["Most electrodes are bad.", "Sit still and loosen the jaw. If that does not help, check the reference and ground electrodes."];
   return bad > contacts.length / 2 ? [shared, ...advice] : advice;
+}
+
+export function showAdvice(id, sites, contacts) {
+  setList(id, adviceOn(sites, contacts), ([fault, remedy]) => [html("strong", {}, fault), " ", remedy]);
 }

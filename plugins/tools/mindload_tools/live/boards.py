@@ -16,11 +16,10 @@ from mindload_datasets.reading import Reading
 from mindload_datasets.units import VOLTS
 
 from ..decoders.options import naming
-from .lsl import PATIENCE_SECONDS, SEARCH_SECONDS, channel_names, lsl_clock, on_lsl_clock
+from .lsl import PATIENCE_SECONDS, POLL_SECONDS, SEARCH_SECONDS, channel_names, lsl_clock, on_lsl_clock
 from .pieces import GapFinder, Pick, Piece
 from .senders import say_assumed
 
-POLL_SECONDS = 1 / 64
 PLAYBACK = "playback"
 
 

@@ -20,7 +20,7 @@ from ..decoders.options import naming
 from .pieces import GapFinder, Pick, Piece
 from .senders import carries_eeg, usual_channels
 
-POLL_SECONDS = 1 / 32
+POLL_SECONDS = 1 / 64  # which is how late a window can be
 SEARCH_SECONDS = 1.0
 PATIENCE_SECONDS = 5.0  # a connection that answers nothing for this long is opened again
 BUFFERED_SECONDS = 30

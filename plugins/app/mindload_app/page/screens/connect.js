@@ -29,6 +29,7 @@ export function update(state) {
   show("connecting", state.source);
   show("choices", !state.source);
   setText("connecting-to", state.source?.title ?? "");
+  if (state.notice) byId("wiring").open = true; // channels without names are the likeliest cause
   if (!boards.length) {
     boards = state.boards;
     byId("board").append(...boards.map(({ name, title }) => new Option(title, name)));

@@ -1,6 +1,6 @@
 // Fitting the headset, and saying who wears it.
 
-import { adviceOn, summaryOf } from "../contacts.js";
+import { showAdvice, summaryOf } from "../contacts.js";
 import { button, byId, html, onSubmit, setList, setText, show } from "../dom.js";
 import { drawHead } from "../drawings/head.js";
 import { Traces } from "../drawings/traces.js";
@@ -13,7 +13,7 @@ let suggested = "";
 function showContacts(contacts) {
   drawHead(byId("fit-head"), sites, contacts);
   setText("fit-summary", summaryOf(contacts));
-  setList("advice", adviceOn(sites, contacts), ([fault, remedy]) => [html("strong", {}, fault), " ", remedy]);
+  showAdvice("advice", sites, contacts);
 }
 
 function earlierEntry({ code, done, date }) {
@@ -34,6 +34,9 @@ export function update(state) {
   show("refitted", state.sitting);
   show("earlier", !state.sitting && state.resumable.length);
   setList("resumable", state.resumable, earlierEntry);
+  // One that was just cut off is what the user has come back for, so it stands first.
+  const next = byId(state.resumable[0]?.isFinished === false ? "fitting" : "refitted");
+  if (next.previousElementSibling.id !== "earlier") next.before(byId("earlier"));
 }
 
 export function leave() {

@@ -1,7 +1,7 @@
 // The gauge, its time course, and the user's marks.
 
 import { now } from "../clock.js";
-import { summaryOf } from "../contacts.js";
+import { showAdvice, summaryOf } from "../contacts.js";
 import { byId, html, onSubmit, setList, setText, show } from "../dom.js";
 import { onRedraw } from "../drawings/canvas.js";
 import { drawCourse } from "../drawings/course.js";
@@ -40,15 +40,16 @@ function draw() {
 
 function showContacts(contacts) {
   drawHead(byId("watch-head"), state.sites, contacts);
+  showAdvice("watch-advice", state.sites, contacts);
   setText("watch-contacts", state.source.status === "live" ? summaryOf(contacts) : "No signal");
 }
 
 export function update(fresh) {
   const isNew = state?.source.status !== fresh.source.status;
   state = fresh;
-  const { code, watch } = state.sitting;
+  const { code, watch, isTested } = state.sitting;
   if (isNew) showContacts([]);
-  setText("watch-about", `Participant ${code} · ${watch.title}`);
+  setText("watch-about", `Participant ${code} · ${isTested ? "their own, tested decoder" : `${watch.model}, not tested in this sitting`}`);
   setText("scope", watch.scope);
   setList("cautions", watch.cautions);
   setList("marks", watch.marks.slice(-LISTED_MARKS), ({ time, text }) => [html("small", {}, minutesAndSeconds(time)), " ", text]);
