@@ -20,6 +20,7 @@ docs: .venv/dev
 
 pictures: .venv/dev
 	$(BIN)/python tests/manual.py
+	$(BIN)/python tests/app/pictures.py
 
 site: .venv/docs
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . site

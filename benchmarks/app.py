@@ -18,15 +18,13 @@ import numpy as np
 import pandas as pd
 import psutil
 
-TESTS = Path(__file__).parent.parent / "tests"
-sys.path.insert(0, str(TESTS))
-from app_driver import browser, do_blocks, opened, points_of, running_app, screen_of  # noqa: E402
-from isolation import own_network  # noqa: E402
-from mindload import Experiment  # noqa: E402
-from mindload.engine import Runner  # noqa: E402
-from mindload_datasets.reading import read_raw  # noqa: E402
-from mindload_tools.decoders import Decoder, train  # noqa: E402
-from real_rest import eegmat  # noqa: E402
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+from app_driver import browser, do_blocks, move_into_own_network, opened, points_of, running_app, screen_of
+from mindload import Experiment
+from mindload.engine import Runner
+from mindload_datasets.reading import read_raw
+from mindload_tools.decoders import Decoder, train
+from real_rest import eegmat
 
 PERSON = 35  # who is not among the decoder's training subjects
 CHUNK = 10  # samples that the sender pushes at once, 50 times a second
@@ -95,10 +93,9 @@ def delays(data, folder, context):
         with sending(raw) as taken:
             screen_of(page, "watch")
             page.wait_for_timeout(65_000)
-            # The first window also waits for the units to be checked, and for the files to be made.
             late = [drawn / 1e3 - taken(end * rate - 1) for end, drawn in page.evaluate("arrived")]
         page.close()
-    print(f"From a window's last sample to its frame: the first {1e3 * late[0]:.0f} ms; then {in_ms(late[1:])}")
+    print(f"From a window's last sample to its frame: {in_ms(late)}")
 
     with running_app(*words) as (server, address), sending(raw) as taken:
         page = opened(context, address)
@@ -148,8 +145,5 @@ def main(data, parts):
 
 
 if __name__ == "__main__":
-    if "MINDLOAD_ALONE" not in os.environ:
-        words = own_network(needs_loopback=True) or sys.exit("This needs a network namespace.")
-        environment = {"MINDLOAD_ALONE": "1", "LSLAPICFG": str(TESTS / "tools/data/loopback.cfg")}
-        os.execvpe(words[0], [*words, sys.executable, *sys.argv], os.environ | environment)
+    move_into_own_network()
     main(Path(sys.argv[1]), sys.argv[2:] or ["values", "delays", "memory"])

@@ -1,13 +1,15 @@
 """Running `mindload app` and a browser on it, for tests and benchmarks, in a network that has loopback alone."""
 
+import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
-from isolation import heed_ctrl_c
+from isolation import heed_ctrl_c, own_network
 
 PATIENCE = 180  # seconds; nothing is timed, and the machine may be busy
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -28,6 +30,14 @@ addEventListener("DOMContentLoaded", () => {
   }).observe(letter, { childList: true });
 });
 """
+
+
+def move_into_own_network():
+    """For a script that is run by hand: start it again where there is loopback alone."""
+    if "MINDLOAD_ALONE" not in os.environ:
+        words = own_network(needs_loopback=True) or sys.exit("This needs a network namespace.")
+        settings = {"MINDLOAD_ALONE": "1", "LSLAPICFG": str(Path(__file__).parent / "tools/data/loopback.cfg")}
+        os.execvpe(words[0], [*words, sys.executable, *sys.argv], os.environ | settings)
 
 
 @contextmanager
@@ -87,3 +97,8 @@ def do_blocks(page, count):
 def points_of(page):
     """The gauge's windows, as the page holds them."""
     return page.evaluate("import('./history.js').then((history) => history.points)")
+
+
+def wait_for_points(page, count):
+    while len(points_of(page)) < count:
+        page.wait_for_timeout(100)

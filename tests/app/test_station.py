@@ -15,8 +15,9 @@ from decoding import assert_same, person, saved, trained
 from mindload import Dataset, MindloadError, Signal
 from mindload_app import blocks, clock, recording, station
 from mindload_app.fitting import Monitor, head_map
+from mindload_app.judging import Verdict
 from mindload_app.requests import REQUESTS
-from mindload_app.sources import Choice, Source
+from mindload_app.sources import Choice, Setup, Source
 from mindload_app.study import Study, participant_code
 from mindload_datasets.reading import read_raw
 from mindload_tools.decoders import Decoder
@@ -28,7 +29,7 @@ SIGNAL = Signal.from_raw(person(seconds=100))
 class Bench:
     def __init__(self, folder, **setup):
         async def make():
-            return station.Station(station.Setup(folder, **setup), self.sent.append)
+            return station.Station(Setup(folder, **setup), self.sent.append)
 
         self.sent, self.time, self.place, self.layout = [], 1000.0, 0, SIGNAL
         self.station = asyncio.run(make())
@@ -137,7 +138,7 @@ def test_the_gauge_and_its_table_equal_predict_on_each_saved_recording(tmp_path,
     assert events["mark"][0] == '\'=cmd("a") <b>'
 
 
-def test_portable_runs_from_a_rest(tmp_path):
+def test_portable_runs_from_a_rest_and_marks_are_conditions(tmp_path):
     bench = Bench(tmp_path)
     assert bench.begin("watch")["kind"] == "rest"
     bench.play(75)
@@ -146,11 +147,12 @@ def test_portable_runs_from_a_rest(tmp_path):
     assert expected.count() > 5
     loads = [point["load"] for point in bench.station.sitting.watch.points]
     np.testing.assert_allclose(np.array(loads, float), expected, atol=1e-4)
+    bench.ask("mark", text="Landing", time=bench.time - 5)
+    listed = Dataset.named({"use": "bids", "path": tmp_path / "watch", "event_column": "mark"}).selected()
+    assert [own.spans[0].condition for own in listed] == ["rest", "landing"]
 
 
 def test_a_failed_decoder_opens_no_gauge_and_more_blocks_are_offered(tmp_path):
-    from mindload_app.judging import Verdict
-
     bench = Bench(tmp_path)
     bench.ask("enrol", code="1", path="calibrate")
     bench.station.sitting.stage, bench.station.sitting.verdict = "verdict", Verdict("unusable", [])
@@ -178,7 +180,7 @@ def test_a_source_that_cannot_serve_leads_back_to_the_choice(tmp_path, name, cau
     saved(person(seconds=3).rename_channels(lambda own: f"in {own}"), tmp_path / "odd_raw.fif")
 
     async def connect():
-        own = station.Station(station.Setup(tmp_path), list)
+        own = station.Station(Setup(tmp_path), list)
         own.connect(Choice(kind="replay", name=f'"{tmp_path / name}"'))
         await asyncio.to_thread(own.feed.join)
         return own.view()

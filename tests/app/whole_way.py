@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
-from app_driver import PATIENCE, browser, do_blocks, opened, points_of, running_app, screen_of
+from app_driver import PATIENCE, browser, do_blocks, opened, points_of, running_app, screen_of, wait_for_points
 
 SPEED = 40
 MARK = '<img src="x"> =1+1'
@@ -59,11 +59,6 @@ def watch(page, second):
     assert sum(easy) / len(easy) < 0.5 < sum(hard) / len(hard)
     page.set_viewport_size({"width": 768, "height": 1024})
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
-def wait_for_points(page, count):
-    while len(points_of(page)) < count:
-        page.wait_for_timeout(100)
 
 
 def main():

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .clock import Arrival
-from .recording import Description, Event, Recorder, append_events
+from .recording import MARK_COLUMNS, Description, Event, Recorder, append_events
 from .study import Done
 from .task import BACK, LETTER_SECONDS, Plan
 
@@ -25,7 +25,7 @@ COLUMNS = {
 
 def description_of(plan: Plan) -> Description:
     if plan.kind == "rest":
-        return Description("Rest with open eyes, looking at a cross.", {})
+        return Description("Rest with open eyes, looking at a cross.", MARK_COLUMNS)
     return Description(
         f"{BACK[plan.level]}-back on letters, one every {LETTER_SECONDS:g} s, each answered by key.", COLUMNS
     )
@@ -47,6 +47,8 @@ class Block:
         self.answers: dict[int, bool] = {}  # whether each was right
         self._early: list[Event] = []  # from before the first samples
         self._seen = time.monotonic() + CUE_SECONDS
+        if plan.kind == "rest":  # so that it is a condition beside the user's own marks
+            self._note(Event(self.start, "mark", {"mark": "rest"}))
 
     @property
     def is_unseen(self) -> bool:
@@ -60,7 +62,8 @@ class Block:
             self.is_broken = not self._recorded(arrival, self._record)
         if arrival.time >= self.start + self.plan.seconds and not self.is_broken:
             self.is_complete = True
-            self._note(Event(arrival.time, "end"))
+            if self.plan.kind == "task":
+                self._note(Event(arrival.time, "end"))
 
     def _recorded(self, arrival: Arrival, record: Callable[[Arrival], Recorder]) -> bool:
         """False if a long gap lies before these samples."""

@@ -10,6 +10,7 @@ import click
 
 from mindload import MindloadError, check_writable
 from mindload.errors import require
+from mindload_tools.decoders import Decoder
 from mindload_tools.decoders.options import PATH, decoder_from, decoder_options, naming, reading_from
 from mindload_tools.live.command import board_option, check_one_source, replay_option
 
@@ -38,14 +39,13 @@ def app(**options: Any) -> None:
     import asyncio
 
     from .server import serve
-    from .sources import choice_from
-    from .station import Setup
+    from .sources import Setup, choice_from
     from .study import participant_code
 
     check_one_source(options)
     if options["adapt"] and not options["decoder"]:
         raise MindloadError("--adapt adapts the decoder of --decoder. Give that too.")
-    folder: Path = options["out"].expanduser().absolute()
+    folder: Path = options["out"].expanduser()
     check_writable(folder / "participants.tsv")
     setup = Setup(
         folder,
@@ -61,7 +61,7 @@ def app(**options: Any) -> None:
         asyncio.run(serve(setup, options["port"], options["browser"]))
 
 
-def _decoder(options: dict[str, Any]) -> Any:
+def _decoder(options: dict[str, Any]) -> Decoder:
     decoder = decoder_from(options["decoder"], options if options["replay"] else options | {"units": "auto"})
     with naming(options["decoder"]):
         decoder.check_causal()

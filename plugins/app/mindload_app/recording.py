@@ -26,6 +26,7 @@ from .clock import Arrival
 
 HELD_SECONDS = 1.0  # of signal before the files are made
 GAP = "BAD_gap"
+MARK_COLUMNS = {"mark": "What begins here, as the user typed it."}
 
 
 class Event(NamedTuple):

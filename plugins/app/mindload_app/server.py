@@ -22,7 +22,8 @@ from mindload import MindloadError
 from mindload.errors import log
 
 from . import requests
-from .station import TICK_SECONDS, Setup, Station
+from .sources import Setup
+from .station import TICK_SECONDS, Station
 
 PAGE = Path(__file__).with_name("page")
 LOOPBACK = "127.0.0.1"
@@ -119,7 +120,7 @@ async def serve(setup: Setup, port: int, opens_browser: bool) -> None:
 
     station = Station(setup, send)
     address = _listen(port, {"station": station, "pages": pages})
-    click.echo(f"The app is at {address}\nRecordings go to {setup.folder}\nCtrl-C ends it.")
+    click.echo(f"The app is at {address}\nRecordings go to {setup.folder.absolute()}\nCtrl-C ends it.")
     warnings = _ReadersWarnings(station)
     log.addHandler(warnings)
     try:

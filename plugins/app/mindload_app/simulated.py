@@ -13,15 +13,19 @@ from .task import LEVELS, Level
 
 STRETCH_SECONDS = 60
 STRETCHES = 10  # that are made and then repeated: more than the longest calibration has of either level
+TAKES = 100  # as the dataset has up to 1,000 sessions
 TURN_SECONDS = 0.5  # from one level to the other
 
 
 class SimulatedHeadset:
     """One person of the dataset `simulated`, at whichever level is asked for at each moment."""
 
-    def __init__(self, seed: int, effect: float = 1.0) -> None:
-        settings = {"subjects": 1, "sessions": STRETCHES, "seconds": STRETCH_SECONDS, "continuous": False}
+    def __init__(self, seed: int = 0, effect: float = 1.0, take: int = 0) -> None:
+        """Another `seed` gives another person, and another `take` other signal of the same one."""
+        sessions = STRETCHES * (1 + take % TAKES)
+        settings = {"subjects": 1, "sessions": sessions, "seconds": STRETCH_SECONDS, "continuous": False}
         found = Dataset.named({"use": "simulated", "seed": seed, "effect": effect} | settings).selected()
+        found = [own for own in found if int(own.session) > sessions - STRETCHES]
         stretches = {level: [own.load() for own in found if own.spans[0].condition == level] for level in LEVELS}
         self.signals = {level: np.hstack([raw.get_data() for raw in raws]) for level, raws in stretches.items()}
         self.layout = Signal.from_raw(stretches["low"][0])

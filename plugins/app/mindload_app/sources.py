@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import secrets
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,10 +24,10 @@ from mindload_tools.live.senders import carries_eeg
 
 from .clock import Arrival, Clock, Timer
 from .simulated import SimulatedHeadset
-from .study import Origin
+from .study import Origin, Study
 from .task import Level
 
-WAIT_SECONDS = 30.0  # for an LSL stream to appear, and to look like EEG
+WAIT_SECONDS = 30.0  # for an LSL stream to appear
 
 
 class Choice(BaseModel, frozen=True):
@@ -36,6 +36,20 @@ class Choice(BaseModel, frozen=True):
     kind: Literal["simulated", "board", "stream", "replay"]
     name: str = Field(default="", max_length=4096)  # what --board, --stream or --replay would take
     channels: str = Field(default="", max_length=4096)  # as for --channels
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The command's options."""
+
+    folder: Path
+    choice: Choice | None = None
+    reading: Reading = field(default_factory=Reading)
+    decoder: Decoder | None = None
+    participant: str = ""
+    speed: float = 1.0
+    smooth: float = 0.0
+    mains: float | None = None
 
 
 def choice_from(options: dict[str, Any]) -> Choice | None:
@@ -78,18 +92,19 @@ class Source:
     follows_task: bool = False
 
 
-def source_for(
-    choice: Choice, reading: Reading, decoder: Decoder | None, speed: float, level_at: Callable[[float], Level]
-) -> Source:
+def source_for(choice: Choice, setup: Setup, level_at: Callable[[float], Level]) -> Source:
     """With a decoder, a source that lacks its channels is refused on opening. `level_at` is for the simulated one."""
-    reading = replace(reading, channels=channel_list(choice.channels) or reading.channels)
+    reading = replace(setup.reading, channels=channel_list(choice.channels) or setup.reading.channels)
+    decoder, speed = setup.decoder, setup.speed
     paced = Clock(speed)
 
     def pick(names: Sequence[str]) -> list[int]:
         return sorted({*(decoder.pick(names) if decoder else ()), *scalp_places(names)})
 
     def simulate() -> Iterable[Piece]:
-        headset = SimulatedHeadset(seed=secrets.randbelow(10_000))
+        # The same person, so that a calibration can be resumed, but never again a signal that has been saved.
+        saved = list(Study.within(setup.folder, "simulated").root.rglob("*.vhdr"))
+        headset = SimulatedHeadset(take=len(saved))
         with naming("The simulated headset"):
             pick(headset.layout.channels)
         return headset.pieces(level_at, paced, speed)
@@ -111,8 +126,8 @@ def source_for(
         wanted = Wanted.of(choice.name)
         origin: Origin = "simulated" if wanted.name == "synthetic" else "replayed" if wanted.is_playback else "headset"
         return Source(wanted.title, origin, Clock(), lambda: BoardReader(wanted, pick, reading))
-    named = replace(reading, stream=choice.name)
-    return Source(f"LSL stream {choice.name}", "headset", Clock(), lambda: Receiver(pick, named, WAIT_SECONDS))
+    receiver = partial(Receiver, pick, replace(reading, stream=choice.name), WAIT_SECONDS, waits_for_eeg=False)
+    return Source(f"LSL stream {choice.name}", "headset", Clock(), receiver)
 
 
 class Feed(threading.Thread):

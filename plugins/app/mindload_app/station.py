@@ -11,13 +11,11 @@ import shlex
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from mindload import MindloadError, Signal
 from mindload.errors import log
-from mindload_datasets.reading import Reading
 from mindload_tools.decoders import Decoder
 from mindload_tools.live.boards import BOARDS
 from mindload_tools.live.lsl import PATIENCE_SECONDS
@@ -27,7 +25,7 @@ from . import requests
 from .clock import Arrival
 from .fitting import TRACE_RATE, Monitor
 from .sitting import Sitting, Surroundings
-from .sources import Choice, Feed, source_for, stream_offers
+from .sources import Choice, Feed, Setup, source_for, stream_offers
 from .study import WATCH, Study, channels_of
 from .task import Level, blocks_planned
 
@@ -35,20 +33,6 @@ TICK_SECONDS = 0.1
 CONTACT_TICKS = 5
 RESUMABLE = 5  # the latest calibrations that are offered
 RELEASE_SECONDS = 0.5  # for a board to be let go
-
-
-@dataclass(frozen=True)
-class Setup:
-    """The command's options."""
-
-    folder: Path
-    choice: Choice | None = None
-    reading: Reading = field(default_factory=Reading)
-    decoder: Decoder | None = None
-    participant: str = ""
-    speed: float = 1.0
-    smooth: float = 0.0
-    mains: float | None = None
 
 
 class Station:
@@ -175,7 +159,7 @@ class Station:
     # The source
 
     def connect(self, choice: Choice) -> None:
-        source = source_for(choice, self.setup.reading, self.setup.decoder, self.setup.speed, self._level_at)
+        source = source_for(choice, self.setup, self._level_at)
         self.disconnect()
         feed = Feed(
             source, lambda own: self._hand(feed, self._receive, own), lambda own: self._hand(feed, self._end, own)
@@ -221,7 +205,7 @@ class Station:
         if is_first and self.setup.decoder:
             self._enrol(self._suggested_code(), "watch")
         if is_news:
-            self.changed(self.notice if is_first else "")
+            self.changed(self.notice)
         if self.sitting:
             try:
                 self.sitting.receive(arrival)

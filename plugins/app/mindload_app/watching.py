@@ -14,12 +14,12 @@ from mindload_tools.decoders import Decoder, Row, cards
 from mindload_tools.live.session import Session, load_of
 
 from .clock import Arrival, Clock
-from .recording import Description, Event, Recorder, append_table
+from .recording import MARK_COLUMNS, Description, Event, Recorder, append_table
 
 REMEMBERED = 3600  # windows, which a page gets when it is opened
 SHOWN_MARKS = 200
 SAVED_TOGETHER = 0.5  # seconds of real time
-DESCRIPTION = Description("Any activity, while a gauge showed the workload.", {"mark": "The text that the user typed."})
+DESCRIPTION = Description("Any activity, while a gauge showed the workload.", MARK_COLUMNS)
 
 
 class Watch:

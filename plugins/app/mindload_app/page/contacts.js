@@ -25,7 +25,7 @@ function adviceOn(sites, contacts) {
     return names.length ? [[`${names.join(", ")} ${names.length > 1 ? "are" : "is"} ${is}.`, remedy]] : [];
   });
   const bad = contacts.filter(({ condition }) => condition !== "good").length;
-  const shared = ["Most electrodes are bad.", "Sit still and loosen the jaw. If that does not help, check the reference and ground electrodes."];
+  const shared = ["Most electrodes are bad.", "Sit still and loosen the jaw. If that does not help, check the reference and ground electrodes, and the signal's --units."];
   return bad > contacts.length / 2 ? [shared, ...advice] : advice;
 }
 

@@ -47,8 +47,10 @@ def streams_nearby() -> list[Any]:
 class Receiver:
     """The pieces of one EEG stream, for ever: when the stream is lost, it is looked for until it returns."""
 
-    def __init__(self, pick: Pick, reading: Reading, wait: float) -> None:
+    def __init__(self, pick: Pick, reading: Reading, wait: float, waits_for_eeg: bool = True) -> None:
+        """Without `waits_for_eeg`, a signal of any size is passed on, as that of a headset which is being put on."""
         self.lsl, self.pick, self.reading, self.wait = _lsl(), pick, reading, wait
+        self.waits_for_eeg = waits_for_eeg
         self.name = self.source_id = ""
         self._strangers: set[str] = set()  # source IDs of the streams that were there beside it
         self._volts: dict[tuple[Any, ...], float] = {}
@@ -124,6 +126,8 @@ class Receiver:
     ) -> Iterator[tuple[Array, Array] | None]:
         """Holds samples back until their units are known, which takes no longer than the first window."""
         key, held, deadline = (declared, dtype), [], time.monotonic() + self.wait
+        if not self.waits_for_eeg:  # the layout has no samples that could be refused
+            self._volts[key] = volts_per_unit(layout.data, layout.rate, self.reading.units, declared)
         for block in blocks:
             if block and key not in self._volts:
                 held.append(block)
