@@ -52,7 +52,6 @@ KINDS = {
     "rest-alpha": lambda data, seed: real_rest(data, seed, alpha=0.6),
     "rest-blinks": lambda data, seed: with_blinks(*real_rest(data, seed), 20),
     "rest-blinks-4-sites": lambda data, seed: with_blinks(*real_rest(data, seed, sites=FOUR_SITES), 20),
-    "rest-muscle": lambda data, seed: with_muscle(*real_rest(data, seed), 8, seed),
     "rest-faint-muscle": lambda data, seed: with_muscle(*real_rest(data, seed), 2, seed),
 }
 

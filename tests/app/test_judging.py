@@ -33,18 +33,19 @@ def test_a_planted_effect_gives_an_ordinary_decoder_that_reads_new_signal(tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("person", "outcomes"),
+    ("person", "cause", "outcomes"),
     [
-        (lambda: drifting(1, seconds=170), ["fails"]),
-        (lambda: with_blinks(*simulated(2, effect=0), per_minute=30), ["blinks", "fails"]),
-        (lambda: with_muscle(*simulated(3, effect=0), microvolts=8, seed=3), ["muscle"]),
+        (lambda: drifting(1, seconds=170), None, ["fails"]),
+        (lambda: with_blinks(*simulated(2, effect=0), per_minute=30), "blinks", ["blinks", "fails"]),
+        (lambda: with_muscle(*simulated(3, effect=0), microvolts=8, seed=3), "muscle", ["muscle"]),
     ],
     ids=["drift", "blinks", "muscle"],
 )
-def test_what_is_no_workload_gives_no_decoder(tmp_path, person, outcomes):
+def test_what_is_no_workload_gives_no_decoder(tmp_path, person, cause, outcomes):
     verdict = judge(calibrated(tmp_path, *person(), **SHORT))
     assert verdict.outcome in outcomes
     assert verdict.decoder is None
+    assert [name for name in ("blinks", "muscle") if getattr(verdict, name).alone.auc > 0.9] == [cause] * bool(cause)
     assert "works" not in verdict_view(verdict)["headline"]
 
 

@@ -141,8 +141,8 @@ def _held_out(corpus: Corpus, model: Specialist, windows: pd.DataFrame) -> Array
 
 
 def _band_model(band: tuple[float, float]) -> Specialist:
-    """A decoder that sees one band alone, with its absolute power."""
-    covariance = {"use": "band-covariance", "bands": [band], "relative": False}
+    """A decoder that sees one band alone, with its absolute power and with the eyes left in."""
+    covariance = {"use": "band-covariance", "bands": [band], "relative": False, "eyes": 0, "shrinkage": 0.2}
     view = {"use": "log-covariance", "base": covariance, "mirror": False}
     return Specialist.model_validate({"view": view, "classifier": {"use": "ridge", "squash": False}})
 
