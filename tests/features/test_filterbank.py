@@ -53,7 +53,7 @@ def test_slow_activity_in_the_eyes_patterns_changes_nothing():
 
 
 @pytest.mark.parametrize(
-    ("cap", "count"), [("TP9 AF7 AF8 TP10", 2), ("Fp1 O1", 0), ("C3 C4 Pz O1 O2", 0), ("first second third", 0)]
+    ("cap", "count"), [("TP9 AF7 AF8 TP10", 1), ("Fp1 O1", 0), ("C3 C4 Pz O1 O2", 0), ("first second third", 0)]
 )
 def test_the_eyes_take_no_pattern_that_a_cap_cannot_spare_or_does_not_have(cap, count):
     assert eye_patterns(tuple(cap.split())).shape == (len(cap.split()), count)

@@ -18,6 +18,7 @@ EYES = ((-0.032, 0.075, -0.035), (0.032, 0.075, -0.035))  # metres, in the monta
 MUSCLES = (("T7", "T8"), ("T7", "T8"), ("FT7", "FT8"), ("AF7", "AF8"), ("PO9", "PO10"))  # jaw, forehead and neck
 EYE_REACHES = (0.015, 0.03, 0.06)  # metres, over which a blink falls to 1/e: from a narrow pattern to a broad one
 LEAST_EYE_SHARE = 0.08  # of a blink's size at the forehead
+CHANNELS_PER_PATTERN = 6  # a small cap that gave up more would have little but muscle left to go by
 HIGHEST = 46  # Hz; preprocessing leaves nothing above
 
 
@@ -35,7 +36,8 @@ def eye_patterns(channels: tuple[str, ...]) -> Array:
     """Orthonormal scalp patterns, of shape (channels, patterns), that span most of what anyone's blinks do to a cap.
 
     They are the principal components of blinks of several reaches, with the eyes up to 1 cm off in each direction and
-    either eye the stronger. That gives three on a whole cap, and none on one that is far from the eyes.
+    either eye the stronger. That gives three on a whole cap, one on a small one, and none on one that is far from the
+    eyes or has two channels.
     """
     sites = np.vstack([positions(("Fp1", "Fp2")), positions(channels)])
     offsets = 0.01 * np.vstack([np.eye(3), -np.eye(3)])
@@ -46,7 +48,7 @@ def eye_patterns(channels: tuple[str, ...]) -> Array:
         on_cap = sizes[2:] / sizes[:2].mean()
         examples.append(on_cap - on_cap.mean())
     _, shares, patterns = np.linalg.svd(np.array(examples) / np.sqrt(len(examples)), full_matrices=False)
-    most = max(len(channels) - 2, 0)  # the average reference takes one dimension, and one must be left
+    most = max(len(channels) // CHANNELS_PER_PATTERN, 1) if len(channels) > 2 else 0
     return patterns[shares > LEAST_EYE_SHARE][:most].T
 
 

@@ -24,7 +24,7 @@ class Multiband(Paired):
     view: View = by_name("log-covariance", description="The features.")
     classifier: Classifier = by_name("ridge", description="What turns them into probabilities.")
     muscle: float = Field(
-        0.25,
+        2.5,
         ge=0,
         description="How much `ridge` is penalised for responding to simulated muscle noise; 0 is not at all.",
     )
@@ -59,4 +59,5 @@ class Multiband(Paired):
             return None
         # As a difference, since an aligner maps a training subject otherwise than `mapping` does a new one.
         shifts = mapping(noisy[rows[has_noise]].astype(float)) - mapping(clean[rows[has_noise]])
-        return Disturbance(np.flatnonzero(has_noise), shifts, self.muscle)
+        # On few channels muscle looks much like workload, so it takes a heavier penalty to part them.
+        return Disturbance(np.flatnonzero(has_noise), shifts, self.muscle / len(cohort.channels))

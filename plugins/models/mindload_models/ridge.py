@@ -19,7 +19,7 @@ from mindload.specialists import Split
 from .classifiers import Softmax, Solver, Trainer
 from .monotone import LEAST_WEIGHT, PLATT_C, platt
 
-DIRECTIONS = 3  # of a disturbance. The others are mostly chance, and guarding against them would cost accuracy
+DIRECTIONS = 6  # of a disturbance. The others are mostly chance, and guarding against them would cost accuracy
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -25,15 +26,15 @@ FADE = 0.15  # seconds
 
 
 class Blinks(Preprocessor):
-    """Remove each blink and large glance: the eyes' slow signal is regressed out of every channel while it lasts.
+    """Remove each blink and large glance: the eyes' signal is regressed out of every channel while it lasts.
 
     Other epochs stay as they are. The step stands aside on a cap without frontal sites, or without others.
     """
 
     name = "blinks"
     phrase = (
-        "within each epoch, regression of the eyes' slow signal, taken by a minimum-variance beamformer, out of every"
-        " channel around peaks above {height} µV at the forehead or above {glance} µV between the temples"
+        "within each epoch, regression of the eyes' signal out of every channel: around forehead peaks above {height}"
+        " µV as a minimum-variance beamformer gives it, and around peaks above {glance} µV as the temples' difference"
     )
     takes = "epochs"
     gives = "epochs"
@@ -46,34 +47,44 @@ class Blinks(Preprocessor):
         if forehead is None:
             notes["blinks_skipped"] = Skipped("no frontal channel, or no other")
         blinked = np.zeros(len(chunk), bool)
-        for note, weights, height in (("blink_epochs", forehead, self.height), ("glance_epochs", temples, self.glance)):
+        kinds = (("blink_epochs", forehead, self.height, _blinks), ("glance_epochs", temples, self.glance, _glances))
+        for note, weights, height, estimate in kinds:
             if weights is not None and len(chunk):
-                chunk, found = _without_peaks(chunk, weights, height * 1e-6)
+                chunk, found = _without_peaks(chunk, weights, height * 1e-6, estimate)
                 state[note] = notes[note] = state.get(note, 0) + int((found & chunk.kept).sum())
                 blinked = found if weights is forehead else blinked
         return replace(chunk, blinked=blinked)
 
 
-def _without_peaks(epochs: Epochs, weights: Array, height: float) -> tuple[Epochs, Array]:
-    """The epochs without what follows a weighted sum of their channels around its peaks, and which ones had any."""
-    spectra = scipy.fft.dct(np.nan_to_num(weights @ epochs.data))
-    peaks = np.abs(_slow(spectra, epochs.rate, FIND_UP_TO)) > height
+def _without_peaks(
+    epochs: Epochs, weights: Array, height: float, estimate: Callable[[Array, Array, Array, float], Array]
+) -> tuple[Epochs, Array]:
+    """The epochs without the artefact around the peaks of a weighted sum of their channels, and which ones had any."""
+    peaks = np.abs(_slow(np.nan_to_num(weights @ epochs.data), epochs.rate, FIND_UP_TO)) > height
     found = np.asarray(peaks.any(axis=1))
     if not found.any():
         return epochs, found
     spoilt, windows = epochs.data[found], _around(peaks[found], epochs.rate)
-    rough_patterns, _ = _regressed(spoilt, weights, windows, epochs.rate)
-    patterns, courses = _regressed(spoilt, _beamformers(spoilt, rough_patterns, epochs.rate), windows, epochs.rate)
+    eyes = estimate(spoilt, weights, windows, epochs.rate)
     data = epochs.data.copy()
-    data[found] -= patterns[..., None] * courses[:, None]
+    data[found] -= _patterns(spoilt, eyes, windows)[..., None] * (eyes * windows)[:, None]
     return replace(epochs, data=data), found
 
 
-def _regressed(data: Array, weights: Array, windows: Array, rate: float) -> tuple[Array, Array]:
-    """The eyes' scalp patterns, of shape (epochs, channels), and their time courses, of shape (epochs, samples)."""
-    eyes = _slow(scipy.fft.dct(np.vecmat(weights, data)), rate, REMOVE_UP_TO)
-    courses = eyes * windows
-    return np.matvec(data, courses) / np.vecdot(eyes, courses)[:, None], courses
+def _blinks(data: Array, forehead: Array, windows: Array, rate: float) -> Array:
+    """The blinks' time courses, of shape (epochs, samples). The forehead's own gives only their rough patterns."""
+    rough_patterns = _patterns(data, _slow(forehead @ data, rate, REMOVE_UP_TO), windows)
+    return _slow(np.vecmat(_beamformers(data, rough_patterns, rate), data), rate, REMOVE_UP_TO)
+
+
+def _glances(data: Array, temples: Array, windows: Array, rate: float) -> Array:
+    """The glances' time courses. A glance is a step, which reaches every frequency and would blind a beamformer."""
+    return temples @ data
+
+
+def _patterns(data: Array, eyes: Array, windows: Array) -> Array:
+    """How strongly the eyes' time courses reach each channel within the windows, of shape (epochs, channels)."""
+    return np.matvec(data, eyes * windows) / np.vecdot(eyes, eyes * windows)[:, None]
 
 
 def _beamformers(data: Array, patterns: Array, rate: float) -> Array:
@@ -112,10 +123,10 @@ def _temples(channels: tuple[str, ...]) -> Array | None:
     return None
 
 
-def _slow(spectra: Array, rate: float, fade: tuple[float, float]) -> Array:
-    """Signals from their cosine transforms, without what lies above the fade."""
-    frequencies = np.arange(spectra.shape[1]) * rate / (2 * spectra.shape[1])
-    return scipy.fft.idct(spectra * np.interp(frequencies, fade, (1, 0)))
+def _slow(signals: Array, rate: float, fade: tuple[float, float]) -> Array:
+    """Signals of shape (epochs, samples), without what lies above the fade."""
+    frequencies = np.arange(signals.shape[1]) * rate / (2 * signals.shape[1])
+    return scipy.fft.idct(scipy.fft.dct(signals) * np.interp(frequencies, fade, (1, 0)))
 
 
 def _around(peaks: Array, rate: float) -> Array:
