@@ -139,14 +139,14 @@ class Spectral(Paired):
     classifier: Classifier = by_name("svm", description="What turns them into probabilities.")
 
     def cost(self, epochs: int) -> Cost:
-        return Cost(1e-7 * epochs**2, 1e-8 * epochs**2)
+        return Cost(3e-8 * epochs**2, 2e-9 * epochs**2)
 
 
 class PsdLinear(Linear):
     """Relative band power with logistic regression."""
 
     name = "psd-linear"
-    per_thousand_epochs = Cost(0.01, 0.05)
+    per_thousand_epochs = Cost(0.003, 0.02)
 
     view: View = by_name("psd", description="The features.")
 
@@ -155,7 +155,7 @@ class Riemann(Linear):
     """Covariances in the tangent space, with logistic regression."""
 
     name = "riemann"
-    per_thousand_epochs = Cost(0.05, 0.1)
+    per_thousand_epochs = Cost(0.02, 0.03)
 
     view: View = by_name("tangent", description="The features.")
 
@@ -164,7 +164,7 @@ class CspLda(Linear):
     """Common spatial patterns with linear discriminant analysis."""
 
     name = "csp"
-    per_thousand_epochs = Cost(0.01, 0.05)
+    per_thousand_epochs = Cost(0.003, 0.02)
 
     view: View = by_name("csp", description="The features.")
     classifier: Classifier = by_name("lda", description="What turns them into probabilities.")
