@@ -79,7 +79,7 @@ class CrossTask(Comparison):
         lowest = class_names(ran[0].job.data)[0]
         self._present(summary, pd.DataFrame(rows), lowest)
         sentences = [text for arm, cells in matrices.items() for text in _sentences(arm, cells)]
-        sharing = f"Every task is scored against the same {lowest}, so a model can carry over by recognising that."
+        sharing = f"All tasks are scored against '{lowest}', so a model can carry over by recognising that condition."
         add_findings(summary, self.label, "", [*sentences, sharing])
         return summary
 
@@ -87,7 +87,7 @@ class CrossTask(Comparison):
         name, title = table_name(self.label), "AUC by the task trained on and the task scored on"
         caption = f"Each task is set against {lowest}, in people whom the model has not been trained on. Chance is 0.5."
         roles = {"row": "trained_on", "column": "scored_on", "panel": "arm", **interval_roles("auc")}
-        axes = {"axis": "Mean AUC", "row_axis": "Trained on", "column_axis": "Scored on", "line": CHANCE}
+        axes = {"axis": "Mean AUC", "row_axis": "Trained on", "column_axis": "Scored on", "limits": (CHANCE, 1)}
         options = {**roles, **axes, "caption": caption, "terminal": True}
         summary.figures[f"{name}-auc"] = Figure("matrix", name, title, options)
         shown = ["arm", "trained_on", "scored_on", "subjects", "auc", "macro_f1"]

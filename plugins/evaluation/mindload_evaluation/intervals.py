@@ -44,7 +44,7 @@ def above_chance(means: Mapping[str, float]) -> bool:
 
 def in_words(row: Mapping[str, float], column: str) -> str:
     """A value with its interval, for a sentence."""
-    return f"{row[column]:.2f} (95% interval {row[f'{column}_low']:.2f} to {row[f'{column}_high']:.2f})"
+    return f"{row[column]:z.2f} (95% interval {row[f'{column}_low']:z.2f} to {row[f'{column}_high']:z.2f})"
 
 
 def worded(means: Mapping[str, float]) -> str:
