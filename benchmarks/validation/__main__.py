@@ -10,7 +10,7 @@ from pathlib import Path
 
 import mne
 
-from . import abstention, carrying, false_alarms, portable, scores
+from . import abstention, carrying, false_alarms, headsets, patterns, portable, scores
 from .bench import Bench
 from .page import PAGE, markdown, with_table
 
@@ -28,7 +28,10 @@ SECTIONS = {
     "portable": portable.scores,
     "portable-muscle": portable.with_muscle,
     "portable-caps": portable.on_few_sites,
+    "headsets": headsets.decoders,
+    "interpolation": headsets.interpolation,
     "controls": scores.controls,
+    "patterns": patterns.losses,
     "abstention": abstention.answers,
     "false-alarms": false_alarms.counts,
 }

@@ -274,7 +274,8 @@ class Figure:
 
     Other options are the texts `caption`, `section`, `axis`, `x_axis`, `row_axis` and `column_axis`; `line`, a
     reference value; `limits`, which the scale must include; `log_x`; and `where`, as {column: value}, to use only some
-    rows. A "table" takes the `columns` to show, and `detail` to let the scores go first.
+    rows. A "table" takes the `columns` to show, and `detail` to let the scores go first. A "matrix" with `panel`,
+    `low`, `high` and both axes' names is also printed, if `terminal` is true.
     """
 
     kind: str

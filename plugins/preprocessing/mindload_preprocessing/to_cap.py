@@ -23,8 +23,8 @@ ABOUT_AS_NEAR = 1.5  # times the nearest electrode's distance
 class ToCap(Preprocessor):
     """Keep the sites of a cap, and interpolate those that were not recorded from their nearest electrodes.
 
-    It follows `channels`. A spherical spline does no better between electrodes, and much worse beyond them, where
-    headsets have sites behind the ears (benchmarks/headsets.py).
+    It follows `channels`. A spherical spline does no better between electrodes, and worse below them, where headsets
+    have sites behind the ears (docs/validation.md).
     """
 
     name = "to-cap"
