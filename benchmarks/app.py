@@ -1,6 +1,6 @@
 """The app in a real browser, on a real recording: its values, its delays, what a kill loses, and its memory.
 
-python benchmarks/app.py FOLDER [values] [delays] [memory]
+python benchmarks/app.py FOLDER [values] [delays] [reload] [memory]
 
 FOLDER holds eegmat/. It needs Chromium, and moves itself into a network that has loopback alone.
 """
@@ -115,6 +115,21 @@ def delays(data, folder, context):
     print(f"A kill lost {killed - taken(first + saved.shape[1]):.2f} s and {len(drawn) - len(marked)} letters")
 
 
+def reload(data, folder, context):
+    with running_app("--board", "simulated", "--out", folder) as (_, address):
+        page = opened(context, address)
+        page.press("#code", "Enter")
+        page.press("#begin", "Enter")
+        page.wait_for_timeout(10_000)
+        page.reload()
+        page.wait_for_timeout(5000)
+        opened(context, address)
+        do_blocks(page, 1)
+    [header] = folder.glob("simulated/*/*/eeg/*.vhdr")
+    counts = pd.read_csv(str(header).replace("eeg.vhdr", "events.tsv"), sep="\t")["trial_type"].value_counts()
+    print(f"A block with a reload and a second tab: {read_raw(header).duration:.1f} s, and {counts.to_dict()}")
+
+
 def memory(data, folder, context):
     minute = eegmat(data, PERSON, seconds=60).resample(128, verbose="error")
     long = mne.io.RawArray(np.tile(minute.get_data(), 60 * HOURS), minute.info, verbose="error")
@@ -140,10 +155,10 @@ def main(data, parts):
     for part in parts:
         with tempfile.TemporaryDirectory() as scratch, browser() as context:
             decoder.save(Path(scratch) / "decoder")
-            {"values": values, "delays": delays, "memory": memory}[part](data, Path(scratch), context)
+            {"values": values, "delays": delays, "reload": reload, "memory": memory}[part](data, Path(scratch), context)
         print(f"({part}: with a load average of {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores)", flush=True)
 
 
 if __name__ == "__main__":
     move_into_own_network()
-    main(Path(sys.argv[1]), sys.argv[2:] or ["values", "delays", "memory"])
+    main(Path(sys.argv[1]), sys.argv[2:] or ["values", "delays", "reload", "memory"])

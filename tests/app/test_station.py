@@ -40,11 +40,11 @@ class Bench:
     def __call__(self):
         return self.time
 
-    def play(self, seconds, lost=0.0):
+    def play(self, seconds, lost=0.0, size=32):
         self.time, self.place = self.time + lost, self.place + round(128 * lost)
-        for _ in range(round(4 * seconds)):
-            self.time, self.place = self.time + 0.25, self.place + 32
-            piece = Piece(self.layout, SIGNAL.data[:, self.place - 32 : self.place], lost)
+        for _ in range(round(128 * seconds / size)):
+            self.time, self.place = self.time + size / 128, self.place + size
+            piece = Piece(self.layout, SIGNAL.data[:, self.place - size : self.place], lost)
             with self.station._reporting():
                 self.station._receive(clock.Arrival(piece, self.time))
             lost = 0.0
@@ -87,7 +87,8 @@ def test_a_block_is_on_disk_as_it_runs_with_its_letters_at_their_samples(tmp_pat
 def test_a_broken_block_is_done_again_and_a_new_app_goes_on_after_the_whole_ones(tmp_path, monkeypatch, cause):
     bench = Bench(tmp_path)
     bench.begin()
-    bench.play(27)
+    bench.play(26)
+    bench.play(3, size=3 * 128)  # past the block's end
     assert bench.ask("rate", rating=4)["sitting"]["block"]["level"] == "high"
     bench.play(4.25)
     if cause == "new connection":
@@ -104,7 +105,9 @@ def test_a_broken_block_is_done_again_and_a_new_app_goes_on_after_the_whole_ones
     assert [(own["code"], own["done"]) for own in again.ask("stop")["resumable"]] == [("p7", 1)]
     assert again.begin("resume")["level"] == "high"
     assert [block.rating for block in again.station.sitting.blocks] == [4]
-    assert len(Dataset.named({"use": "bids", "path": tmp_path}).selected()) == 2
+    whole, broken = (own.load() for own in Dataset.named({"use": "bids", "path": tmp_path}).selected())
+    assert Signal.from_raw(whole).good_samples().sum() == pytest.approx(24 * 128, abs=2)
+    assert Signal.from_raw(broken).good_samples().sum() <= 2  # no page has shown a letter of it
 
 
 def test_participants_take_turns_to_begin_and_a_known_code_gets_a_new_session(tmp_path):

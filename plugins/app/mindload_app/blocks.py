@@ -41,6 +41,7 @@ class Block:
 
     def __init__(self, plan: Plan, now: float, record: Callable[[Arrival], Recorder] | None) -> None:
         self.plan, self.start, self._record = plan, now + CUE_SECONDS, record
+        self.end = self.start + plan.seconds
         self.recorder: Recorder | None = None
         self.is_complete = self.is_broken = False
         self.shown: dict[int, float] = {}  # when each letter appeared
@@ -55,15 +56,15 @@ class Block:
         return bool(self.plan.letters) and time.monotonic() - self._seen > UNSEEN_SECONDS
 
     def covers(self, moment: float) -> bool:
-        return self.start <= moment < self.start + self.plan.seconds
+        return self.start <= moment < self.end
 
     def receive(self, arrival: Arrival) -> None:
         if self._record and arrival.time >= self.start:
-            self.is_broken = not self._recorded(arrival, self._record)
-        if arrival.time >= self.start + self.plan.seconds and not self.is_broken:
+            self.is_broken = not self._recorded(arrival.until(self.end), self._record)
+        if arrival.time >= self.end and not self.is_broken:
             self.is_complete = True
             if self.plan.kind == "task":
-                self._note(Event(arrival.time, "end"))
+                self._note(Event(self.end, "end"))
 
     def _recorded(self, arrival: Arrival, record: Callable[[Arrival], Recorder]) -> bool:
         """False if a long gap lies before these samples."""
@@ -95,8 +96,13 @@ class Block:
             self._note(Event(moment, "answer", cells | {"response_time": round(moment - self.shown[trial], 4)}))
 
     def close(self) -> None:
-        if self.recorder:
-            self.recorder.close()
+        if not self.recorder:
+            return
+        # What follows the last letter of a block that broke off is no task, whatever the file is called.
+        idle = max(self.shown.values(), default=self.start - LETTER_SECONDS) + LETTER_SECONDS
+        if self.plan.letters and not self.is_complete and idle < self.recorder.end:
+            self.recorder.note(Event(idle, "BAD_no_task", duration=round(self.recorder.end - idle, 4)))
+        self.recorder.close()
 
     def view(self) -> dict[str, Any]:
         return {

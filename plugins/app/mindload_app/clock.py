@@ -29,6 +29,12 @@ class Arrival(NamedTuple):
     piece: Piece
     time: float  # of its last sample, on the clock
 
+    def until(self, moment: float) -> Arrival:
+        """Without the samples after a moment, but with one at least. A sender that has stalled brings many at once."""
+        rate, count = self.piece.layout.rate, self.piece.data.shape[1]
+        late = min(max(int((self.time - moment) * rate), 0), count - 1)
+        return Arrival(self.piece._replace(data=self.piece.data[:, : count - late]), self.time - late / rate)
+
 
 class Timer:
     """Tells when each piece's last sample was taken."""

@@ -13,7 +13,7 @@ from scipy.special import logit
 
 from mindload import Array, Experiment, Fold, NotPossibleError, Specialist
 from mindload.engine import Corpus, Runner, fit_fold, heard, mean_interval, score
-from mindload_evaluation.artefacts import SIGNS
+from mindload_evaluation.artefacts import SIGNS, comes_close
 from mindload_evaluation.intervals import CHANCE
 from mindload_tools.decoders import Decoder, train
 
@@ -48,6 +48,9 @@ class Rival(NamedTuple):
     remainder: Score
 
     def explains(self, own: Score) -> bool:
+        """Whether it scores nearly as well as the decoder, as a report would warn, or the decoder needs it."""
+        if comes_close({"auc": self.alone.auc, "auc_low": self.alone.low}, {"auc": own.auc}):
+            return True
         keeps_lead = self.remainder.auc - CHANCE >= KEPT_LEAD * (own.auc - CHANCE)
         return self.alone.auc >= TELLING and not (keeps_lead and self.remainder.is_useful)
 

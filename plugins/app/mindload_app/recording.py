@@ -33,6 +33,7 @@ class Event(NamedTuple):
     time: float  # on the clock
     trial_type: str
     cells: Mapping[str, Any] = {}  # of the other columns
+    duration: float = 0.0
 
 
 class Description(NamedTuple):
@@ -66,7 +67,7 @@ class Recorder:
         self.path, self.description, self.device, self.mains = path, description, device, mains
         self.header = Path(path.copy().update(suffix="eeg", extension=".vhdr").fpath)
         self.layout, self.samples = first.piece.layout, 0
-        self._last = first.time  # of the last sample
+        self.end = first.time  # of the last sample, on the clock
         self._held: list[Array] = []
         self._events: list[dict[str, Any]] = []
         self._volts = 0.0  # of a stored 1; known once the files are made
@@ -87,14 +88,14 @@ class Recorder:
         if lost:
             self._events.append({"onset": self.seconds, "duration": lost / self.layout.rate, "trial_type": GAP})
         self._held.append(data)
-        self.samples, self._last = self.samples + data.shape[1], arrival.time
+        self.samples, self.end = self.samples + data.shape[1], arrival.time
         if self.seconds >= HELD_SECONDS:
             self._flush()
 
     def note(self, *events: Event) -> None:
-        for time, trial_type, cells in events:
-            onset = (self.samples - 1) / self.layout.rate + time - self._last
-            self._events.append({"onset": round(onset, 4), "duration": 0.0, "trial_type": trial_type, **cells})
+        for time, trial_type, cells, duration in events:
+            onset = (self.samples - 1) / self.layout.rate + time - self.end
+            self._events.append({"onset": round(onset, 4), "duration": duration, "trial_type": trial_type, **cells})
         if self.is_on_disk:
             self._flush()
 

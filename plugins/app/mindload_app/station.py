@@ -105,6 +105,7 @@ class Station:
             case "verdict", requests.Plain(do="more"):
                 sitting.add_blocks()
             case "verdict", requests.Plain(do="watch") if sitting.verdict and sitting.verdict.decoder:
+                self._live_layout()
                 sitting.use(sitting.verdict.decoder)
             case "verdict", requests.Plain(do="portable"):
                 sitting.use(self._ready_made())

@@ -60,8 +60,8 @@ def _summary(verdict: Verdict) -> str:
     what, rival = ("eye", verdict.blinks) if verdict.outcome == "blinks" else ("muscle", verdict.muscle)
     assert rival
     return (
-        f"{found} But {what} activity alone gives {rival.alone.auc:.0%}, and without it the decoder keeps "
-        f"{rival.remainder.auc:.0%}. So it cannot be said to measure the brain."
+        f"{found} But {what} activity alone gives {rival.alone.auc:.0%}, and could account for much of that. "
+        "So the decoder cannot be said to measure the brain."
     )
 
 
