@@ -17,6 +17,7 @@ FITTED_ON = ("eegmat", "sam40")
 BANDS = {f"8–{edge} Hz": (8, edge) for edge in (13, 16, 20, 25, 30)}
 INDICES = {name: View.named(name) for name in ("theta-alpha", "portable")}
 CAPS = ("Fp1 Fp2 C3 C4 P7 P8 O1 O2", "P3 P4 O1 O2", "Fp1 Fp2 O1 O2", "Fp1 Fp2 T7 T8", "Fp1 Fp2 F7 F8")
+TIE = 0.002  # of AUC, within which the narrower band wins, since it takes in less muscle noise
 FEWEST_WINDOWS = 8  # of a condition, for a person's AUC
 
 Windows = dict[str, pd.DataFrame]  # by dataset: a row per window, with its subject, its condition and a column per view
@@ -73,7 +74,8 @@ def fit(windows: Windows, names) -> tuple[str, float, float]:
     """The band with the highest AUC on these datasets, which count alike, and the effect and spread in that band."""
     training = {name: windows[name] for name in names}
     means = {band: per_person(training, band).groupby("dataset").mean(numeric_only=True).mean() for band in BANDS}
-    band = max(BANDS, key=lambda band: means[band]["auc"])
+    best = max(mean["auc"] for mean in means.values())
+    band = next(band for band in BANDS if means[band]["auc"] >= best - TIE)
     return band, round(float(means[band]["effect"]), 1), round(float(means[band]["spread"]), 1)
 
 
