@@ -1,4 +1,6 @@
 import io
+import itertools
+import sys
 
 import mne
 import numpy as np
@@ -6,8 +8,10 @@ import pandas as pd
 import pytest
 
 from decoding import assert_same, person, raw_of, saved
-from mindload import MindloadError
+from mindload import MindloadError, Signal
 from mindload_tools.decoders import Decoder
+from mindload_tools.live import guide
+from mindload_tools.live.pieces import Piece
 
 CAPS = [4, 14, 64]
 
@@ -65,3 +69,12 @@ def test_predict_live_and_card_know_it_by_name(tmp_path, cli):
     live = cli("live", "portable", "--replay", work, "--speed", 0, "--adapt", rest)
     assert_same(pd.read_json(io.StringIO(live.stdout), lines=True), expected, 1e-4)
     assert "Zyma" in cli("card", "portable").stdout
+
+
+def test_the_guide_records_the_rest_on_whatever_cap_is_streaming(tmp_path, monkeypatch):
+    decoder, rest = Decoder.load("portable"), Signal.from_raw(person("low", channels=5))
+    pieces = (Piece(rest, chunk) for chunk in itertools.cycle(np.split(rest.data, 160, axis=1)))
+    monkeypatch.setattr(sys, "stdin", io.StringIO("\n"))
+    own = guide.guided(decoder, pieces, guide.files_for(decoder, tmp_path), 12)
+    assert set(own.channels) == set(rest.channels)
+    assert own.predict(person(session=2, channels=5))["p_high"].mean() > 0.5
