@@ -32,7 +32,7 @@ def sources(bench: Bench) -> Rows:
 
 
 def borrowing(bench: Bench) -> Rows:
-    curve = {"use": "learning-curve", "subjects": [1, 2, 4, 8]}
+    curve = {"use": "learning-curve", "subjects": [2, 8]}
     pairs = {"EEGMAT": (bench.eegmat, bench.sam40()), "SAM 40": (bench.sam40(), bench.eegmat)}
     rows = []
     for title, (target, source) in pairs.items():
