@@ -8,6 +8,7 @@ from calibrations import calibrated, drifting, simulated, with_blinks, with_musc
 from mindload import Dataset
 from mindload_app.judging import judge
 from mindload_app.wording import verdict_view
+from mindload_features import artefacts
 from mindload_tools.decoders import Decoder, cards
 
 SHORT = {"blocks": 8, "seconds": 15}
@@ -32,14 +33,26 @@ def test_a_planted_effect_gives_an_ordinary_decoder_that_reads_new_signal(tmp_pa
     assert [(own.spans[0].condition, own.columns["rating"]) for own in listed] == [("low", 3)] * 4 + [("high", 7)] * 4
 
 
+def winking(layout, samples):
+    """Blinks that reach one electrode alone, which the cleaning does not know as blinks."""
+
+    def own(level, start, count):
+        data = samples(level, start, count)
+        data[0] += (level == "high") * artefacts.blinks(layout.channels, layout.rate, count, 60)[0] / 2
+        return data
+
+    return layout, own
+
+
 @pytest.mark.parametrize(
     ("person", "cause", "outcomes"),
     [
         (lambda: drifting(1, seconds=170), None, ["fails"]),
         (lambda: with_blinks(*simulated(2, effect=0), per_minute=30), "blinks", ["blinks", "fails"]),
+        (lambda: winking(*simulated(2, effect=0)), "blinks", ["blinks"]),
         (lambda: with_muscle(*simulated(3, effect=0), microvolts=8, seed=3), "muscle", ["muscle"]),
     ],
-    ids=["drift", "blinks", "muscle"],
+    ids=["drift", "blinks", "winks", "muscle"],
 )
 def test_what_is_no_workload_gives_no_decoder(tmp_path, person, cause, outcomes):
     verdict = judge(calibrated(tmp_path, *person(), **SHORT))
