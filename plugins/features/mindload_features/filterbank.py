@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -26,7 +25,7 @@ class BandCovariance(View):
     """The channels' covariance in each frequency band, from the cosine transform of the epoch."""
 
     name = "band-covariance"
-    phrase = "the channel covariances in the bands {bands} Hz{without}"
+    phrase = "the channel covariances in the bands {bands} Hz"
     stages = ("covariance",)
 
     bands: tuple[Band, ...] = Field(
@@ -48,9 +47,6 @@ class BandCovariance(View):
     def from_format_1(cls, settings: dict[str, Any]) -> dict[str, Any]:
         bands = ((1, 4), (4, 8), (8, 10), (10, 13), (13, 20), (20, 30), (30, 45))
         return {"bands": bands, "shrinkage": 0.2, "eyes": 0.0} | settings
-
-    def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
-        return {"without": f", without the eyes' scalp patterns under {self.eyes:g} Hz" if self.eyes else ""}
 
     def extract(self, epochs: Epochs) -> Array:
         """Shape (epochs, bands, channels, channels). A band without signal gives the identity."""

@@ -14,6 +14,9 @@ from .classifiers import Trainer
 from .paired import Paired
 from .ridge import Disturbance, Repeats, Ridge
 
+# With fewer, discounting people's differences ranks epochs hardly better, and puts a new person's level far off.
+MANY_PEOPLE = 20
+
 
 class Multiband(Paired):
     """Log covariances in nine bands with a strong ridge: the best decoder here for a person it has never seen."""
@@ -32,7 +35,8 @@ class Multiband(Paired):
         0.75,
         ge=0,
         le=1,
-        description="How far `ridge` is fitted on the changes within each training subject; 0 pools all epochs.",
+        description="How far `ridge` is fitted on the changes within each training subject; 0 pools all epochs. "
+        f"Under {MANY_PEOPLE} subjects it falls in proportion.",
     )
 
     @classmethod
@@ -47,7 +51,9 @@ class Multiband(Paired):
     def trainer(self, x: Array, mapping: Transform, cohort: Cohort, rows: Array) -> Trainer:
         if not isinstance(self.classifier, Ridge):
             return super().trainer(x, mapping, cohort, rows)
-        repeats = Repeats(cohort.groups[rows], cohort.labels[rows], self.within) if self.within else None
+        people = cohort.groups[rows]
+        share = self.within * min(len(np.unique(people)) / MANY_PEOPLE, 1)
+        repeats = Repeats(people, cohort.labels[rows], share) if share else None
         return self.classifier.trainer(x, self._muscle_shifts(mapping, cohort, rows), repeats)
 
     def _muscle_shifts(self, mapping: Transform, cohort: Cohort, rows: Array) -> Disturbance | None:
