@@ -99,7 +99,9 @@ def delays(data, folder, context):
 
     with running_app(*words) as (server, address), sending(raw) as taken:
         page = opened(context, address)
+        screen_of(page, "fit")
         page.press("#code", "Enter")
+        screen_of(page, "instructions")
         do_blocks(page, 3)
         page.wait_for_timeout(12_300)
         killed = time.time()
@@ -118,7 +120,9 @@ def delays(data, folder, context):
 def reload(data, folder, context):
     with running_app("--board", "simulated", "--out", folder) as (_, address):
         page = opened(context, address)
+        screen_of(page, "fit")
         page.press("#code", "Enter")
+        screen_of(page, "instructions")
         page.press("#begin", "Enter")
         page.wait_for_timeout(10_000)
         page.reload()

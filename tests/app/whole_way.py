@@ -21,6 +21,7 @@ def calibrate_in_part(page):
     expect(page.locator("#notice")).to_contain_text(MARK)
     page.fill("#code", "P-1")
     page.keyboard.press("Enter")
+    screen_of(page, "instructions")
     page.press("[data-practise=low]", "Enter")
     expect(page.locator("#practised-low")).to_contain_text("of 10 were right")
     do_blocks(page, 2)
