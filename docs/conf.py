@@ -22,6 +22,7 @@ html_title = f"mindload {release}"
 html_show_copyright = False
 html_copy_source = False
 html_use_index = False
+html_show_search_summary = False  # a page that is opened as a file may not fetch others
 
 
 def add_navigation(app, name, source):

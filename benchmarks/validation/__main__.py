@@ -10,7 +10,7 @@ from pathlib import Path
 
 import mne
 
-from . import abstention, carrying, false_alarms, headsets, patterns, portable, scores
+from . import abstention, blinks, carrying, false_alarms, headsets, patterns, portable, scores, verdicts
 from .bench import Bench
 from .page import PAGE, markdown, with_table
 
@@ -33,6 +33,8 @@ SECTIONS = {
     "controls": scores.controls,
     "patterns": patterns.losses,
     "abstention": abstention.answers,
+    "blinks": blinks.scores,
+    "verdicts": verdicts.counts,
     "false-alarms": false_alarms.counts,
 }
 

@@ -7,7 +7,7 @@ import numpy as np
 
 import mindload
 from mindload_measure import measure
-from mindload_tools.report.findings import contrast_findings, score_findings
+from mindload_tools.report.findings import score_findings
 from mindload_tools.report.stored import StoredRun
 
 from .bench import Bench
@@ -41,11 +41,9 @@ def null_cohort(subjects: list[str], seed: int, folder: Path) -> dict:
 
 
 def run_finds_something(bench: Bench, dataset: dict) -> bool:
-    """Whether the report claims a score above chance, or any test survives correction."""
-    results = bench.run(dataset)
-    stored = StoredRun(results)
-    findings = score_findings(list(stored.arms["loso"].values())) + contrast_findings(stored.contrasts.get("loso", []))
-    return any(finding.claim for finding in findings) or (results.comparisons["p_bh"] < 0.05).any()
+    """Whether the report claims a score above chance."""
+    stored = StoredRun(bench.run(dataset))
+    return any(finding.claim for finding in score_findings(list(stored.arms["loso"].values())))
 
 
 def measure_finds_something(bench: Bench, dataset: dict) -> bool:

@@ -43,7 +43,7 @@ def new_people(bench: Bench) -> Rows:
 def adapting(bench: Bench) -> Rows:
     """The baseline and the calibration need a spare block, which EEGMAT lacks."""
     cases = [("EEGMAT", bench.eegmat, "subject")]
-    cases += [("SAM 40", bench.sam40(), aligner) for aligner in ("subject", "rest-baseline", "calibration")]
+    cases += [("SAM 40", bench.sam40(), aligner) for aligner in ("rest-baseline", "calibration")]
     rows = []
     for title, dataset, aligner in cases:
         results = bench.run(dataset, aligners=aligner)
