@@ -22,7 +22,7 @@ REFERENCE = runpy.run_path(str(DOCS / "reference.py"))
 GENERATED = [DOCS / name for name in ("commands.md", "components.md", "api.md")]
 PAGES = sorted({*ROOT.glob("*.md"), *DOCS.rglob("*.md")} - set(GENERATED))
 # test_python_page.py runs the Python page, and the fixture `practice` the first tutorial.
-UNCONVERTED = "decoders multiband models controls live app".split()
+UNCONVERTED = ["live", "app"]
 FOLLOWED = [
     page
     for page in PAGES

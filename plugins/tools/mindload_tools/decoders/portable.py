@@ -97,6 +97,6 @@ def card() -> dict[str, Any]:
         "channels": [],
         "window_seconds": 2.0,
         "data": [dict(zip(keys, data, strict=True), role="target") for data in FITTED_ON],
-        "score": {"skipped": "it is no trained model. docs/portable.md gives its scores on four datasets"},
+        "score": {"skipped": "it is no trained model. docs/validation.md gives its scores on four datasets"},
         "mindload": metadata.version("mindload"),
     }
