@@ -84,6 +84,14 @@ def test_three_sites_give_the_other_measures_and_no_model(cache, run):
         run(dataset={"use": "simulated", "subjects": 3, "seconds": 12, "channels": ["Fz", "Oz"]}, models="portable")
 
 
+def test_a_person_with_a_dead_site_on_a_small_cap_gets_the_other_measures_alone(cache):
+    table = study({"a": 0, "b": 3}, people=2, sites=["F3", "F4", "P3", "P4"])
+    table["file"][0].apply_function(np.zeros_like, picks="P4")
+    measures = measure(table, cache=cache, jobs=1).measures
+    people = measures.groupby("measure")["subject"].agg(set)
+    assert (people["portable"], people["theta-alpha"]) == ({"p1"}, {"p0", "p1"})
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_specialist_needs_no_labels_and_passes_the_sham(run, classes):
     dataset = {"use": "simulated", "subjects": 6, "seconds": 20, "classes": classes, "effect": 2}
