@@ -86,7 +86,7 @@ def test_three_sites_give_the_other_measures_and_no_model(cache, run):
 
 def test_a_person_with_a_dead_site_on_a_small_cap_gets_the_other_measures_alone(cache):
     table = study({"a": 0, "b": 3}, people=2, sites=["F3", "F4", "P3", "P4"])
-    table["file"][0].apply_function(np.zeros_like, picks="P4")
+    table["file"][0].apply_function(lambda samples: 0 * samples, picks="P4")
     measures = measure(table, cache=cache, jobs=1).measures
     people = measures.groupby("measure")["subject"].agg(set)
     assert (people["portable"], people["theta-alpha"]) == ({"p1"}, {"p0", "p1"})
