@@ -22,12 +22,10 @@ REFERENCE = runpy.run_path(str(DOCS / "reference.py"))
 GENERATED = [DOCS / name for name in ("commands.md", "components.md", "api.md")]
 PAGES = sorted({*ROOT.glob("*.md"), *DOCS.rglob("*.md")} - set(GENERATED))
 # test_python_page.py runs the Python page, and the fixture `practice` the first tutorial.
-UNCONVERTED = ["live", "app"]
 FOLLOWED = [
     page
     for page in PAGES
-    if page.stem not in ("python", "start", *UNCONVERTED)
-    and any(block.runs and block.language != "text" for block in blocks(page))
+    if page.stem not in ("python", "start") and any(block.runs and block.language != "text" for block in blocks(page))
 ]
 
 
@@ -104,7 +102,6 @@ def test_each_validation_section_rewrites_its_own_table():
     assert page.count(table) == page.count("\n|---") == len(SECTIONS)
 
 
-@pytest.mark.skip(reason="some pages are not converted yet")
 def test_the_site_builds_without_a_broken_link_and_loads_nothing_from_outside(tmp_path):
     sphinx = [sys.executable, "-m", "sphinx", "--quiet", "--fail-on-warning", "--conf-dir", DOCS, ROOT, tmp_path]
     subprocess.run(sphinx, check=True)
