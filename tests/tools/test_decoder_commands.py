@@ -48,7 +48,7 @@ def test_a_headset_is_picked_before_the_reference(cli):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["--headset", "Emotiv EPOC"], "lacks the headset's channels F3 FC5 T7 T8 FC6 F4. No electrode lies within"),
+        (["--headset", "Emotiv EPOC"], "lacks the headset's channels F3 FC5 T7 T8 FC6 F4. Its 8 electrodes near them"),
         (["--headset", "emotiv"], "stew"),
         (["--headset", "muze"], "Did you mean 'muse'?"),
         (["--headset", "O1,O22"], "O22 are no scalp sites"),

@@ -69,6 +69,8 @@ def test_every_specialist_predicts_the_same_after_saving(kind, cache, tmp_path):
         model["view"] = {"use": "cbramod", "weights": random_weights(tmp_path / "weights", 1)}
     sources = [{**TINY, "alias": "other", "seed": 1}] if kind.needs_source else []
     decoder = trained(cache, dataset=TINY, models=[model], sources=sources)
+    if decoder.access != "none":
+        decoder = decoder.adapt({level: person(level) for level in ("low", "high")})
     decoder.save(tmp_path / "saved.decoder")
     before = decoder.predict(person(seconds=5))
     assert before["p_high"].notna().all()

@@ -19,6 +19,7 @@ from .montage import DENSE, by_cap
 
 NOTCH_SLOPE = 0.5  # Hz
 BLOCK_VALUES = 500_000  # that are filtered at once, unless a channel has more
+FEWEST_BLOCKS = 3  # so that the scratch memory stays a small multiple of the signal
 
 
 Slope = float | Literal["auto"]  # the width of a transition band, in Hz
@@ -99,7 +100,7 @@ def fir_filter(data: Array, rate: float, low: float, high: float | None, slope: 
     """MNE's `filter_data`, in place on shape (n_channels, n_samples). SciPy convolves in under half of MNE's time."""
     taps = _fir_taps(rate, low, high, slope)
     reach = len(taps) // 2
-    for block in np.array_split(data, min(len(data), data.size // BLOCK_VALUES + 1)):
+    for block in np.array_split(data, min(len(data), max(FEWEST_BLOCKS, data.size // BLOCK_VALUES))):
         mirrored = np.pad(block, ((0, 0), (reach, reach)), "reflect", reflect_type="odd")
         block[:] = scipy.signal.oaconvolve(mirrored, taps[None], "valid", axes=1)
     return data
