@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from mindload import Array, MindloadError, Recording, Scheme, View
+from mindload import Array, MindloadError, NotPossibleError, Recording, Scheme, View
 from mindload.engine import Corpus, Runner, load_signal
 from mindload.errors import some
 from mindload.jobs import Data
@@ -79,7 +79,10 @@ def collect(
     for view in measurement.measures:
         if isinstance(view, BlinkRate) and showing_blinks:
             uncleaned = replace(data, preprocess=keeping_blinks(data.preprocess, showing_blinks[0]))
-            parts.append(_from_view(view, runner.corpus(uncleaned, view), collected))
+            try:
+                parts.append(_from_view(view, runner.corpus(uncleaned, view), collected))
+            except NotPossibleError:
+                collected.notes.append("Blinks could not be counted, since no frontal electrode gave a usable signal.")
         elif view not in spectral:
             parts.append(_from_view(view, corpus, collected))
     if decoder:

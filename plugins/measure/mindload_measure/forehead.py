@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import replace
 
-from mindload import Notes, Preprocessor, Signal
+from mindload import Array, Notes, Preprocessor, Signal
 from mindload.errors import ExcludedError
 from mindload.lazy import np
 from mindload_preprocessing.blinks import forehead_weights
 from mindload_preprocessing.channels import Channels
 from mindload_preprocessing.dropouts import Dropouts
 from mindload_preprocessing.epoching import Cut
+from mindload_preprocessing.stream import PIECE_VALUES
 
 NO_BLINK_EXCEEDS = 1e4  # µV
 NOISY = 5  # times the median channel's usual step between samples, which blinks are too rare to change
@@ -25,13 +27,28 @@ class Forehead(Preprocessor):
     channels: Channels
 
     def apply(self, data: Signal, notes: Notes) -> Signal:
-        scalp = Dropouts.model_construct().apply(self.channels.apply(data, notes), notes)
+        # A long recording goes in pieces, so that no step holds a copy of all of it.
+        edges = np.linspace(0, data.data.shape[1], data.data.size // PIECE_VALUES + 2, dtype=int)
+        traces, bad_spans = [], list(data.bad_spans)
+        for first, last in itertools.pairwise(edges):
+            piece = replace(data, data=data.data[:, first:last], start=data.start + first / data.rate, bad_spans=())
+            try:
+                trace, lost = self._trace(piece, notes)
+            except ExcludedError as reason:
+                trace, lost = np.zeros(last - first), ((piece.start, data.start + last / data.rate, str(reason)),)
+            traces.append(trace)
+            bad_spans += lost
+        pair = np.outer([1, 0], np.concatenate(traces))
+        return replace(data, data=pair, channels=("Fpz", "Cz"), bad_spans=tuple(bad_spans), bad_channels=())
+
+    def _trace(self, piece: Signal, notes: Notes) -> tuple[Array, tuple[tuple[float, float, str], ...]]:
+        """The forehead against the rest, of shape (samples,), and the stretches without a signal."""
+        scalp = Dropouts.model_construct().apply(self.channels.apply(piece, notes), notes)
         scalp = scalp.pick(_steady_channels(scalp))
         weights = forehead_weights(scalp.channels)
         if weights is None:
             raise ExcludedError("no frontal channel, or no other")
-        pair = np.outer([1, 0], weights @ scalp.data)
-        return replace(scalp, data=pair, channels=("Fpz", "Cz"), bad_channels=())
+        return weights @ scalp.data, scalp.bad_spans
 
 
 def _steady_channels(scalp: Signal) -> list[str]:

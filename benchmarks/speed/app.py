@@ -1,6 +1,6 @@
 """The app in a real browser, on a real recording: its values, its delays, what a kill loses, and its memory.
 
-python benchmarks/app.py FOLDER [values] [delays] [reload] [memory]
+python benchmarks/speed/app.py FOLDER [values] [delays] [reload] [memory]
 
 FOLDER holds eegmat/. It needs Chromium, and moves itself into a network that has loopback alone.
 """
@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 from app_driver import browser, do_blocks, move_into_own_network, opened, points_of, running_app, screen_of
 from mindload import Experiment
 from mindload.engine import Runner
