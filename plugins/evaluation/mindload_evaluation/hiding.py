@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from mindload import Array, Cohort, Context, Epochs, Features, Predictor, Specialist, View
 from mindload.lazy import np, scipy
 from mindload_features.waveform import Waveform
+from mindload_preprocessing.filters import cosine_frequencies
 from mindload_preprocessing.montage import regions
 
 ALL = "all"
@@ -100,6 +101,6 @@ def hide(signals: Array, typical: Array, rate: float, band: tuple[float, float] 
         change -= change.mean(axis=1, keepdims=True)
     if band:
         size = signals.shape[-1]
-        frequencies = np.arange(size) * rate / (2 * size)
+        frequencies = cosine_frequencies(size, rate)
         change = scipy.fft.idct(scipy.fft.dct(change) * ((frequencies >= band[0]) & (frequencies < band[1])))
     return signals + change

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from mindload import Array, Epochs, MindloadError, View
 from mindload.lazy import np, scipy
+from mindload_preprocessing.filters import cosine_frequencies
 
 from .psd import Band
 
@@ -27,7 +28,7 @@ class BandPower(View):
     def extract(self, epochs: Epochs) -> Array:
         """Shape (epochs, channels × bands), with a channel's bands side by side, as the logarithm of µV²."""
         size = epochs.data.shape[2]
-        frequencies = np.arange(size) * epochs.rate / (2 * size)
+        frequencies = cosine_frequencies(size, epochs.rate)
         masks = np.array([(frequencies >= low) & (frequencies < high) for low, high in self.bands])
         if not masks.any(axis=1).all():
             raise MindloadError(

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from mindload import Array, Epochs, MindloadError, View, by_name
 from mindload.lazy import np, scipy
+from mindload_preprocessing.filters import cosine_frequencies
 from mindload_preprocessing.montage import parse_channel, positions
 
 from .artefacts import eye_patterns
@@ -51,7 +52,7 @@ class BandCovariance(View):
     def extract(self, epochs: Epochs) -> Array:
         """Shape (epochs, bands, channels, channels). A band without signal gives the identity."""
         channels, size = epochs.data.shape[1:]
-        frequencies = np.arange(size) * epochs.rate / (2 * size)
+        frequencies = cosine_frequencies(size, epochs.rate)
         # The cosine transform leaks little without a taper, so every sample of a short epoch counts in full.
         # The weights undo the 1/f slope, or a band's lowest frequencies would stand for all of it.
         spectra = scipy.fft.dct(epochs.data * 1e6, norm="ortho") * np.sqrt(frequencies)

@@ -14,6 +14,8 @@ from mindload import Array, Epochs, Notes, Preprocessor
 from mindload.lazy import np, scipy
 from mindload.signals import Skipped
 
+from .filters import cosine_frequencies
+
 # The rows of a cap that can show a blink, nearest to the eyes first, and how much of its size reaches them.
 ROWS = ((r"Fp[12z]", 1.0), (r"AFp?(\d+h?|z)", 1.0), (r"A?FF?(\d+h?|z)", 0.6))
 TEMPLES = (("F7", "F8"), ("AF7", "AF8"), ("FT9", "FT10"), ("F5", "F6"), ("Fp1", "Fp2"), ("AF3", "AF4"))  # best first
@@ -94,7 +96,7 @@ def _beamformers(data: Array, patterns: Array, rate: float) -> Array:
     blink. How the EEG spreads over the channels is taken from frequencies that blinks do not reach.
     """
     channels, samples = data.shape[1:]
-    frequencies = np.arange(samples) * rate / (2 * samples)
+    frequencies = cosine_frequencies(samples, rate)
     inside = (frequencies >= BRAIN_BAND[0]) & (frequencies < BRAIN_BAND[1])
     spectra = scipy.fft.dct(data)[..., inside] * np.sqrt(frequencies[inside])
     covariances = spectra @ spectra.mT
@@ -125,7 +127,7 @@ def _temples(channels: tuple[str, ...]) -> Array | None:
 
 def _slow(signals: Array, rate: float, fade: tuple[float, float]) -> Array:
     """Signals of shape (epochs, samples), without what lies above the fade."""
-    frequencies = np.arange(signals.shape[1]) * rate / (2 * signals.shape[1])
+    frequencies = cosine_frequencies(signals.shape[1], rate)
     return scipy.fft.idct(scipy.fft.dct(signals) * np.interp(frequencies, fade, (1, 0)))
 
 

@@ -96,6 +96,11 @@ class Downsample(Preprocessor):
         return replace(data, data=lowered, rate=data.rate * ratio.numerator / ratio.denominator)
 
 
+def cosine_frequencies(samples: int, rate: float) -> Array:
+    """In Hz, of shape (samples,): those of the cosine transform of a signal that is so long."""
+    return np.arange(samples) * rate / (2 * samples)
+
+
 def fir_filter(data: Array, rate: float, low: float, high: float | None, slope: Slope = "auto") -> Array:
     """MNE's `filter_data`, in place on shape (n_channels, n_samples). SciPy convolves in under half of MNE's time."""
     taps = _fir_taps(rate, low, high, slope)

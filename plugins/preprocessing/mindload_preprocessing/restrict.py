@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from mindload import Epochs, Notes, NotPossibleError, Preprocessor
 from mindload.lazy import np, scipy
 
-from .filters import check_band
+from .filters import check_band, cosine_frequencies
 from .montage import regions
 
 
@@ -49,7 +49,7 @@ class Restrict(Preprocessor):
             chunk = chunk.pick(kept).average_referenced()
         if len(chunk) and (self.low or self.high):
             size = chunk.data.shape[-1]
-            frequencies = np.arange(size) * chunk.rate / (2 * size)
+            frequencies = cosine_frequencies(size, chunk.rate)
             inside = (frequencies >= self.low) & (frequencies < (self.high or np.inf))
             chunk = replace(chunk, data=scipy.fft.idct(scipy.fft.dct(chunk.data) * inside))
         return chunk
