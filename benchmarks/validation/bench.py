@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 import mindload
 from mindload.engine import Runner
 
@@ -23,6 +25,7 @@ CONTRASTS = {
     "letter span": Contrast("letter-span", "3", "9"),
 }
 SAM40_TASKS = ("arithmetic", "stroop", "mirror_image")
+ABORTED = "17.32.39"  # the time in the name of a dual n-back recording that was started again
 
 
 @dataclass(frozen=True)
@@ -46,21 +49,27 @@ class Bench:
             ignore=[task for task in SAM40_TASKS if task not in tasks],
         )
 
-    def dataset(self, contrast: Contrast) -> dict:
+    def dataset(self, contrast: Contrast) -> dict | pd.DataFrame:
         """The dataset with this contrast's two classes."""
         return {
             "eegmat": self.eegmat,
             "sam40": self.sam40(contrast.high),
-            "dual-nback": self._files("dual-nback/two.csv"),
+            "dual-nback": self._dual_nback(),
             "letter-span": self._files("letter-span", pattern="{subject}.edf", order=["3", "9"], ignore=["5", "7"]),
         }[contrast.dataset]
 
-    def run(self, dataset: dict, **settings) -> mindload.Results:
+    def run(self, dataset: dict | pd.DataFrame, **settings) -> mindload.Results:
         """An experiment with the defaults, but one seed unless `seeds` is given."""
         return mindload.run(mindload.Experiment(dataset=dataset, **{"seeds": 1} | settings), jobs=self.jobs)
 
     def runner(self) -> Runner:
         return Runner(jobs=self.jobs)
+
+    def _dual_nback(self) -> pd.DataFrame:
+        labels = {"1-Back": "low", "Dual-2-Back": "high"}
+        files = sorted(file for file in self.folder.glob("dual-nback/*/*/*.edf") if ABORTED not in file.name)
+        rows = [(str(file), file.parts[-3], labels[file.parent.name]) for file in files if file.parent.name in labels]
+        return pd.DataFrame(rows, columns=["file", "subject", "label"])
 
     def _files(self, path: str, **settings) -> dict:
         return {"use": "files", "path": self.folder / path, **settings}
