@@ -14,27 +14,20 @@ from .page import Rows
 
 DATASETS = tuple(dict.fromkeys(contrast.dataset for contrast in CONTRASTS.values()))
 FITTED_ON = ("eegmat", "sam40")
-BANDS = {f"8–{edge} Hz": (8, edge) for edge in (13, 16, 20, 25, 30)}
 INDICES = {name: View.named(name) for name in ("theta-alpha", "portable")}
 CAPS = ("Fp1 Fp2 C3 C4 P7 P8 O1 O2", "P3 P4 O1 O2", "Fp1 Fp2 O1 O2", "Fp1 Fp2 T7 T8", "Fp1 Fp2 F7 F8")
-TIE = 0.002  # of AUC, within which the narrower band wins, since it takes in less muscle noise
 FEWEST_WINDOWS = 8  # of a condition, for a person's AUC
 
 Windows = dict[str, pd.DataFrame]  # by dataset: a row per window, with its subject, its condition and a column per view
 
 
 def scores(bench: Bench) -> Rows:
-    """Each contrast in the band that is fitted without its own dataset. It stops if other constants ship."""
-    bands = {name: View.named({"use": "portable", "band": band}) for name, band in BANDS.items()}
-    windows = measured(bench, INDICES | bands)
-    band, effect, spread = fit(windows, FITTED_ON)
-    print(f"Fitted on EEGMAT and SAM 40: band {band}, EFFECT {effect}, SPREAD {spread}")
-    if (BANDS[band], effect, spread) != (INDICES["portable"].band, EFFECT, SPREAD):
-        raise SystemExit("Other values ship. Put these into the two modules named portable, in measure and in models.")
-    for name, own in windows.items():
-        band, *_ = fit(windows, [other for other in FITTED_ON if other != name])
-        print(f"Fitted without {name}: band {band}")
-        own["portable"] = own[band]
+    """It stops if other constants ship than it fits. They scale the probabilities, and change no AUC."""
+    windows = measured(bench, INDICES)
+    effect, spread = fit(windows)
+    print(f"Fitted on EEGMAT and SAM 40: EFFECT {effect}, SPREAD {spread}")
+    if (effect, spread) != (EFFECT, SPREAD):
+        raise SystemExit("Other values ship. Put these into mindload_models/portable.py.")
 
     causal = measured(bench, INDICES, "stream")
     columns = {f"`{name}`": per_person(windows, name) for name in INDICES}
@@ -70,13 +63,11 @@ def on_few_sites(bench: Bench) -> Rows:
     return rows
 
 
-def fit(windows: Windows, names) -> tuple[str, float, float]:
-    """The band with the highest AUC on these datasets, which count alike, and the effect and spread in that band."""
-    training = {name: windows[name] for name in names}
-    means = {band: per_person(training, band).groupby("dataset").mean(numeric_only=True).mean() for band in BANDS}
-    best = max(mean["auc"] for mean in means.values())
-    band = next(band for band in BANDS if means[band]["auc"] >= best - TIE)
-    return band, round(float(means[band]["effect"]), 1), round(float(means[band]["spread"]), 1)
+def fit(windows: Windows) -> tuple[float, float]:
+    """The index's mean effect and spread on EEGMAT and SAM 40, which count alike."""
+    people = per_person({name: windows[name] for name in FITTED_ON}, "portable")
+    means = people.groupby("dataset").mean(numeric_only=True).mean()
+    return round(float(means["effect"]), 1), round(float(means["spread"]), 1)
 
 
 def measured(bench: Bench, views: dict[str, View], preprocess="clean", names=DATASETS, noise="", side="") -> Windows:

@@ -37,9 +37,15 @@ def test_it_is_a_weighted_sum_of_scipys_cross_spectra():
     epochs = windows(SITES, count=5)
     data = epochs.data * 1e6
     frequencies, cross = scipy.signal.csd(data[:, :, None], data[:, None], RATE, ("tukey", 0.2), 2 * RATE)
-    emphasis = frequencies / 14 * (frequencies >= 8) * (frequencies < 20)
+    emphasis = frequencies / 11.5 * (frequencies >= 8) * (frequencies < 15)
     shared = np.sum(pair_weights(epochs.channels) * (cross.real @ emphasis) * frequencies[1], axis=(1, 2))
     np.testing.assert_allclose(index(epochs), -10 * np.log10(shared), atol=0.05)
+
+
+def test_sites_on_the_neck_and_jaw_count_only_where_the_cap_needs_them():
+    full = windows([*SITES, "PO9", "PO10", "FT9"], count=3)
+    np.testing.assert_allclose(index(full), index(full.pick(SITES)))
+    assert np.ptp(index(windows(HEADSETS["muse"], count=3))) > 0
 
 
 @given(st.lists(st.sampled_from(ALL_SITES), min_size=4, max_size=12, unique=True))

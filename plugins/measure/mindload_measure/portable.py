@@ -1,11 +1,13 @@
 """The portable index: the fall of the alpha and beta rhythms that neighbouring posterior sites share.
 
 Load weakens these rhythms in most tasks, but plain band power also rises with muscle noise. That noise is mostly each
-electrode's own, so it cancels out of the cross-spectrum of two sites, whatever its spectrum.
+electrode's own, so it cancels out of the cross-spectrum of two sites, whatever its spectrum. Sites on the muscles of
+the neck and jaw do share it with their neighbours. So the lowest are left out, and the highest count most.
 """
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection
 from functools import lru_cache
 
@@ -24,12 +26,11 @@ TAPER = 0.2  # share of a window that fades. Hamming's would waste half of so sh
 POSTERIOR = -0.04  # metres: the CP row and all behind it
 NEIGHBOURS = 0.02  # metres: the SD of the Gaussian by which a site weights its partners
 SURROUNDINGS = 0.08  # likewise, of the local mean that each site is referenced to
+RIM = -0.03  # metres of height, under which sites such as PO9 and FT9 lie
+HEIGHTS, SITE_WEIGHTS = (0.0, 0.06), (1, 4)  # from the row of O1 and P7 to that of P3
 LEAST_SHARE = 0.005  # of the posterior power, below which shared power is mostly chance
 # A denser cap is thinned to these, since sites that lie closer share their muscle noise.
-SPACED = tuple(
-    "Fp1 Fp2 F7 F3 Fz F4 F8 FT9 FC5 FC1 FC2 FC6 FT10 T7 C3 Cz C4 T8 "
-    "CP5 CP1 CP2 CP6 P7 P3 Pz P4 P8 PO9 PO10 O1 Oz O2".split()
-)
+SPACED = tuple("Fp1 Fp2 F7 F3 Fz F4 F8 FC5 FC1 FC2 FC6 T7 C3 Cz C4 T8 CP5 CP1 CP2 CP6 P7 P3 Pz P4 P8 O1 Oz O2".split())
 
 
 class PortableIndex(Measure):
@@ -39,13 +40,13 @@ class PortableIndex(Measure):
     title = "the portable index"
     phrase = (
         "the power from {band} Hz that neighbouring posterior sites shared (the real part of their cross-spectra "
-        "against a local reference, weighted by frequency), in dB below 1 µV²"
+        "against a local reference, weighted by frequency and by height on the head), in dB below 1 µV²"
     )
     unit = "dB"
     falls_with_muscle = True
     unknown = -1000.0  # on a cap of fewer than four sites
 
-    band: Band = Field((8, 20), description="In Hz, without its upper edge.")
+    band: Band = Field((8, 15), description="In Hz, without its upper edge.")
 
     def phrase_values(self, caps: Collection[int]) -> dict[str, str]:
         return {"band": "{:g} to {:g}".format(*self.band)}
@@ -90,7 +91,8 @@ def pair_weights(sites: tuple[str, ...]) -> Array:
     posterior = _is_posterior(sites)
     pairs = np.exp(-0.5 * (distances / NEIGHBOURS) ** 2) * np.outer(posterior, posterior) * (1 - identity)
     totals = np.where(posterior, pairs.sum(axis=1), 1)
-    pairs /= np.sqrt(np.outer(totals, totals))
+    shares = np.interp(places[:, 2], HEIGHTS, SITE_WEIGHTS) / totals
+    pairs *= np.sqrt(np.outer(shares, shares))
 
     surroundings = np.exp(-0.5 * (distances / SURROUNDINGS) ** 2)
     local_reference = identity - surroundings / surroundings.sum(axis=1, keepdims=True)
@@ -111,8 +113,11 @@ def _is_posterior(sites: tuple[str, ...]) -> Array:
 
 @lru_cache(maxsize=16)
 def _spaced_sites(channels: tuple[str, ...]) -> tuple[str, ...]:
-    """The channels with a position or, on a dense cap, those nearest to SPACED."""
-    sites = tuple(name for name, place in zip(channels, positions(channels), strict=True) if np.isfinite(place[0]))
+    """The channels with a position, above the rim if those suffice. Of a dense cap, those nearest to SPACED."""
+    sites = tuple(itertools.compress(channels, np.isfinite(positions(channels)[:, 0])))
+    upper = tuple(itertools.compress(channels, positions(channels)[:, 2] > RIM))
+    if len(upper) >= FEWEST_SITES and np.count_nonzero(positions(upper)[:, 1] <= POSTERIOR) > 1:
+        sites = upper
     if len(sites) <= DENSE:
         return sites
     distances = np.linalg.norm(positions(SPACED)[:, None] - positions(sites), axis=2)

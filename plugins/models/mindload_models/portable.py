@@ -23,7 +23,7 @@ from mindload_preprocessing.montage import positions
 
 # Fitted by benchmarks/validation/portable.py on EEGMAT (Zyma et al. 2019) and SAM 40 (Ghosh et al. 2022).
 EFFECT = 0.9  # how far a task lifts the index above rest, in a person's SDs between windows
-SPREAD = 1.7  # the usual such SD, in dB
+SPREAD = 2.1  # the usual such SD, in dB
 
 TAILS = 2.0  # SDs, from which a score grows as its logarithm
 PRIOR_WINDOWS = 10  # how many of a person's windows SPREAD counts as
