@@ -2,7 +2,6 @@ import tracemalloc
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 
-import joblib
 import psutil
 import pytest
 
@@ -10,6 +9,7 @@ from mindload import Dataset, Preprocessor
 from mindload.engine import Workers
 from mindload.engine.cache import Cache
 from mindload.engine.preparing import Entry, prepare_all
+from mindload.lazy import joblib
 from public_data import write_cog_bci
 
 

@@ -3,7 +3,9 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
+import numpy as np
 import psutil
 import pytest
 import threadpoolctl
@@ -56,7 +58,26 @@ def test_a_task_runs_on_one_thread(jobs):
 
 def test_a_killed_worker_is_a_clear_error():
     with pytest.raises(MindloadError, match="fewer --jobs"):
-        Workers(2).map("Folds", [lambda: os._exit(1)] * 2)
+        Workers(2).map("Folds", [lambda: os._exit(1), int])
+    assert Workers(2).map("Folds", [int, int]) == [0, 0]
+
+
+def test_this_process_takes_tasks_unless_memory_is_short():
+    def slow_pid():
+        time.sleep(0.2)
+        return os.getpid()
+
+    plenty, short = (set(Workers(2).map("", [slow_pid] * 8, memory)) for memory in (0, psutil.virtual_memory().total))
+    assert (os.getpid() in plenty, len(plenty)) == (True, 2)
+    assert os.getpid() not in short
+
+
+@pytest.mark.parametrize("jobs", [2, 3])
+def test_every_task_runs_once_on_what_is_shared_and_an_error_in_any_is_raised(jobs):
+    tasks = [partial(np.take, indices=place) for place in range(200)]
+    assert Workers(jobs).map("", tasks, shared=np.arange(200) ** 2) == [place**2 for place in range(200)]
+    with pytest.raises(IndexError):
+        Workers(jobs).map("", tasks, shared=np.arange(199))
 
 
 def test_tasks_that_need_all_the_memory_run_one_at_a_time():

@@ -54,9 +54,9 @@ def test_a_full_disk_under_the_workers_shared_arrays_is_a_clear_error(disk):
     script = (
         "import mindload.engine, numpy; mindload.engine.Workers(2).map('Folds', [len, len], shared=numpy.ones(10**6))"
     )
-    shell = 'mount -t tmpfs -o size=64k tmpfs "$1" && JOBLIB_TEMP_FOLDER="$1" "$2" -c "$3"'
+    shell = 'mount -t tmpfs -o size=64k tmpfs "$1" && TMPDIR="$1" "$2" -c "$3"'
     done = subprocess.run([*OWN_MOUNTS, "sh", "-c", shell, "sh", disk, sys.executable, script], capture_output=True)
-    assert b"MindloadError: Folds: No space left" in done.stderr
+    assert f"MindloadError: Cannot write a temporary file in {disk}: No space left".encode() in done.stderr
 
 
 def test_an_interrupted_draft_leaves_the_earlier_file(tmp_path):

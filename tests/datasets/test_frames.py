@@ -200,7 +200,7 @@ def test_no_task_carries_more_than_its_own_recording(tmp_path, monkeypatch):
 
 
 def test_two_workers_give_the_same_predictions(run, tmp_path):
-    table = raws(seconds=300)  # over 1 MB each, from which size joblib maps arrays
+    table = raws(seconds=300)
     one, two = (run(dataset=table, jobs=jobs, cache=tmp_path / str(jobs), **QUICK).predictions for jobs in (1, 2))
     assert list(one["p_high"]) == list(two["p_high"])
 

@@ -1,6 +1,5 @@
 """The `mindload` program: what belongs to the process as a whole, around the commands."""
 
-import atexit
 import gc
 import os
 import signal
@@ -9,7 +8,7 @@ import sys
 import threading
 import time
 
-from ..engine.workers import OBJECTS_PER_COLLECTION
+from ..engine.processes import tune_memory
 from ..registry import Registry
 from .commands import main
 
@@ -25,9 +24,8 @@ def program() -> None:
     except KeyboardInterrupt:
         sys.exit("\nAborted!")
     gc.freeze()
-    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    tune_memory()
     gc.enable()
-    atexit.register(gc.freeze)
     main(prog_name="mindload")
 
 

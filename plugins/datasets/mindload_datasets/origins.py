@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -120,10 +119,6 @@ class InMemory(Origin):
     def name(self) -> str:
         return self.title
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # As bytes. joblib would send the samples as a mapped file, which MNE deletes with the first Raw that is freed.
-        return _unpickled, (type(self), pickle.dumps(self.held), self.name)
-
     def read(self, reading: Reading) -> mne.io.BaseRaw:
         try:
             with mne.use_log_level("error"):
@@ -138,10 +133,6 @@ class InMemory(Origin):
     @abstractmethod
     def fingerprint(self) -> str:
         """Tells it from other objects, without reading a file."""
-
-
-def _unpickled(kind: type[InMemory], held: bytes, name: str) -> InMemory:
-    return kind(pickle.loads(held), name)
 
 
 class HeldRaw(InMemory):

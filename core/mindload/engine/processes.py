@@ -1,0 +1,188 @@
+"""Sharing tasks between this process and worker processes.
+
+A new process needs a second to load its libraries, which is as long as many jobs take. So this one, which needs them
+anyway, works too. joblib's `Parallel` would leave it waiting.
+"""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import os
+import secrets
+import shutil
+import signal
+import tempfile
+import threading
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import cache, partial
+from importlib import import_module
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, Generic, TypeVar
+
+from ..errors import MindloadError
+from ..lazy import joblib
+
+T = TypeVar("T")
+LEAKED_BYTES = 2e9  # a worker that has grown by more is replaced
+IDLE_SECONDS = 300  # after which a worker ends
+IN_FLIGHT = 3  # tasks per worker, so that none waits while this process is busy
+OBJECTS_PER_COLLECTION = 20_000  # at Python's 700, a worker spends a fifth of its imports on a search for garbage
+REUSED_BYTES = 31 << 20  # just under the most that glibc adapts to
+NEEDED_LATER = ("pandas", "scipy.stats", "scipy.signal", "matplotlib.figure")
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")} | {"VECLIB_MAXIMUM_THREADS": "1"}
+_kept: dict[str, list[Any]] = {}  # the workers of the latest generation, each an executor with one process
+
+
+def run_in_processes(
+    calls: Sequence[Callable[[Any], T]], shared: Any, count: int, generation: str, here_too: bool
+) -> Iterator[T]:
+    """Each call's result on `shared`, as they finish. With `here_too`, this process is one of the `count`."""
+    with _as_file(shared) as file:
+        backlog = _Backlog(calls, file, count)
+        try:
+            with _ctrl_c_held():
+                backlog.hand_out(_workers(count - here_too, generation))
+            for name in NEEDED_LATER:  # now, while the workers have something to do
+                import_module(name)
+            for _ in calls:
+                call = backlog.take() if here_too and backlog.finished.empty() else None
+                yield call(shared) if call else backlog.finished.get().result()
+        except BaseException:
+            backlog.waiting.clear()
+            _dismiss()
+            raise
+
+
+class _Backlog(Generic[T]):
+    """Calls that wait for a process. A worker gets the next from a callback, whatever this thread is doing."""
+
+    def __init__(self, calls: Sequence[Callable[[Any], T]], shared_file: Path | None, processes: int) -> None:
+        self.waiting, self.shared_file, self.processes = deque(calls), shared_file, processes
+        self.finished: SimpleQueue[Future[T]] = SimpleQueue()
+
+    def take(self, leave: int = 0) -> Callable[[Any], T] | None:
+        try:
+            return self.waiting.popleft() if len(self.waiting) > leave else None
+        except IndexError:  # another thread was quicker
+            return None
+
+    def hand_out(self, workers: Sequence[Any]) -> None:
+        for ahead in range(IN_FLIGHT):
+            for worker in workers:
+                # The last calls queue behind no other, or one worker would finish long after the rest.
+                self._send(worker, leave=2 * ahead * self.processes)
+
+    def _send(self, worker: Any, leave: int, done: Future[T] | None = None) -> None:
+        if done:
+            self.finished.put(done)
+        call = self.take(leave)
+        if call is None:
+            return
+        try:
+            future = worker.submit(_on_shared, call, self.shared_file)
+        except RuntimeError as error:  # the worker was killed
+            future = Future()
+            future.set_exception(error)
+            self.finished.put(future)
+        else:
+            future.add_done_callback(partial(self._send, worker, leave))
+
+
+def _on_shared(call: Callable[[Any], T], file: Path | None) -> T:
+    return call(joblib.load(file, mmap_mode="r") if file else None)
+
+
+@contextmanager
+def _as_file(shared: Any) -> Iterator[Path | None]:
+    """A file whose arrays the workers map, so that they need no copies."""
+    if shared is None:
+        yield None
+        return
+    _scratch().mkdir(mode=0o700, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=_scratch(), ignore_cleanup_errors=True) as folder:
+        try:
+            joblib.dump(shared, file := Path(folder, "shared"))
+        except OSError as error:
+            raise MindloadError(
+                f"Cannot write a temporary file in {_scratch().parent}: {error.strerror}. "
+                "Finished work is cached. Make room, or set TMPDIR to another folder."
+            ) from None
+        yield file
+
+
+@cache
+def _scratch() -> Path:
+    folder = Path(tempfile.gettempdir(), f"mindload-{secrets.token_hex(8)}")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _workers(count: int, generation: str) -> list[Any]:
+    from joblib.externals import loky
+
+    # loky replaces a worker whose memory has grown. That loses no task, and is nothing for a user to act on.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
+    if generation not in _kept:
+        _dismiss()
+    workers = _kept.setdefault(generation, [])
+    setup = {"initializer": _serve, "initargs": (os.getpid(), _scratch()), "env": ONE_THREAD}
+    workers += [loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS, **setup) for _ in range(len(workers), count)]
+    return workers[:count]
+
+
+def _dismiss() -> None:
+    while _kept:
+        for worker in _kept.popitem()[1]:
+            worker.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Workers that start meanwhile inherit this, so that they print no traceback before `_serve` has set them up."""
+    if os.name == "nt":
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # starting it would lift the hold
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _serve(parent: int, scratch: Path) -> None:
+    """Set up a local worker: the parent answers Ctrl-C for all, and no worker outlives it."""
+
+    def watch() -> None:
+        import psutil
+
+        while os.getppid() == parent or (os.name == "nt" and psutil.pid_exists(parent)):
+            time.sleep(0.1)
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(1)
+
+    from joblib.externals.loky import process_executor
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # At its own 300 MB, loky takes loading PyTorch for a leak and replaces the worker, which then loads it again.
+    # It has no public setting for this, so pyproject.toml bounds joblib's version.
+    process_executor._MAX_MEMORY_LEAK_SIZE = LEAKED_BYTES
+    tune_memory()
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def tune_memory() -> None:
+    """For a process that is mindload's alone."""
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # the process ends anyway, so nothing needs collecting
+    # Once glibc has freed a block this large, it reuses arrays' memory instead of asking the system for it each time.
+    bytes(REUSED_BYTES)
