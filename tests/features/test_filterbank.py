@@ -31,23 +31,32 @@ def test_a_rhythm_shows_in_its_band_with_its_spatial_pattern():
     assert abs(np.linalg.eigh(covariances[3])[1][:, -1] @ pattern) / np.linalg.norm(pattern) > 0.99
 
 
-def test_the_logarithm_is_scipys():
+@pytest.mark.parametrize(("exact", "error"), [(True, 1e-9), (False, 1e-5)])
+def test_the_logarithm_is_scipys(exact, error):
     logarithms = [scipy.linalg.logm(matrix)[np.triu_indices(6)] for matrix in BandCovariance().extract(noise())[0]]
-    np.testing.assert_allclose(LogCovariance(mirror=False).extract(noise())[0], np.concatenate(logarithms), atol=1e-9)
+    found = LogCovariance(mirror=False, exact=exact).extract(noise())[0]
+    np.testing.assert_allclose(found, np.concatenate(logarithms), atol=error)
+
+
+def test_the_series_gives_an_epoch_the_very_same_features_in_any_batch():
+    epochs, view = noise(200), LogCovariance()
+    epochs.data[::2, 0] *= 30  # these take more terms
+    np.testing.assert_array_equal(view.extract(epochs[151:152]), view.extract(epochs)[151:152])
 
 
 @given(st.floats(1e-3, 1e3))
 def test_features_depend_neither_on_the_gain_nor_on_the_hemisphere_nor_on_the_batch(gain):
     epochs = noise()
     swapped = replace(epochs, data=gain * epochs.data[:, [1, 0, 2, 4, 3, 5]])
-    view = LogCovariance(base=BandCovariance(eyes=0))  # the eyes' patterns are not symmetric on this cap
+    view = LogCovariance(base=BandCovariance(eyes=0), exact=True)  # the eyes' patterns are not symmetric on this cap
     np.testing.assert_allclose(view.extract(swapped[1:2]), view.extract(epochs)[1:2], atol=1e-9)
 
 
 def test_slow_activity_in_the_eyes_patterns_changes_nothing():
     epochs, slow = noise(), 1e-4 * np.cos(np.pi * 12 * (np.arange(256) + 0.5) / 256)  # 3 Hz
     blinking = replace(epochs, data=epochs.data + eye_patterns(CHANNELS).sum(axis=1)[:, None] * slow)
-    np.testing.assert_allclose(LogCovariance().extract(blinking), LogCovariance().extract(epochs), atol=1e-9)
+    blind = LogCovariance(exact=True)
+    np.testing.assert_allclose(blind.extract(blinking), blind.extract(epochs), atol=1e-9)
     seeing = LogCovariance(base=BandCovariance(eyes=0))
     assert np.abs(seeing.extract(blinking) - seeing.extract(epochs)).max() > 1
 

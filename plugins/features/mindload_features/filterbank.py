@@ -15,7 +15,7 @@ from mindload_preprocessing.montage import parse_channel, positions
 
 from .artefacts import eye_patterns
 from .covariance import CovarianceView
-from .geometry import matrix_function
+from .geometry import blocks_of, logarithm_function
 from .psd import Band
 
 BATCH = 128  # epochs at once, which bounds the scratch memory
@@ -70,11 +70,14 @@ class BandCovariance(View):
             covariances[:, band] = spectra[..., first:last] @ spectra[..., first:last].mT / (last - first)
         power = np.trace(covariances, axis1=2, axis2=3)[..., None, None] / channels
         filled = power > EMPTY * power.max(axis=1, keepdims=True)
-        covariances = (1 - self.shrinkage) * covariances + self.shrinkage * power * np.eye(channels)
+        covariances *= 1 - self.shrinkage
+        diagonal = np.arange(channels)
+        covariances[..., diagonal, diagonal] += self.shrinkage * power[..., 0]
         if self.relative:
             total = np.log(np.where(filled, power, 1)).sum(axis=1, keepdims=True)
             covariances /= np.exp(total / np.maximum(filled.sum(axis=1, keepdims=True), 1))
-        return np.where(filled, covariances, np.eye(channels))
+        covariances[~filled[..., 0, 0]] = np.eye(channels)
+        return covariances
 
 
 class LogCovariance(View):
@@ -93,20 +96,25 @@ class LogCovariance(View):
         repr=False,
         description="Which channels have a twin: sites of the 10-05 system, or any whose name has a number.",
     )
+    exact: bool = Field(
+        False, repr=False, description="From eigenvectors. Otherwise from a series, which is off by about 0.00001."
+    )
 
     @classmethod
     def from_format_1(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        return {"twins": "numbers"} | settings
+        return {"twins": "numbers", "exact": True} | settings
 
     def extract(self, epochs: Epochs) -> Array:
         """Shape (epochs, bands × entries)."""
         channels = self.base.channels_of(epochs.channels)
         own, twins = _entries(channels, self.twins if self.mirror else None)
-        batches = []
+        logarithm, batches = logarithm_function(self.exact), []
         for start in range(0, max(len(epochs), 1), BATCH):
-            logarithms = matrix_function(self.base.extract(epochs[start : start + BATCH]), np.log)
-            flat = logarithms.reshape(*logarithms.shape[:-2], len(channels) ** 2)
-            batches.append((flat[..., own] + flat[..., twins]) / 2)
+            covariances = self.base.extract(epochs[start : start + BATCH])
+            for block in blocks_of(covariances):
+                logarithms = logarithm(covariances[block])
+                flat = logarithms.reshape(*logarithms.shape[:-2], len(channels) ** 2)
+                batches.append((flat[..., own] + flat[..., twins]) / 2)
         entries = np.concatenate(batches)
         return entries.reshape(len(epochs), np.prod(entries.shape[1:]))
 

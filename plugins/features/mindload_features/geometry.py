@@ -8,6 +8,7 @@ mean takes several times as many passes over the matrices.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -16,7 +17,7 @@ from mindload.lazy import np
 
 ROUGH_SAMPLE = 400  # epochs that place the mean roughly
 CURVATURE_SAMPLE = 100  # epochs that give the curvature there
-BLOCK_VALUES = 40_000  # matrices are worked on in blocks that fit the processor's cache
+BLOCK_VALUES = 40_000
 QUICK_ERROR = 1e-4  # the usual error of `quick_logarithms`
 MOST_SQUARINGS = 17  # each doubles the condition number that is covered, and the rounding error
 # -log(1 - y) = offset + log 2 × Σ weight[k] y^(2^k) to 5e-6 for y from ½ to 1, by least squares. Later weights are 1.
@@ -52,17 +53,34 @@ def tangent_vectors(matrices: Array, whitener: Array) -> Array:
 
 
 def quick_logarithms(matrices: Array) -> Array:
-    """Matrix logarithms from a dozen single-precision products, four times as fast as from eigenvectors."""
+    """Matrix logarithms from a dozen single-precision products, four times as fast as from eigenvectors.
+
+    Each is the same alone as among the others.
+    """
     identity = np.eye(matrices.shape[-1], dtype=np.float32)
     bound = 2 * np.sqrt(_dot(matrices, matrices))  # at least twice the largest eigenvalue
     power = identity - (matrices / bound).astype(np.float32)
     series = np.zeros_like(power)
     for step in range(MOST_SQUARINGS):
         series += power * SERIES_WEIGHTS[step] if step < len(SERIES_WEIGHTS) else power
-        if np.einsum("...ii", power).max() < 3e-3:  # its square adds nothing
-            return (np.log(bound) - SERIES_OFFSET) * identity - np.log(2) * series
+        is_done = np.einsum("...ii", power) < 3e-3  # its square adds nothing
+        if is_done.all():
+            break
+        power[is_done] = 0
         power = power @ power
-    return matrix_function(matrices, np.log)
+    logarithms = (np.log(bound) - SERIES_OFFSET).astype(np.float32) * identity - np.float32(np.log(2)) * series
+    logarithms[~is_done] = matrix_function(matrices[~is_done], np.log)
+    return logarithms
+
+
+def logarithm_function(exact: bool) -> Callable[[Array], Array]:
+    return partial(matrix_function, function=np.log) if exact else quick_logarithms
+
+
+def blocks_of(matrices: Array) -> list[slice]:
+    """Parts of the first axis that fit the processor's cache."""
+    size = max(1, BLOCK_VALUES // math.prod(matrices.shape[1:]))
+    return [slice(first, first + size) for first in range(0, max(len(matrices), 1), size)]
 
 
 def riemannian_mean(matrices: Array, tolerance: float = 1e-3) -> tuple[Array, Array]:
@@ -71,15 +89,14 @@ def riemannian_mean(matrices: Array, tolerance: float = 1e-3) -> tuple[Array, Ar
     Each pass costs a logarithm per matrix. Newton steps from the mean of a sample need two passes, where the usual
     gradient descent needs ten or more. `tolerance` bounds the gradient's RMS eigenvalue.
     """
-    logarithm = quick_logarithms if tolerance >= QUICK_ERROR else partial(matrix_function, function=np.log)
-    size = max(1, BLOCK_VALUES // matrices[0].size)
+    logarithm = logarithm_function(exact=tolerance < QUICK_ERROR)
     stride = len(matrices) // ROUGH_SAMPLE
     mean = riemannian_mean(matrices[::stride], 0.1)[0] if stride > 1 else matrices.mean(axis=0)
     logarithms = np.empty(matrices.shape)
     for _ in range(50):
         whitener = inverse_root(mean)
-        for first in range(0, len(matrices), size):
-            logarithms[first : first + size] = logarithm(congruence(matrices[first : first + size], whitener))
+        for block in blocks_of(matrices):
+            logarithms[block] = logarithm(congruence(matrices[block], whitener))
         gradient = logarithms.mean(axis=0)
         if np.sqrt(_dot(gradient, gradient).max() / gradient.shape[-1]) < tolerance:
             break

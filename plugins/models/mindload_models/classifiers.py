@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -14,6 +14,8 @@ from mindload.lazy import np, scipy, sklearn
 from mindload.specialists import Split
 
 from .chains import as_transform
+
+BLOCK_VALUES = 100_000  # fit the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,10 @@ class Scaler(Transform):
 
     @staticmethod
     def of(x: Array) -> Scaler:
-        mean, spread = x.mean(axis=0), x.std(axis=0)
+        """In the precision of `x`."""
+        mean = x.mean(axis=0, dtype=float).astype(np.result_type(x, np.float32))
+        blocks = (block - mean for block in np.array_split(x, x.size // BLOCK_VALUES + 1))
+        spread = np.sqrt(sum(np.einsum("i...,i...", block, block) for block in blocks) / len(x))
         return Scaler(mean, np.where(spread > 1e-12 * np.abs(mean), spread, 1.0))
 
     def __call__(self, x: Array) -> Array:
@@ -76,6 +81,8 @@ class Trainer(ABC):
 
 class Solver(Classifier):
     """A classifier whose inner folds share their label-free work, such as a kernel matrix."""
+
+    single_precision: ClassVar[bool] = False  # whether features that come in it may stay so
 
     @abstractmethod
     def trainer(self, x: Array) -> Trainer:

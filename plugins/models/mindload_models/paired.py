@@ -88,7 +88,9 @@ class Paired(ViewSpecialist):
     def _up_to_classifier(self, earlier: Chain, mapped: Mapped, cohort: Cohort, rows: Array) -> tuple[Chain, Trainer]:
         """The chain up to the classifier, and its trainer. `earlier` is what came before `mapped`'s own chain."""
         shaping = self.shaping()
-        x = shaping(mapped.x).astype(float, copy=False)
+        x = shaping(mapped.x)
+        if not (x.dtype == np.float32 and isinstance(self.classifier, Solver) and self.classifier.single_precision):
+            x = x.astype(float, copy=False)
         scaler = Scaler.of(x) if self.classifier.standardise else Transform()
         chain = Chain((*mapped.chain.maps, shaping, scaler))
         return chain, self.trainer(scaler(x), Chain((earlier, chain)), cohort, rows)

@@ -57,6 +57,7 @@ class Ridge(Solver):
     name = "ridge"
     phrase = "a Platt-scaled ridge discriminant with equal priors"
     gives_probabilities = False
+    single_precision = True
 
     penalty: float = Field(0.005, ge=1e-5, description="The ridge, as a share of the features' summed variance.")
     squash: bool = Field(
@@ -91,12 +92,11 @@ class _SharedGram(Trainer):
         self.features = self._squashed(x)
         self.people = _paired_people(repeats) if repeats else np.zeros(len(x), int)
         guards = self._guards(disturbance) if disturbance else self.features[:0]
-        self.noise = np.vstack([self.features, guards])  # what the scores should vary little with
-        scatter = self.noise[: len(x)]
-        scatter -= scatter.mean(axis=0)
-        if repeats:
-            _, cells = np.unique(self.people * (repeats.labels.max() + 1) + repeats.labels, return_inverse=True)
-            scatter -= (repeats.share * _averaging(cells) @ scatter)[cells]
+        self.noise = np.empty((len(x) + len(guards), x.shape[1]), np.float32)  # what the scores should vary little with
+        self.noise[len(x) :] = guards
+        centres, cells = _centres(self.features, self.people, repeats)
+        scatter = centres.take(cells, axis=0, out=self.noise[: len(x)], mode="clip")  # "raise" would make a copy
+        np.subtract(self.features, scatter, out=scatter)
         self.ridge = settings.penalty * (np.vdot(scatter, scatter) / len(x) or 1)
         self.dual = x.shape[1] > len(self.noise)
 
@@ -150,11 +150,10 @@ class _SharedGram(Trainer):
 
     def _squashed(self, x: Array) -> Array:
         # The ridge keeps the system well conditioned, so single precision loses nothing and takes half the time.
-        features = x.astype(np.float32)
-        if self.settings.squash:
-            features /= self.settings.knee
-            np.tanh(features, out=features)
-        return features
+        if not self.settings.squash:
+            return x.astype(np.float32)
+        features = np.divide(x, self.settings.knee, dtype=np.float32)
+        return np.tanh(features, out=features)
 
     def _guards(self, disturbance: Disturbance) -> Array:
         """The disturbance's main directions. They join every fit, as rows whose score should be zero."""
@@ -166,9 +165,20 @@ class _SharedGram(Trainer):
 
 def _paired_people(repeats: Repeats) -> Array:
     """A number for each epoch's person. Those with one class count as one person, or they would teach nothing."""
-    pairs = np.unique(np.column_stack([repeats.people, repeats.labels]), axis=0)
-    people, classes = np.unique(pairs[:, 0], return_counts=True)
+    width = repeats.labels.max() + 1
+    people, classes = np.unique(np.unique(repeats.people * width + repeats.labels) // width, return_counts=True)
     return np.where(np.isin(repeats.people, people[classes > 1]), repeats.people, -1)
+
+
+def _centres(features: Array, people: Array, repeats: Repeats | None) -> tuple[Array, Array]:
+    """What the epochs scatter about, of shape (cells, features), and each epoch's cell: its person and class."""
+    if not repeats:
+        return features.mean(axis=0, keepdims=True), np.zeros(len(features), int)
+    keys = people * (repeats.labels.max() + 1) + repeats.labels
+    _, cells, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    means = _averaging(cells) @ features
+    overall = np.average(means, axis=0, weights=sizes).astype(np.float32)
+    return overall + repeats.share * (means - overall), cells
 
 
 def _averaging(sets: Array) -> Any:
