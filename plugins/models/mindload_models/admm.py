@@ -13,6 +13,7 @@ from mindload import Array
 from mindload.lazy import np
 
 RANK = 140
+SAMPLE = 1100  # epochs that find the low-rank part about as well as all would
 STEPS_PER_PRODUCT = 2  # on the low-rank part, for each product with the whole kernel
 MOST_PRODUCTS = 80  # with the whole kernel, where libsvm then takes over
 MOST_CHEAP_PRODUCTS = 5000  # without it; a cost of 1000 takes about 100
@@ -31,11 +32,12 @@ class LowRankKernel(NamedTuple):
     @staticmethod
     def of(kernel: Array) -> LowRankKernel:
         """By a randomised Nyström approximation, for a kernel of shape (n_epochs, n_epochs)."""
-        columns = kernel[:: len(kernel) // RANK].T
+        sample = slice(None, None, max(1, len(kernel) // SAMPLE))
+        columns = kernel[:: len(kernel) // RANK, sample].T.copy()
         span, squared_norms, _ = orthogonal_factor(columns, columns.T @ columns)
         span /= np.sqrt(squared_norms)
-        image = kernel @ span
-        factor, spectrum, _ = orthogonal_factor(image, span.T @ image)
+        image = kernel[sample].T @ span
+        factor, spectrum, _ = orthogonal_factor(image, span.T @ image[sample])
         vector: Array = np.random.default_rng(0).standard_normal(len(kernel), np.float32)
         for _ in range(6):  # power iteration on R
             vector /= np.linalg.norm(vector) + 1e-30

@@ -15,7 +15,7 @@ from .classifiers import Softmax, Solver, Trainer, class_weights
 
 TYPICAL_CURVATURE = 0.15  # of an epoch's loss, p(1 - p)
 TOLERANCE = 1e-4  # of the gradient, in a basis in which a coefficient's standard error is about 1
-INNER_TOLERANCE = 1e-3  # for inner folds, whose scores only weight the members of a stack
+INNER_TOLERANCE = 1e-2  # for inner folds, whose scores only weight the members of a stack
 MOST_STEPS = 20_000  # a usual fit takes a few dozen
 OUT_OF_STEPS = 1  # SciPy's status; its other failure is a loss that rounding no longer lets fall
 
@@ -64,32 +64,34 @@ class _Whitened(Trainer):
         self.penalty = np.append(1 / (c * curvature), 0)
 
     def fit(self, rows: Array, labels: Array) -> Softmax:
-        solution = self._solve(rows, labels, TOLERANCE)
+        solution = self._solve(self.design, rows, labels, TOLERANCE)
         weights = self.basis @ solution[:, :-1].T
         weights = weights if self.mixed is None else self.mixed.T @ weights
         return Softmax(weights, solution[:, -1] * self.constant - self.mean @ weights)
 
     def held_out(self, splits: Sequence[Split], labels: Array) -> list[Array]:
-        scores = [self.design[test] @ self._solve(train, labels[train], INNER_TOLERANCE).T for train, test in splits]
+        design = self.design.astype(np.float32)  # fine enough for that tolerance, and half as much to read
+        scores = [design[test] @ self._solve(design, train, labels[train], INNER_TOLERANCE).T for train, test in splits]
         return [scipy.special.softmax(own, axis=1) for own in scores]
 
-    def _solve(self, rows: Array, labels: Array, tolerance: float) -> Array:
+    def _solve(self, design: Array, rows: Array, labels: Array, tolerance: float) -> Array:
         """Coefficients of shape (classes, basis). With two classes, the first row stays zero."""
         classes = labels.max() + 1
         free = slice(1 if classes == 2 else 0, None)
-        targets = np.zeros((classes, len(self.design)))
+        targets = np.zeros((classes, len(design)))
         np.add.at(targets, (labels, rows), class_weights(labels, self.balanced)[labels])
         weights = targets.sum(axis=0)  # zero outside `rows`
         solution, scores = np.zeros((classes, len(self.penalty))), np.zeros_like(targets)
 
         def loss(flat: Array) -> tuple[float, Array]:
             solution[free] = flat.reshape(-1, len(self.penalty))
-            scores[free] = solution[free] @ self.design.T
+            scores[free] = solution[free].astype(design.dtype) @ design.T
             shifted = scores - scores.max(axis=0)
             odds = np.exp(shifted)
             totals = odds.sum(axis=0)
             value = weights @ np.log(totals) - np.vdot(targets, shifted) + (self.penalty * solution**2).sum() / 2
-            gradient = (odds * (weights / totals) - targets)[free] @ self.design + self.penalty * solution[free]
+            errors = (odds * (weights / totals) - targets)[free].astype(design.dtype)
+            gradient = errors @ design + self.penalty * solution[free]
             return value, gradient.ravel()
 
         solution[free] = minimised(loss, solution[free].flatten(), tolerance).reshape(-1, len(self.penalty))
