@@ -120,6 +120,12 @@ class Signal(Multichannel):
         return good
 
 
+def median_channel(data: Array) -> Array:
+    """From shape (..., n_channels, n_samples) to (..., 1, n_samples). `np.median` takes five times as long."""
+    ordered, count = np.sort(data, axis=-2), data.shape[-2]
+    return (ordered[..., [count // 2], :] + ordered[..., [(count - 1) // 2], :]) / 2
+
+
 def _samples(raw: mne.io.BaseRaw, picks: Array) -> Array:
     """A long recording is read block by block into single precision, which is as fine as files store it."""
     if len(picks) * raw.n_times <= LONG_VALUES:

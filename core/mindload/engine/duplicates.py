@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..datasets import Span
 from ..hashing import digest
 from ..lazy import np, scipy
-from ..signals import Array, Signal
+from ..signals import Array, Signal, median_channel
 from .people import Person
 
 BAND = (4, 20)  # Hz: above drift and blinks, under mains, and inside every usual filter
@@ -67,8 +67,7 @@ def _trace(signal: Signal) -> Array:
         return nothing
     if len(rhythms) > 1:
         # The median drops any reference or common noise, and a few channels that are no EEG hardly move it.
-        ordered = np.sort(rhythms, axis=0)
-        rhythms -= (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+        rhythms -= median_channel(rhythms)
     np.abs(rhythms, out=rhythms)
     rhythms /= rhythms.mean(axis=1, keepdims=True) + 1e-20
     strength = np.log1p(rhythms, out=rhythms).mean(axis=0)

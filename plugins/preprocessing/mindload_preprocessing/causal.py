@@ -145,7 +145,12 @@ class CausalFilter(Preprocessor):
         if not chunk.data.shape[1]:
             return chunk
         if not state:
-            sections = self._sections(chunk.rate)
+            if self.high >= chunk.rate / 2:
+                raise MindloadError(
+                    f"At {chunk.rate:g} Hz it holds nothing at {self.high:g} Hz. "
+                    f"Set {self.label}.high under {chunk.rate / 2:g}."
+                )
+            sections = _sections(self.low, self.high, self.notches, chunk.rate)
             state.update(
                 sections=sections, memory=np.zeros((len(sections), len(chunk.data), 2)), last=chunk.data[:, :1]
             )
@@ -156,16 +161,12 @@ class CausalFilter(Preprocessor):
         state["last"] = chunk.data[:, -1:].copy()
         return replace(chunk, data=data)
 
-    def _sections(self, rate: float) -> Array:
-        """The filter for the signal's steps: taking them stands in for one of the high-pass's two zeros."""
-        if self.high >= rate / 2:
-            raise MindloadError(
-                f"At {rate:g} Hz it holds nothing at {self.high:g} Hz. Set {self.label}.high under {rate / 2:g}."
-            )
-        high_pass = scipy.signal.butter(2, self.low, "highpass", fs=rate, output="sos")
-        high_pass[0, :3] = high_pass[0, 0] * np.array([1, -1, 0])
-        stops = [(centre - NOTCH_WIDTH / 2, centre + NOTCH_WIDTH / 2) for centre in self.notches]
-        notches = [
-            scipy.signal.butter(2, stop, "bandstop", fs=rate, output="sos") for stop in stops if stop[1] < rate / 2
-        ]
-        return np.vstack([high_pass, scipy.signal.butter(8, self.high, fs=rate, output="sos"), *notches])
+
+@lru_cache(maxsize=8)
+def _sections(low: float, high: float, notches: tuple[float, ...], rate: float) -> Array:
+    """The filter for the signal's steps: taking them stands in for one of the high-pass's two zeros."""
+    high_pass = scipy.signal.butter(2, low, "highpass", fs=rate, output="sos")
+    high_pass[0, :3] = high_pass[0, 0] * np.array([1, -1, 0])
+    bands = [(centre - NOTCH_WIDTH / 2, centre + NOTCH_WIDTH / 2) for centre in notches]
+    stops = [scipy.signal.butter(2, band, "bandstop", fs=rate, output="sos") for band in bands if band[1] < rate / 2]
+    return np.vstack([high_pass, scipy.signal.butter(8, high, fs=rate, output="sos"), *stops])
