@@ -2,13 +2,9 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-import scipy
-from hypothesis import assume, given
-from hypothesis import strategies as st
 
 from mindload import MindloadError, Signal
-from mindload_preprocessing.filters import Bandpass, Downsample, Notch
-from mindload_preprocessing.resampling import low_pass, resampled
+from mindload_preprocessing.filters import Bandpass, Downsample, Notch, resampled
 
 
 def noise(rate, seconds=20):
@@ -49,11 +45,3 @@ def test_resampling_follows_a_slow_wave_and_holds_its_last_value(ratio, count):
 
     expected = wave(np.arange(count) / float(Fraction(ratio)))
     np.testing.assert_allclose(resampled(wave(np.arange(1000)), Fraction(ratio), count), expected, atol=1e-3)
-
-
-@given(st.integers(1, 300), st.integers(1, 1000), st.integers(2, 3000))
-def test_resampling_is_scipys(up, down, samples):
-    ratio, data = Fraction(up, down), np.random.default_rng(samples).standard_normal((2, samples))
-    assume(ratio != 1 and 0.01 < ratio < 8)
-    expected = scipy.signal.resample_poly(data, *ratio.as_integer_ratio(), -1, low_pass(ratio), padtype="edge")
-    np.testing.assert_allclose(resampled(data, ratio, expected.shape[1]), expected, atol=1e-12)

@@ -15,8 +15,8 @@ from mindload.constants import EMOTIV
 from mindload.errors import ExcludedError
 from mindload.lazy import np
 
+from .filters import resampled
 from .montage import DENSE, FEW, by_cap, cap_size, known_sites
-from .resampling import resampled
 
 AUTOMATIC_LIMITS = (800.0, 200.0, 150.0)  # µV, by `cap_size`
 MOST_VALUES = 500_000_000  # in one recording's epochs: 4 GB, or four hours of 128 channels at 250 Hz

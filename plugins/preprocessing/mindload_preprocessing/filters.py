@@ -16,7 +16,6 @@ from mindload.lazy import mne, np, scipy
 from mindload.signals import Skipped
 
 from .montage import DENSE, by_cap
-from .resampling import resampled
 
 NOTCH_SLOPE = 0.5  # Hz
 BLOCK_VALUES = 500_000  # that are filtered at once, unless a channel has more
@@ -115,3 +114,20 @@ def fir_filter(data: Array, rate: float, low: float, high: float | None, slope: 
 @cache
 def _fir_taps(rate: float, low: float, high: float | None, slope: Slope) -> Array:
     return mne.filter.create_filter(None, rate, low, high, "auto", slope, slope, verbose="error")
+
+
+def resampled(data: Array, ratio: Fraction, count: int) -> Array:
+    """From shape (..., n_samples) to (..., count), at `ratio` times the rate. Beyond its ends, the signal is held."""
+    missing = math.floor((count - 1) / ratio) + 1 - data.shape[-1]
+    if missing > 0:  # the ratio was rounded down
+        data = np.concatenate([data, data[..., -1:].repeat(missing, axis=-1)], axis=-1)
+    if ratio != 1:
+        up, down = ratio.as_integer_ratio()
+        data = scipy.signal.resample_poly(data, up, down, axis=-1, window=_low_pass(max(up, down)), padtype="edge")
+    return data[..., :count]
+
+
+@cache
+def _low_pass(factor: int) -> Array:
+    """The taps of an anti-aliasing filter with less ripple than SciPy's default."""
+    return scipy.signal.firwin(24 * factor + 1, 1 / factor, window=("kaiser", 7.0))
