@@ -61,7 +61,10 @@ def load_state(
     `file_format` is that of the decoder which holds it, so that earlier settings can be migrated. `trust` names types
     that an estimator may hold beside those of scikit-learn and pyRiemann.
     """
-    registry = registry or Registry.installed()  # importing the plugins also defines their states
+
+    def plugins() -> Registry:
+        """Only when needed, since a worker has loaded few of them. Importing them also defines their states."""
+        return registry or Registry.installed()
 
     def decode(item: Any) -> Any:
         match item:
@@ -75,11 +78,13 @@ def load_state(
                 return estimator_from(decode(packed).tobytes(), trust)
             case {"component": kind, "settings": settings, "parts": parts}:
                 for part_kind, name, package in parts:
-                    if all(known.name != name for known in registry.classes(part_kind)):
+                    if all(known.name != name for known in plugins().classes(part_kind)):
                         raise _missing(package, f"the {part_kind} '{name}'")
-                context = {"registry": registry, "format": file_format}
-                return registry.get(kind, settings["use"]).model_validate(settings, context=context)
+                context = {"registry": plugins(), "format": file_format}
+                return plugins().get(kind, settings["use"]).model_validate(settings, context=context)
             case {"state": name, "fields": fields}:
+                if name not in State.known:
+                    plugins()
                 if name not in State.known:
                     raise _missing(name.partition(".")[0], name)
                 return State.known[name](**{field: decode(entry) for field, entry in fields.items()})

@@ -18,7 +18,7 @@ from mindload.signals import Skipped
 from .montage import DENSE, by_cap
 
 NOTCH_SLOPE = 0.5  # Hz
-BLOCK_VALUES = 500_000  # that are filtered at once, unless a channel has more
+BLOCK_VALUES = 160_000  # that are filtered at once, within the processor's cache, unless a channel has more
 FEWEST_BLOCKS = 3  # so that the scratch memory stays a small multiple of the signal
 
 
@@ -105,9 +105,10 @@ def fir_filter(data: Array, rate: float, low: float, high: float | None, slope: 
     """MNE's `filter_data`, in place on shape (n_channels, n_samples). SciPy convolves in under half of MNE's time."""
     taps = _fir_taps(rate, low, high, slope)
     reach = len(taps) // 2
+    convolve = scipy.signal.fftconvolve if data.shape[1] < BLOCK_VALUES / 2 else scipy.signal.oaconvolve
     for block in np.array_split(data, min(len(data), max(FEWEST_BLOCKS, data.size // BLOCK_VALUES))):
         mirrored = np.pad(block, ((0, 0), (reach, reach)), "reflect", reflect_type="odd")
-        block[:] = scipy.signal.oaconvolve(mirrored, taps[None], "valid", axes=1)
+        block[:] = convolve(mirrored, taps[None], "valid", axes=1)
     return data
 
 
