@@ -20,7 +20,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
@@ -37,6 +37,7 @@ OBJECTS_PER_COLLECTION = 20_000  # at Python's 700, a worker spends a fifth of i
 REUSED_BYTES = 31 << 20  # just under the most that glibc adapts to
 NEEDED_LATER = ("pandas", "scipy.stats", "scipy.signal", "matplotlib.figure")
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")} | {"VECLIB_MAXIMUM_THREADS": "1"}
+SCRATCH = f"mindload-{secrets.token_hex(8)}-"  # how the names of this process's temporary folders start
 _kept: dict[str, list[Any]] = {}  # the workers of the latest generation, each an executor with one process
 
 
@@ -105,23 +106,15 @@ def _as_file(shared: Any) -> Iterator[Path | None]:
     if shared is None:
         yield None
         return
-    _scratch().mkdir(mode=0o700, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=_scratch(), ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(prefix=SCRATCH, ignore_cleanup_errors=True) as folder:
         try:
             joblib.dump(shared, file := Path(folder, "shared"))
         except OSError as error:
             raise MindloadError(
-                f"Cannot write a temporary file in {_scratch().parent}: {error.strerror}. "
+                f"Cannot write a temporary file in {Path(folder).parent}: {error.strerror}. "
                 "Finished work is cached. Make room, or set TMPDIR to another folder."
             ) from None
         yield file
-
-
-@cache
-def _scratch() -> Path:
-    folder = Path(tempfile.gettempdir(), f"mindload-{secrets.token_hex(8)}")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
 
 
 def _workers(count: int, generation: str) -> list[Any]:
@@ -132,7 +125,7 @@ def _workers(count: int, generation: str) -> list[Any]:
     if generation not in _kept:
         _dismiss()
     workers = _kept.setdefault(generation, [])
-    setup = {"initializer": _serve, "initargs": (os.getpid(), _scratch()), "env": ONE_THREAD}
+    setup = {"initializer": _serve, "initargs": (os.getpid(), SCRATCH), "env": ONE_THREAD}
     workers += [loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS, **setup) for _ in range(len(workers), count)]
     return workers[:count]
 
@@ -159,7 +152,7 @@ def _ctrl_c_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _serve(parent: int, scratch: Path) -> None:
+def _serve(parent: int, scratch: str) -> None:
     """Set up a local worker: the parent answers Ctrl-C for all, and no worker outlives it."""
 
     def watch() -> None:
@@ -167,7 +160,8 @@ def _serve(parent: int, scratch: Path) -> None:
 
         while os.getppid() == parent or (os.name == "nt" and psutil.pid_exists(parent)):
             time.sleep(0.1)
-        shutil.rmtree(scratch, ignore_errors=True)
+        for folder in Path(tempfile.gettempdir()).glob(f"{scratch}*"):
+            shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
     from joblib.externals.loky import process_executor

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -16,6 +17,7 @@ from .ridge import Disturbance, Repeats, Ridge
 
 # With fewer, discounting people's differences ranks epochs hardly better, and puts a new person's level far off.
 MANY_PEOPLE = 20
+MOST_NOISY = 1500  # epochs, which are plenty to find the few directions in which muscle moves the features
 
 
 class Multiband(Paired):
@@ -60,10 +62,11 @@ class Multiband(Paired):
         if len(self.views()) == 1:
             return None
         clean, noisy = (view.of(cohort.features) for view in self.views())
-        has_noise = np.asarray(noisy.reshape(len(noisy), -1).any(axis=1))[rows]
-        if not has_noise.any():
+        places = np.flatnonzero(np.asarray(noisy.reshape(len(noisy), -1).any(axis=1))[rows])
+        if not len(places):
             return None
+        places = places[:: math.ceil(len(places) / MOST_NOISY)]
         # As a difference, since an aligner maps a training subject otherwise than `mapping` does a new one.
-        shifts = mapping(noisy[rows[has_noise]].astype(float)) - mapping(clean[rows[has_noise]])
+        shifts = mapping(noisy[rows[places]].astype(float)) - mapping(clean[rows[places]])
         # On few channels muscle looks much like workload, so it takes a heavier penalty to part them.
-        return Disturbance(np.flatnonzero(has_noise), shifts, self.muscle / len(cohort.channels))
+        return Disturbance(places, shifts, self.muscle / len(cohort.channels))

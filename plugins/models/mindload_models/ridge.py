@@ -105,7 +105,8 @@ class _SharedGram(Trainer):
         return _gram(self.noise.T if self.dual else self.noise)
 
     def fit(self, rows: Array, labels: Array) -> Transform:
-        return self._fitted(rows, labels, self._part(self._others(rows)))
+        sums = self._contrasts(rows, labels).T @ self.features
+        return self._fitted(rows, sums, self._part(self._others(rows)))
 
     def held_out(self, splits: Sequence[Split], labels: Array) -> list[Array]:
         others = [self._others(train) for train, _ in splits]
@@ -113,13 +114,16 @@ class _SharedGram(Trainer):
         covered = np.concatenate(others)
         if not self.dual and len(np.unique(covered)) == len(covered):  # the parts add up, which saves a pass
             self.gram = sum(parts, _gram(np.delete(self.noise, covered, axis=0)))
+        contrasts = np.hstack([self._contrasts(train, labels[train]) for train, _ in splits])
+        sums = np.split(contrasts.T @ self.features, len(splits))  # in one pass
         scores = []
-        for (train, test), part in zip(splits, parts, strict=True):
-            fitted = self._fitted(train, labels[train], part)
+        for (train, test), own_sums, part in zip(splits, sums, parts, strict=True):
+            fitted = self._fitted(train, own_sums, part)
             scores.append(self.features[test] @ fitted.weights.astype(np.float32) + fitted.bias)
         return scores
 
-    def _fitted(self, rows: Array, labels: Array, gram_of_others: Array) -> RidgeScores:
+    def _contrasts(self, rows: Array, labels: Array) -> Array:
+        """Weights of shape (epochs, scores + 1) that sum the features to each score's effect, then to the midpoint."""
         shares = np.zeros((len(self.x), labels.max() + 1), np.float32)  # a column averages over one class
         shares[rows, labels] = 1 / np.bincount(labels)[labels]
         midpoint = shares.mean(axis=1, keepdims=True)
@@ -129,7 +133,11 @@ class _SharedGram(Trainer):
         # Each person's contrasts add up to zero, so that their level counts for no class.
         _, people = np.unique(self.people[rows], return_inverse=True)
         contrasts[rows] -= (_averaging(people) @ contrasts[rows])[people]
-        effects, ridge = self.features.T @ contrasts, self.ridge * len(rows)
+        return np.hstack([contrasts, midpoint])
+
+    def _fitted(self, rows: Array, sums: Array, gram_of_others: Array) -> RidgeScores:
+        """`sums` are those of the features under `_contrasts`, of shape (scores + 1, features)."""
+        effects, midpoint, ridge = sums[:-1].T, sums[-1], self.ridge * len(rows)
         if self.dual:  # by Woodbury's identity
             used = np.delete(np.arange(len(self.noise)), self._others(rows))
             coefficients = np.zeros((len(self.noise), effects.shape[1]), np.float32)
@@ -138,8 +146,7 @@ class _SharedGram(Trainer):
         else:
             weights = _solve(self.gram - gram_of_others, ridge, effects)
         weights = weights.astype(float)
-        bias = -(midpoint[:, 0] @ self.features) @ weights
-        return RidgeScores(weights, bias, self.settings.squash, self.settings.knee)
+        return RidgeScores(weights, -midpoint @ weights, self.settings.squash, self.settings.knee)
 
     def _part(self, rows: Array) -> Array:
         """What these rows add to the Gram matrix of the features. That of the epochs is indexed instead."""
