@@ -20,7 +20,6 @@ from mindload_tools.decoders import Decoder
 from .body import BlinkRate
 from .forehead import keeping_blinks
 from .measures import Meaning, Measure
-from .portable import PortableIndex
 from .settings import DECODER, Measurement
 from .spectral import SEGMENT_SECONDS, USUAL_PEAK, WHOLE_BAND, Spectra, SpectralMeasure, Spectrum
 
@@ -146,7 +145,7 @@ def _from_view(view: View, corpus: Corpus, collected: Collected) -> pd.DataFrame
     index = corpus.index
     if view.needs_ecg:
         index = index[index["recording"].isin([i.entry.recording.name for i in corpus.items if i.prepared.has_ecg])]
-    if isinstance(view, PortableIndex):  # it sets sites against each other, and a small cap has none to spare
+    if isinstance(view, Measure) and view.needs_every_site:
         index = index[index["subject"].isin([s for s in index["subject"].unique() if not _dead_channels(corpus, s)])]
     if index.empty:
         return _rows(index, view.label, np.empty(0))

@@ -20,6 +20,7 @@ from .spectral import MUSCLE_BAND, USUAL_PEAK, Spectra, SpectralMeasure
 BLINKS, MUSCLE = "blink-rate", "muscle"
 # By artefact: a difference that is worth a word if it is reliable, and one that is so in any case.
 NOTABLE = {BLINKS: (2.0, 6.0), MUSCLE: (1.0, 3.0)}
+SLIGHT = 0.25  # of the first: under it, a difference is not worth a word however sure it is
 EXPLAINING_SHARE = 1 / 3  # of a difference
 MUSCLE_SLOPES = (-0.5, 0, 2)  # its power goes as the frequency to such a power, depending on the muscle and the site
 ONE_ORDER_SHARE = 0.8  # of the people
@@ -56,7 +57,7 @@ def artefact_doubts(findings: Findings, collected: Collected, views: Sequence[Vi
                     name == MUSCLE or _needs_blinks(claim, label, collected.windows)
                 )
             explained += [claim] if enough else []
-        notable = [gap for gap in differing.values() if gap.holds or gap.difference >= reliable]
+        notable = [gap for gap in differing.values() if gap.difference >= reliable * (SLIGHT if gap.holds else 1)]
         if explained:
             titles = listed(dict.fromkeys(claim.meaning.title for claim in explained))
             first = _differs(differing[explained[0].pair])

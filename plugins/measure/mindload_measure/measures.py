@@ -22,6 +22,8 @@ class Measure(View):
         Whether it rises or falls with workload; 0 for what is no workload.
     falls_with_muscle : bool
         Whether muscle noise can only lower it.
+    needs_every_site : bool
+        Whether it sets sites against each other, so that a small cap with a dead one cannot show it.
     unknown : float, optional
         The value that stands for "cannot tell", since a view gives finite numbers alone.
     """
@@ -30,6 +32,7 @@ class Measure(View):
     unit: ClassVar[str] = ""
     under_load: ClassVar[Literal[1, -1, 0]] = 1
     falls_with_muscle: ClassVar[bool] = False
+    needs_every_site: ClassVar[bool] = False
     unknown: ClassVar[float | None] = None
 
 

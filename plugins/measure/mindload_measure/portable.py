@@ -44,6 +44,7 @@ class PortableIndex(Measure):
     )
     unit = "dB"
     falls_with_muscle = True
+    needs_every_site = True
     unknown = -1000.0  # on a cap of fewer than four sites
 
     band: Band = Field((8, 15), description="In Hz, without its upper edge.")

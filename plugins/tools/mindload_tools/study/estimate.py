@@ -8,10 +8,11 @@ from functools import cache
 from mindload import Arm, Dataset, Experiment, Specialist
 from mindload.jobs import Data
 from mindload_evaluation.splits import SourceFold
+from mindload_preprocessing.montage import DENSE
 
 PER_FOLD = 0.01
-PER_RECORDING = 0.3
-PER_MEGABYTE = 0.1
+PREPROCESSING = (0.3, 0.1)  # per recording and per megabyte, on a cap that may be dense
+PREPROCESSING_FEW_SITES = (0.04, 0.025)  # without ICLabel, and with a far smaller ICA
 EPOCHS_WITHOUT_BUDGET = 500  # a guess at a subject's epochs, which only preprocessing can count
 
 
@@ -31,9 +32,10 @@ class Estimate:
         seconds = 0.0
         for dataset, scheme in zip(data.datasets, data.schemes(), strict=True):
             conditions = {condition for conditions in scheme.values() for condition in conditions}
+            per_recording, per_megabyte = PREPROCESSING_FEW_SITES if 0 < len(dataset.sites) < DENSE else PREPROCESSING
             for recording in self._recordings(dataset):
                 if any(span.condition in conditions for span in recording.spans):
-                    cost = PER_RECORDING + PER_MEGABYTE * recording.size() / 1e6
+                    cost = per_recording + per_megabyte * recording.size() / 1e6
                     seconds += self._once(cost, data.preprocess, dataset, recording.name)
         return seconds
 
