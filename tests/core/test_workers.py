@@ -133,3 +133,19 @@ def test_a_worker_that_has_loaded_a_large_library_is_kept():
 
     Workers(2).map("", [lambda: time.sleep(0.5)] * 4)
     assert len(set(Workers(2).map("", [grow] * 10))) <= 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.parametrize("is_daemon", [True, False])
+def test_a_forked_process_runs_tasks_too(is_daemon):
+    script = f"""
+import multiprocessing
+from mindload.engine import Workers
+def job():
+    print(Workers(2).map("", [int] * 4), flush=True)
+job()
+child = multiprocessing.get_context("fork").Process(target=job, daemon={is_daemon})
+child.start()
+child.join()"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
+    assert done.stdout.splitlines() == ["[0, 0, 0, 0]"] * 2

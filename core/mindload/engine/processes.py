@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import atexit
 import gc
+import multiprocessing.util
 import os
 import secrets
 import shutil
@@ -16,10 +17,11 @@ import tempfile
 import threading
 import time
 import warnings
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -37,19 +39,50 @@ OBJECTS_PER_COLLECTION = 20_000  # at Python's 700, a worker spends a fifth of i
 REUSED_BYTES = 31 << 20  # just under the most that glibc adapts to
 NEEDED_LATER = ("pandas", "scipy.stats", "scipy.signal", "matplotlib.figure")
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")} | {"VECLIB_MAXIMUM_THREADS": "1"}
-SCRATCH = f"mindload-{secrets.token_hex(8)}-"  # how the names of this process's temporary folders start
-_kept: dict[str, list[Any]] = {}  # the workers of the latest generation, each an executor with one process
+
+
+@dataclass
+class _Crew:
+    """The workers of one process, which stay for its next job."""
+
+    generation: str = ""
+    workers: list[Any] = field(default_factory=list)  # each an executor with one process
+    scratch: str = field(default_factory=lambda: f"mindload-{secrets.token_hex(8)}-")  # starts its folders' names
+
+    def __post_init__(self) -> None:
+        # A child of multiprocessing runs no `atexit`, and would wait for its idle workers before it ends.
+        multiprocessing.util.Finalize(None, self.dismiss, exitpriority=20)
+
+    def hire(self, count: int, generation: str) -> list[Any]:
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        # loky replaces a worker whose memory has grown. That loses no task, and is nothing for a user to act on.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
+        if generation != self.generation:
+            self.dismiss()
+        self.generation = generation
+        setup = {"initializer": _serve, "initargs": (os.getpid(), self.scratch), "env": ONE_THREAD}
+        self.workers += [ProcessPoolExecutor(1, timeout=IDLE_SECONDS, **setup) for _ in range(len(self.workers), count)]
+        return self.workers[:count]
+
+    def dismiss(self) -> None:
+        while self.workers:
+            self.workers.pop().shutdown(kill_workers=True)
+
+
+_crews: defaultdict[int, _Crew] = defaultdict(_Crew)  # by process, since a forked one cannot use its parent's
 
 
 def run_in_processes(
     calls: Sequence[Callable[[Any], T]], shared: Any, count: int, generation: str, here_too: bool
 ) -> Iterator[T]:
     """Each call's result on `shared`, as they finish. With `here_too`, this process is one of the `count`."""
-    with _as_file(shared) as file:
+    crew = _crews[os.getpid()]
+    with _as_file(shared, crew.scratch) as file:
         backlog = _Backlog(calls, file, count)
         try:
             with _ctrl_c_held():
-                backlog.hand_out(_workers(count - here_too, generation))
+                backlog.hand_out(crew.hire(count - here_too, generation))
             for name in NEEDED_LATER:  # now, while the workers have something to do
                 import_module(name)
             for _ in calls:
@@ -57,7 +90,7 @@ def run_in_processes(
                 yield call(shared) if call else backlog.finished.get().result()
         except BaseException:
             backlog.waiting.clear()
-            _dismiss()
+            crew.dismiss()
             raise
 
 
@@ -101,12 +134,12 @@ def _on_shared(call: Callable[[Any], T], file: Path | None) -> T:
 
 
 @contextmanager
-def _as_file(shared: Any) -> Iterator[Path | None]:
+def _as_file(shared: Any, prefix: str) -> Iterator[Path | None]:
     """A file whose arrays the workers map, so that they need no copies."""
     if shared is None:
         yield None
         return
-    with tempfile.TemporaryDirectory(prefix=SCRATCH, ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as folder:
         try:
             joblib.dump(shared, file := Path(folder, "shared"))
         except OSError as error:
@@ -115,25 +148,6 @@ def _as_file(shared: Any) -> Iterator[Path | None]:
                 "Finished work is cached. Make room, or set TMPDIR to another folder."
             ) from None
         yield file
-
-
-def _workers(count: int, generation: str) -> list[Any]:
-    from joblib.externals import loky
-
-    # loky replaces a worker whose memory has grown. That loses no task, and is nothing for a user to act on.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
-    if generation not in _kept:
-        _dismiss()
-    workers = _kept.setdefault(generation, [])
-    setup = {"initializer": _serve, "initargs": (os.getpid(), SCRATCH), "env": ONE_THREAD}
-    workers += [loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS, **setup) for _ in range(len(workers), count)]
-    return workers[:count]
-
-
-def _dismiss() -> None:
-    while _kept:
-        for worker in _kept.popitem()[1]:
-            worker.shutdown(kill_workers=True)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
@@ -52,7 +53,7 @@ class Workers:
 
     def _here(self, calls: Sequence[Callable[[Any], T]], shared: Any, memory: float) -> Iterator[T]:
         count = min(self.count(memory), len(calls))
-        if count == 1:
+        if count == 1 or multiprocessing.current_process().daemon:  # which may have no children
             return (call(shared) for call in calls)
         # Where memory is short, the system should kill a worker, and not this process with the user's notebook.
         return run_in_processes(calls, shared, count, self.generation, here_too=_affordable(memory) > count)
