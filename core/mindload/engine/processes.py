@@ -21,6 +21,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
@@ -34,7 +35,7 @@ from ..lazy import joblib
 T = TypeVar("T")
 LEAKED_BYTES = 2e9  # a worker that has grown by more is replaced
 IDLE_SECONDS = 300  # after which a worker ends
-IN_FLIGHT = 3  # tasks per worker, so that none waits while this process is busy
+IN_FLIGHT = 3  # tasks per worker, so that none waits while this process is busy; loky queues no more
 OBJECTS_PER_COLLECTION = 20_000  # at Python's 700, a worker spends a fifth of its imports on a search for garbage
 REUSED_BYTES = 31 << 20  # just under the most that glibc adapts to
 NEEDED_LATER = ("pandas", "scipy.stats", "scipy.signal", "matplotlib.figure")
@@ -87,9 +88,10 @@ def run_in_processes(
                 import_module(name)
             for _ in calls:
                 call = backlog.take() if here_too and backlog.finished.empty() else None
-                yield call(shared) if call else backlog.finished.get().result()
+                # A copy, since a thread may be pickling components that this call shares with others, and would change.
+                yield deepcopy(call)(shared) if call else backlog.finished.get().result()
         except BaseException:
-            backlog.waiting.clear()
+            backlog.abandon()
             crew.dismiss()
             raise
 
@@ -100,12 +102,20 @@ class _Backlog(Generic[T]):
     def __init__(self, calls: Sequence[Callable[[Any], T]], shared_file: Path | None, processes: int) -> None:
         self.waiting, self.shared_file, self.processes = deque(calls), shared_file, processes
         self.finished: SimpleQueue[Future[T]] = SimpleQueue()
+        self._sent: set[Future[T]] = set()  # and not yet finished
+        self._lock = threading.RLock()
 
     def take(self, leave: int = 0) -> Callable[[Any], T] | None:
-        try:
+        with self._lock:
             return self.waiting.popleft() if len(self.waiting) > leave else None
-        except IndexError:  # another thread was quicker
-            return None
+
+    def abandon(self) -> None:
+        with self._lock:
+            self.waiting.clear()
+            sent = list(self._sent)
+        # loky prints a traceback if it is shut down before it has passed a call on to its worker.
+        while not all(future.running() or future.done() for future in sent):
+            time.sleep(0.001)
 
     def hand_out(self, workers: Sequence[Any]) -> None:
         for ahead in range(IN_FLIGHT):
@@ -114,19 +124,22 @@ class _Backlog(Generic[T]):
                 self._send(worker, leave=2 * ahead * self.processes)
 
     def _send(self, worker: Any, leave: int, done: Future[T] | None = None) -> None:
-        if done:
-            self.finished.put(done)
-        call = self.take(leave)
-        if call is None:
-            return
-        try:
-            future = worker.submit(_on_shared, call, self.shared_file)
-        except RuntimeError as error:  # the worker was killed
-            future = Future()
-            future.set_exception(error)
-            self.finished.put(future)
-        else:
-            future.add_done_callback(partial(self._send, worker, leave))
+        with self._lock:
+            if done:
+                self._sent.discard(done)
+                self.finished.put(done)
+            call = self.take(leave)
+            if call is None:
+                return
+            try:
+                future = worker.submit(_on_shared, call, self.shared_file)
+            except RuntimeError as error:  # the worker was killed
+                future = Future()
+                future.set_exception(error)
+                self.finished.put(future)
+                return
+            self._sent.add(future)
+        future.add_done_callback(partial(self._send, worker, leave))
 
 
 def _on_shared(call: Callable[[Any], T], file: Path | None) -> T:
