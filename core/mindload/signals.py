@@ -159,8 +159,8 @@ class Epochs(Multichannel, State):
         The reason, or "" for one that is kept.
     dead : ndarray of bool, shape (n_epochs, len(cap)), or None
         Where an electrode recorded no EEG, even if it has been rebuilt since.
-    blinked : ndarray of bool, shape (n_epochs,), or None
-        Those from which a step has removed a blink, which may have left a trace.
+    blinked : ndarray of bool, shape (n_epochs, n_moments), or None
+        Where a step has removed a blink, which may have left a trace. The moments are spread evenly over an epoch.
     ecg : Signal or None
         The whole recording's raw ECG, for a view that declares `needs_ecg`.
     """

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from decoding import assert_same, person, raw_of, saved
-from mindload import MindloadError, Signal
+from mindload import MindloadError, Preprocessor, Signal, View
 from mindload_tools.decoders import Decoder
 from mindload_tools.live import guide
 from mindload_tools.live.pieces import Piece
@@ -28,6 +28,16 @@ def test_it_takes_any_cap_and_rises_with_planted_load(channels):
     assert len(decoder.channels) == channels
     assert high.notna().mean() > 0.9
     assert high.mean() > low.mean() + 0.05
+
+
+def test_blinks_on_a_real_muse_hardly_move_it(real_data):
+    shifts = []
+    for file in sorted(real_data.glob("letter-span/*.edf")):
+        epochs = Preprocessor.named("stream").apply(Signal.from_raw(mne.io.read_raw(file, verbose="error")), {})
+        epochs = epochs[epochs.kept]
+        index, blinked = View.named("portable").extract(epochs)[:, 0], epochs.blinked.any(axis=1)
+        shifts.append(np.median(index[blinked]) - np.median(index[~blinked]))
+    assert abs(np.median(shifts)) < 1  # dB, where a task moves it by about 2
 
 
 def test_a_stream_and_a_saved_copy_give_the_same_rows(tmp_path):

@@ -54,7 +54,7 @@ class ArtefactPower(View):
             amplitudes = epochs.data[:, sites].reshape(-1, samples) @ waves
             power = (amplitudes**2).sum(axis=1).reshape(-1, len(sites))
             columns.append(np.log(power + 1e-30).mean(axis=1))  # an empty band must not give -inf
-        blinked = np.zeros(len(epochs.data)) if epochs.blinked is None else epochs.blinked
+        blinked = np.zeros(len(epochs.data)) if epochs.blinked is None else epochs.blinked.any(axis=1)
         return np.column_stack([*columns, blinked])
 
 

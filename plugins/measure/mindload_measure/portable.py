@@ -23,6 +23,7 @@ from .measures import Measure
 from .spectral import FLOOR, decibels
 
 TAPER = 0.2  # share of a window that fades. Hamming's would waste half of so short a signal.
+BLINK_FADE = 0.13  # seconds
 POSTERIOR = -0.04  # metres: the CP row and all behind it
 NEIGHBOURS = 0.02  # metres: the SD of the Gaussian by which a site weights its partners
 SURROUNDINGS = 0.08  # likewise, of the local mean that each site is referenced to
@@ -73,12 +74,25 @@ class PortableIndex(Measure):
         if not within.any():
             low, high = self.band
             raise MindloadError(f"These epochs hold no frequency from {low:g} to {high:g} Hz. Lengthen them.")
-        taper = scipy.signal.windows.tukey(size, TAPER, sym=False)
+        tapers = scipy.signal.windows.tukey(size, TAPER, sym=False) * _between_blinks(epochs)
         centred = epochs.data - epochs.data.mean(axis=2, keepdims=True)
-        coefficients = scipy.fft.rfft(centred * taper)[..., within]
+        coefficients = scipy.fft.rfft(centred * tapers[:, None])[..., within]
         # Power falls as 1/f. Undoing that lets beta count beside alpha.
         emphasis = frequencies[within] / np.mean(self.band)
-        return coefficients * 1e6 * np.sqrt(2 * emphasis / (size * taper @ taper))
+        return coefficients * 1e6 * np.sqrt(2 * emphasis / (size * np.vecdot(tapers, tapers)[:, None, None]))
+
+
+def _between_blinks(epochs: Epochs) -> Array:
+    """Weights of shape (epochs, samples) that fade out where a blink was removed.
+
+    A blink's sharp edges stay in this band. On a Muse, whose reference is on the forehead, they outweigh the rhythms.
+    """
+    size, fade = epochs.data.shape[2], max(1, round(BLINK_FADE * epochs.rate))
+    if epochs.blinked is None:
+        return np.ones((len(epochs), size))
+    blinked = epochs.blinked[:, np.arange(size) * epochs.blinked.shape[1] // size].astype(float)
+    covered = scipy.ndimage.uniform_filter1d(scipy.ndimage.maximum_filter1d(blinked, fade), fade)
+    return np.maximum(1 - covered, 1e-3)  # an epoch that is all blinks counts as it is
 
 
 @lru_cache(maxsize=16)

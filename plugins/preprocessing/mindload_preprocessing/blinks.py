@@ -48,29 +48,29 @@ class Blinks(Preprocessor):
         forehead, temples = forehead_weights(chunk.channels), _temples(chunk.channels)
         if forehead is None:
             notes["blinks_skipped"] = Skipped("no frontal channel, or no other")
-        blinked = np.zeros(len(chunk), bool)
+        blinked = np.zeros((len(chunk), chunk.data.shape[2]), bool)
         kinds = (("blink_epochs", forehead, self.height, _blinks), ("glance_epochs", temples, self.glance, _glances))
         for note, weights, height, estimate in kinds:
             if weights is not None and len(chunk):
-                chunk, found = _without_peaks(chunk, weights, height * 1e-6, estimate)
-                state[note] = notes[note] = state.get(note, 0) + int((found & chunk.kept).sum())
-                blinked = found if weights is forehead else blinked
+                chunk, peaks = _without_peaks(chunk, weights, height * 1e-6, estimate)
+                state[note] = notes[note] = state.get(note, 0) + int((peaks.any(axis=1) & chunk.kept).sum())
+                blinked = peaks if weights is forehead else blinked
         return replace(chunk, blinked=blinked)
 
 
 def _without_peaks(
     epochs: Epochs, weights: Array, height: float, estimate: Callable[[Array, Array, Array, float], Array]
 ) -> tuple[Epochs, Array]:
-    """The epochs without the artefact around the peaks of a weighted sum of their channels, and which ones had any."""
+    """The epochs without the artefact around the peaks of a weighted sum of their channels, and a mask of those."""
     peaks = np.abs(_slow(np.nan_to_num(weights @ epochs.data), epochs.rate, FIND_UP_TO)) > height
     found = np.asarray(peaks.any(axis=1))
     if not found.any():
-        return epochs, found
+        return epochs, peaks
     spoilt, windows = epochs.data[found], _around(peaks[found], epochs.rate)
     eyes = estimate(spoilt, weights, windows, epochs.rate)
     data = epochs.data.copy()
     data[found] -= _patterns(spoilt, eyes, windows)[..., None] * (eyes * windows)[:, None]
-    return replace(epochs, data=data), found
+    return replace(epochs, data=data), peaks
 
 
 def _blinks(data: Array, forehead: Array, windows: Array, rate: float) -> Array:
