@@ -12,7 +12,6 @@ import json
 import os
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +22,7 @@ from joblib import Parallel, delayed
 from mindload import Cohort, Context, Epochs, Specialist
 from mindload.engine import Workers, score
 from parts import inputs, plain_measure, stock
-from parts.timing import from_scratch, measure, timed
+from parts.timing import around, measure, timed
 
 JOBS = Workers().count()
 # MOABB has no ICA, repair or rejection. Its steeper band-pass takes the mains out, which here needs the notch.
@@ -49,32 +48,30 @@ def on_the_same_epochs(signals, labels, subjects, splits):
     return pd.DataFrame([row for fold in folds for row in fold])
 
 
-def saved(experiment, folder):
-    file = folder / "experiment.toml"
+def saved(experiment, file):
     file.write_text(experiment.to_toml())
     return file
 
 
 def against_stock(data, scratch):
-    default = from_scratch("run", saved(data.experiment(preprocess="stream", models="multiband"), scratch))
-    paper = saved(data.experiment(set={"harmonise.channels": "all"}), scratch)
-    words = ["run", paper, "--model=stack", "--model=vote", f"--cache={scratch / 'cache'}"]
-    ours = measure(*words, "--out", scratch / "first")
-    rerun = measure(*words, "--out", scratch / "again")
-    print(f"mindload's stack: {ours}; again: {rerun}; the default run: {default}", flush=True)
+    def plainly():
+        cleaned = Parallel(JOBS)(delayed(stock.preprocess)(file) for file in data.recordings["file"])
+        signals, labels, subjects = stock.draw(data.recordings, cleaned, data.budget)
+        features, splits = stock.features_for("stack", signals), stock.splits(subjects, data.folds)
+        folds = Parallel(JOBS)(delayed(stock.fold)("stack", features, labels, subjects, *split) for split in splits)
+        return folds, (signals, labels, subjects, splits)
 
-    started = time.perf_counter()
-    cleaned = Parallel(JOBS)(delayed(stock.preprocess)(file) for file in data.recordings["file"])
-    signals, labels, subjects = stock.draw(data.recordings, cleaned, data.budget)
-    features, splits = stock.features_for("stack", signals), stock.splits(subjects, data.folds)
-    folds = Parallel(JOBS)(delayed(stock.fold)("stack", features, labels, subjects, *split) for split in splits)
-    seconds = time.perf_counter() - started
-    ratios = f"{seconds / ours.seconds:.1f} times our stack, {seconds / default.seconds:.0f} times the default run"
-    print(f"stock: {seconds:.0f} s, {ratios}")
+    default = ["run", saved(data.experiment(preprocess="stream", models="multiband"), scratch / "default.toml")]
+    paper = saved(data.experiment(set={"harmonise.channels": "all"}), scratch / "paper.toml")
+    stack = ["run", paper, "--model=stack", "--model=vote"]
+    *_, rerun = (measure(*stack, f"--cache={scratch / 'cache'}", f"--out={scratch / out}") for out in ("one", "two"))
+    (seconds, (folds, epochs)), our_stack, our_default = around(partial(timed, plainly), stack, default)
+    print(f"mindload's stack: {our_stack:.1f} s; from the cache: {rerun}; the default run: {our_default:.1f} s")
+    print(f"stock: {seconds:.0f} s, {seconds / our_stack:.1f} times our stack, {seconds / our_default:.0f} the default")
 
     scores = {
         "stock": pd.DataFrame([row for fold in folds for row in fold]),
-        "mindload": on_the_same_epochs(signals, labels, subjects, splits),
+        "mindload": on_the_same_epochs(*epochs),
     }
     means = {name: table.groupby("model")[["auc", "macro_f1"]].mean().loc[MODELS] for name, table in scores.items()}
     print("On the same epochs:", pd.concat(means, axis=1).round(4), sep="\n")
@@ -88,15 +85,16 @@ def against_moabb(data, scratch):
         folder = scratch / name
         folder.mkdir()
         experiment = data.experiment(models=name, preprocess=AS_IN_MOABB, set={"harmonise.channels": "all"})
-        ours = measure("run", saved(experiment, folder), f"--cache={folder / 'cache'}", f"--out={folder / 'out'}")
+        words = ["run", saved(experiment, folder / "experiment.toml")]
+        measure(*words, f"--cache={folder / 'cache'}", f"--out={folder / 'out'}")
         scored = pd.read_parquet(folder / "out/predictions.parquet")["recording"].map(lambda file: Path(file).stem)
         epochs = [(scored == file.stem).sum() for file in data.recordings["file"]]
         data.recordings.assign(epochs=epochs).to_csv(folder / "recordings.csv")
-        theirs = measure(name, folder, json.dumps([data.folds, JOBS]), program=peer)
+        theirs, ours = around(partial(measure, name, folder, json.dumps([data.folds, JOBS]), program=peer), words)
         our_score, their_score = pd.read_csv(folder / "out/scores.csv")[metric].mean(), float(theirs.output.split()[-1])
         print(
-            f"{name}: mindload {ours.seconds:.1f} s ({metric} {our_score:.3f}), MOABB {theirs.seconds:.1f} s "
-            f"({their_score:.3f}), {theirs.seconds / ours.seconds:.1f} times ours",
+            f"{name}: mindload {ours:.1f} s ({metric} {our_score:.3f}), MOABB {theirs.seconds:.1f} s "
+            f"({their_score:.3f}), {theirs.seconds / ours:.1f} times ours",
             flush=True,
         )
 

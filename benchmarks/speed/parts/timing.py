@@ -1,5 +1,6 @@
 """Timing a command as a user would run it, with the memory of all its processes."""
 
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import psutil
 
 MINDLOAD = [sys.executable, "-m", "mindload"]
+RUNS_A_SIDE = 2
 
 
 class Measured(NamedTuple):
@@ -27,6 +29,20 @@ def timed(call):
     started = time.perf_counter()
     result = call()
     return time.perf_counter() - started, result
+
+
+def around(peer, *commands):
+    """What the peer returns, and the median seconds of each command from scratch.
+
+    A machine's speed varies from minute to minute, which a long peer averages out and one short run does not. So each
+    command runs several times, before the peer and after it.
+    """
+    runs = [[from_scratch(*words).seconds for words in commands] for _ in range(RUNS_A_SIDE)]
+    result = peer()
+    runs += [[from_scratch(*words).seconds for words in commands] for _ in range(RUNS_A_SIDE)]
+    for seconds in zip(*runs, strict=True):
+        print("Our runs:", *(f"{own:.1f}" for own in seconds), flush=True)
+    return result, *map(statistics.median, zip(*runs, strict=True))
 
 
 def from_scratch(*words):

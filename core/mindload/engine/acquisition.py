@@ -85,7 +85,8 @@ def _windows(signal: Signal, start: float, end: float, count: int) -> Array:
     size = round(WINDOW_SECONDS * signal.rate)
     first, last = signal.sample_at(start), signal.sample_at(end) - size
     onsets = np.linspace(first, last, count + 2)[1:-1].astype(int) if last >= first else np.empty(0, int)
-    return signal.data.take(onsets[:, None] + np.arange(size), axis=1).swapaxes(0, 1).astype(float, order="C")
+    windows = [signal.data[:, onset : onset + size] for onset in onsets]
+    return np.array(windows, float).reshape(len(onsets), len(signal.data), size)
 
 
 def _removed_dimensions(signal: Signal) -> float:
