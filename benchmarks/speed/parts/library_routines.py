@@ -3,7 +3,7 @@
 Each imports its library on first use, as the product would.
 """
 
-from mindload.lazy import mne, np, scipy, sklearn
+from mindload.lazy import mne, np, pd, scipy, sklearn
 
 
 def ica(data, components, tolerance=None):
@@ -95,21 +95,25 @@ def approximate_svm(x, settings):
     return refitting(x, fit)
 
 
-def ridge(x, settings, disturbance):
+def ridge(x, settings, disturbance, repeats):
     from mindload_models.ridge import RidgeScores
 
-    squashed = np.tanh(x).astype(np.float32)
+    squashed = np.tanh(x / settings.knee).astype(np.float32)
     centre = squashed.mean(axis=0)
-    changes = np.tanh(x[disturbance.rows] + disturbance.shifts) - squashed[disturbance.rows]
+    changes = np.tanh((x[disturbance.rows] + disturbance.shifts) / settings.knee) - squashed[disturbance.rows]
     changes *= np.sqrt(disturbance.weight * len(x) / len(changes))
-    penalty = settings.penalty * squashed.var(axis=0).sum()
+    scatter, cells = squashed - centre, 2 * repeats.people + repeats.labels
+    for cell in np.unique(cells):
+        scatter[cells == cell] -= repeats.share * scatter[cells == cell].mean(axis=0)
+    penalty = settings.penalty * scatter.var(axis=0).sum()
 
     def fit(rows, labels):
-        design = np.vstack([squashed[rows] - centre, changes], dtype=np.float32)
-        contrast = len(rows) * (labels - 0.5) / np.bincount(labels)[labels]
+        design = np.vstack([scatter[rows], changes], dtype=np.float32)
+        contrast = pd.Series(len(rows) * (labels - 0.5) / np.bincount(labels)[labels] / (1 - repeats.share))
+        contrast -= contrast.groupby(repeats.people[rows]).transform("mean")
         regression = sklearn.linear_model.Ridge(penalty * len(rows), fit_intercept=False, copy_X=False)
         weights = regression.fit(design, np.append(contrast, np.zeros(len(changes)))).coef_[:, None]
-        return RidgeScores(weights, -centre @ weights, True)
+        return RidgeScores(weights, -centre @ weights, True, settings.knee)
 
     return refitting(x, fit)
 

@@ -64,9 +64,7 @@ def artefact_doubts(findings: Findings, collected: Collected, views: Sequence[Vi
             yield Doubt(f"{first} That is enough to explain the difference in {titles}.", True, cause, tuple(explained))
         elif notable:
             largest = max(notable, key=lambda gap: gap.difference)
-            harmless = {BLINKS: "also in the windows without a blink", MUSCLE: "although such noise is allowed for"}[
-                name
-            ]
+            harmless = "also in the windows without a blink" if name == BLINKS else "also once that is allowed for"
             ending = (
                 f" The differences in workload stand {harmless}." if any(c.pair == largest.pair for c in claims) else ""
             )
