@@ -107,14 +107,9 @@ def _band_levels(windows: Array, rate: float) -> Array:
     windows = windows[np.isfinite(windows).all(axis=2) & (np.ptp(windows, axis=2) > 0)]
     if not len(windows):
         return levels
-    size = windows.shape[1]
-    frequencies, taper = scipy.fft.rfftfreq(size, 1 / rate), scipy.signal.windows.hann(size, sym=False)
-    windows -= windows.mean(axis=1, keepdims=True)
-    windows *= taper
-    spectra = scipy.fft.rfft(windows)  # SciPy's periodogram takes three times as long
+    frequencies, _, density = scipy.signal.spectrogram(windows, rate, "hann", windows.shape[1])  # periodograms, faster
     for place, (low, high) in enumerate((MIDDLE, *EDGES)):
         if high < rate / 2:
-            inside = spectra[:, (frequencies >= low) & (frequencies < high)]
-            power = 2 * (inside.real**2 + inside.imag**2).mean(axis=1) / (rate * taper @ taper)
+            power = density[:, (frequencies >= low) & (frequencies < high)].mean(axis=1)
             levels[place] = 10 * np.log10(np.median(power) + 1e-40)
     return levels

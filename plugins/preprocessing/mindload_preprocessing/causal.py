@@ -17,7 +17,7 @@ from pydantic import Field, model_validator
 from mindload import Array, MindloadError, Notes, Preprocessor, Signal
 from mindload.lazy import np, scipy
 
-from .filters import check_band
+from .filters import check_band, check_rate
 
 DELAY = 8  # of the resampler, in output samples: half its kernel
 PHASES = 1024  # positions between two input samples at which the kernel is tabulated
@@ -145,11 +145,7 @@ class CausalFilter(Preprocessor):
         if not chunk.data.shape[1]:
             return chunk
         if not state:
-            if self.high >= chunk.rate / 2:
-                raise MindloadError(
-                    f"At {chunk.rate:g} Hz it holds nothing at {self.high:g} Hz. "
-                    f"Set {self.label}.high under {chunk.rate / 2:g}."
-                )
+            check_rate(chunk.rate, self.high, self.label)
             sections = _sections(self.low, self.high, self.notches, chunk.rate)
             state.update(
                 sections=sections, memory=np.zeros((len(sections), len(chunk.data), 2)), last=chunk.data[:, :1]

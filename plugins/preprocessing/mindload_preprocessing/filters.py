@@ -30,6 +30,11 @@ def check_band(low: float, high: float | None) -> None:
         raise ValueError(f"low ({low:g} Hz) must lie under high ({high:g} Hz)")
 
 
+def check_rate(rate: float, high: float, step: str) -> None:
+    if high >= rate / 2:
+        raise MindloadError(f"At {rate:g} Hz it holds nothing at {high:g} Hz. Set {step}.high under {rate / 2:g}.")
+
+
 class Notch(Preprocessor):
     """Remove the mains frequency."""
 
@@ -63,10 +68,7 @@ class Bandpass(Preprocessor):
         return self
 
     def apply(self, data: Signal, notes: Notes) -> Signal:
-        if self.high >= data.rate / 2:
-            raise MindloadError(
-                f"At {data.rate:g} Hz it holds nothing at {self.high:g} Hz. Set bandpass.high under {data.rate / 2:g}."
-            )
+        check_rate(data.rate, self.high, self.name)
         # The filter passes a thousandth of an offset, and offsets reach 30,000 µV.
         centred = data.data - data.data.mean(axis=1, keepdims=True, dtype=float)
         return replace(data, data=fir_filter(centred, data.rate, self.low, self.high))

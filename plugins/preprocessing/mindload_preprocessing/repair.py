@@ -71,7 +71,8 @@ class Repair(Preprocessor):
         bad, allowed = dead, 0
         if len(chunk.channels) >= FEW:
             own = data - common
-            noisy = _roughness(own) > self.noise * np.median(_roughness(data), axis=1, keepdims=True)
+            roughness = np.diff(own).std(axis=2)
+            noisy = roughness > self.noise * np.median(np.diff(data).std(axis=2), axis=1, keepdims=True)
             bad = dead | noisy | (np.ptp(own, axis=2) > self.limit * 1e-6)
             allowed = int(self.share * len(chunk.channels))
         chunk = chunk.reject(dead.all(axis=1), "flat, saturated or missing signal")
@@ -83,10 +84,3 @@ class Repair(Preprocessor):
             data[epoch, bad[epoch]] = interpolator(chunk.channels, names) @ data[epoch]
             counts.update(names)
         return replace(chunk, data=data).average_referenced(), bad | faint(spreads)
-
-
-def _roughness(data: Array) -> Array:
-    """The SD of the steps between samples, from shape (..., samples) to (...)."""
-    steps = np.diff(data)
-    mean = (data[..., -1] - data[..., 0]) / steps.shape[-1]
-    return np.sqrt(np.maximum(np.vecdot(steps, steps) / steps.shape[-1] - mean**2, 0))
