@@ -26,6 +26,7 @@ SECTIONS = {
     "borrowing": carrying.borrowing,
     "other-labs": carrying.other_labs,
     "portable": portable.scores,
+    "portable-unseen": portable.on_unseen_conditions,
     "portable-muscle": portable.with_muscle,
     "portable-caps": portable.on_few_sites,
     "headsets": headsets.decoders,

@@ -21,10 +21,11 @@ CONTRASTS = {
     "SAM 40 arithmetic": Contrast("sam40", "relax", "arithmetic"),
     "SAM 40 Stroop": Contrast("sam40", "relax", "stroop"),
     "SAM 40 mirror images": Contrast("sam40", "relax", "mirror_image"),
-    "dual n-back": Contrast("dual-nback", "low", "high"),
+    "dual n-back": Contrast("dual-nback", "1-back", "dual-2-back"),
     "letter span": Contrast("letter-span", "3", "9"),
 }
 SAM40_TASKS = ("arithmetic", "stroop", "mirror_image")
+LETTERS = ("3", "5", "7", "9")
 ABORTED = "17.32.39"  # the time in the name of a dual n-back recording that was started again
 
 
@@ -49,27 +50,32 @@ class Bench:
             ignore=[task for task in SAM40_TASKS if task not in tasks],
         )
 
-    def dataset(self, contrast: Contrast) -> dict | pd.DataFrame:
+    def dataset(self, contrast: Contrast) -> dict:
         """The dataset with this contrast's two classes."""
-        return {
-            "eegmat": self.eegmat,
-            "sam40": self.sam40(contrast.high),
-            "dual-nback": self._dual_nback(),
-            "letter-span": self._files("letter-span", pattern="{subject}.edf", order=["3", "9"], ignore=["5", "7"]),
-        }[contrast.dataset]
+        return self.conditions(contrast.dataset, (contrast.low,), (contrast.high,))
 
-    def run(self, dataset: dict | pd.DataFrame, **settings) -> mindload.Results:
+    def conditions(self, name: str, low: tuple[str, ...], high: tuple[str, ...]) -> dict:
+        """A dataset with these conditions as its two classes."""
+        if name == "eegmat":
+            return self.eegmat
+        if name == "sam40":
+            return self.sam40(*high)
+        if name == "dual-nback":
+            return {"use": "files", "table": self._dual_nback(low + high), "order": [low, high]}
+        others = [count for count in LETTERS if count not in low + high]
+        return self._files(name, pattern="{subject}.edf", order=[low, high], ignore=others)
+
+    def run(self, dataset: dict, **settings) -> mindload.Results:
         """An experiment with the defaults, but one seed unless `seeds` is given."""
         return mindload.run(mindload.Experiment(dataset=dataset, **{"seeds": 1} | settings), jobs=self.jobs)
 
     def runner(self) -> Runner:
         return Runner(jobs=self.jobs)
 
-    def _dual_nback(self) -> pd.DataFrame:
-        labels = {"1-Back": "low", "Dual-2-Back": "high"}
+    def _dual_nback(self, conditions: tuple[str, ...]) -> pd.DataFrame:
         files = sorted(file for file in self.folder.glob("dual-nback/*/*/*.edf") if ABORTED not in file.name)
-        rows = [(str(file), file.parts[-3], labels[file.parent.name]) for file in files if file.parent.name in labels]
-        return pd.DataFrame(rows, columns=["file", "subject", "label"])
+        rows = [(str(file), file.parts[-3], file.parent.name.lower()) for file in files]
+        return pd.DataFrame([row for row in rows if row[2] in conditions], columns=["file", "subject", "label"])
 
     def _files(self, path: str, **settings) -> dict:
         return {"use": "files", "path": self.folder / path, **settings}

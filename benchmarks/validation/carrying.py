@@ -54,9 +54,10 @@ def borrowing(bench: Bench) -> Rows:
 
 
 def other_labs(bench: Bench) -> Rows:
-    row = {"Trained on": "EEGMAT"}
+    rows = {model: {"Model": f"`{model}`"} for model in ("multiband", "anchored")}
     for title, contrast in CONTRASTS.items():
-        if contrast.dataset != "eegmat":
-            results = bench.run(bench.dataset(contrast), sources=[bench.eegmat], evaluators="zero-shot")
-            row[title] = mean_score(results.scores)
-    return [row]
+        source = {} if contrast.dataset == "eegmat" else {"sources": [bench.eegmat], "evaluators": "zero-shot"}
+        results = bench.run(bench.dataset(contrast), models=list(rows), **source)
+        for model, row in rows.items():
+            row[title] = mean_score(arm(results, model))
+    return list(rows.values())

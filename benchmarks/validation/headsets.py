@@ -24,26 +24,28 @@ TEN_TWENTY = tuple("Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2".
 BELOW_THEM = ("FT9", "FT10", "PO9", "PO10")
 BASELINE_SECONDS = 30
 SCORED_ON = {"muse": ("letter span", "SAM 40 arithmetic"), "emotiv-epoc": ("dual n-back", "SAM 40 arithmetic")}
+RECIPES = {
+    "`multiband`": {"models": "multiband"},
+    "`anchored`, the default": {},
+    "`anchored`, adapted": {"aligners": "rest-baseline"},
+}
 
 
 def decoders(bench: Bench) -> Rows:
     rows = []
     for headset, contrasts in SCORED_ON.items():
-        plain = train(Experiment(dataset=bench.eegmat, seeds=1), headset=headset, runner=bench.runner())
-        adapting = Experiment(dataset=bench.eegmat, aligners="rest-baseline")
-        both = {"no": plain, "yes": train(adapting, headset=headset, score=False, runner=bench.runner())}
-        card = interval(plain.card["score"]["auc"], *plain.card["score"]["auc_interval"])
-        rows.append({"Headset": f"`{headset}`", "Scored on": "EEGMAT, held out", "Adapted": "no", "AUC": card})
-        for title in contrasts:
-            dataset = Dataset.named(bench.dataset(CONTRASTS[title]))
-            for adapted, decoder in both.items():
+        datasets = {title: Dataset.named(bench.dataset(CONTRASTS[title])) for title in contrasts}
+        for recipe, settings in RECIPES.items():
+            experiment = Experiment(dataset=bench.eegmat, seeds=1, **settings)
+            decoder = train(experiment, headset=headset, runner=bench.runner())
+            score = decoder.card["score"]  # EEGMAT has one rest a person, too few to score `rest-baseline`
+            own = interval(score["auc"], *score["auc_interval"]) if "auc" in score else ""
+            row = {"Headset": f"`{headset}`", "Model": recipe, "EEGMAT, held out": own}
+            for column, dataset in zip(("The real headset", "SAM 40 arithmetic"), datasets.values(), strict=True):
                 people = list(_people(decoder, dataset))
-                scores = {
-                    "AUC": _auc(people, "unchecked"),
-                    "Answered": f"{(pd.concat(people)['quality'] == 'ok').mean():.0%}",
-                    "AUC where answered": _auc(people, "p_high"),
-                }
-                rows.append({"Scored on": title, "Adapted": adapted, **scores})
+                answered = (pd.concat(people)["quality"] == "ok").mean()
+                row[column] = f"{_auc(people)}; answers {answered:.0%}"
+            rows.append(row)
     return rows
 
 
@@ -75,13 +77,11 @@ def _windows(decoder: Decoder, recordings: list[Recording], labels: dict[str, in
                 yield table[inside].assign(label=labels[span.condition])
 
 
-def _auc(people: list[pd.DataFrame], column: str) -> str:
-    usable = [own.dropna(subset=column) for own in people]
+def _auc(people: list[pd.DataFrame]) -> str:
+    usable = [own.dropna(subset="unchecked") for own in people]
     enough = [own for own in usable if np.bincount(own["label"], minlength=2).min() >= FEWEST_EPOCHS]
-    if len(enough) < 3:
-        return "too few"
-    aucs = np.array([roc_auc_score(own["label"], own[column]) for own in enough])
-    return f"{interval(*mean_interval(aucs, False, (0, 1)))}, {len(aucs)} people"
+    aucs = np.array([roc_auc_score(own["label"], own["unchecked"]) for own in enough])
+    return interval(*mean_interval(aucs, False, (0, 1)))
 
 
 def interpolation(bench: Bench) -> Rows:

@@ -1,29 +1,42 @@
 """Fitting the portable index on EEGMAT and SAM 40, and scoring it on the six contrasts beside `theta-alpha`."""
 
+import itertools
+
 import pandas as pd
 import scipy
 from sklearn.metrics import roc_auc_score
 
 from mindload import Dataset, Preprocessor, View
+from mindload.engine import mean_interval
 from mindload_measure.collecting import EveryCondition
 from mindload_models.portable import EFFECT, SPREAD
 
-from .bench import CONTRASTS, SAM40_TASKS, Bench
+from .bench import CONTRASTS, Bench, Contrast
 from .muscle import NOISES, Noisy
-from .page import Rows
+from .page import Rows, interval
 
-DATASETS = tuple(dict.fromkeys(contrast.dataset for contrast in CONTRASTS.values()))
-FITTED_ON = ("eegmat", "sam40")
+FITTED_ON = {title: contrast for title, contrast in CONTRASTS.items() if contrast.dataset in ("eegmat", "sam40")}
 INDICES = {name: View.named(name) for name in ("theta-alpha", "portable")}
 CAPS = ("Fp1 Fp2 C3 C4 P7 P8 O1 O2", "P3 P4 O1 O2", "Fp1 Fp2 O1 O2", "Fp1 Fp2 T7 T8", "Fp1 Fp2 F7 F8")
+BANDS = {
+    f"{low}–{high} Hz": View.named({"use": "portable", "band": (low, high)})
+    for low, high in itertools.product((6, 8, 10), (13, 15, 20, 30))
+}
+UNSEEN = {  # each has a condition that had no part in choosing the index
+    "1-back against 2-back": Contrast("dual-nback", "1-back", "2-back"),
+    "dual 1-back against dual 2-back": Contrast("dual-nback", "dual-1-back", "dual-2-back"),
+    "3 against 7 letters": Contrast("letter-span", "3", "7"),
+    "5 against 9 letters": Contrast("letter-span", "5", "9"),
+}
 FEWEST_WINDOWS = 8  # of a condition, for a person's AUC
 
-Windows = dict[str, pd.DataFrame]  # by dataset: a row per window, with its subject, its condition and a column per view
+Contrasts = dict[str, Contrast]
+Windows = dict[str, pd.DataFrame]  # by contrast: a row per window, with its subject, `is_high` and a column per view
 
 
 def scores(bench: Bench) -> Rows:
     """It stops if other constants ship than it fits. They scale the probabilities, and change no AUC."""
-    windows = measured(bench, INDICES)
+    windows = measured(bench, INDICES | BANDS)
     effect, spread = fit(windows)
     print(f"Fitted on EEGMAT and SAM 40: EFFECT {effect}, SPREAD {spread}")
     if (effect, spread) != (EFFECT, SPREAD):
@@ -31,6 +44,7 @@ def scores(bench: Bench) -> Rows:
 
     causal = measured(bench, INDICES, "stream")
     columns = {f"`{name}`": per_person(windows, name) for name in INDICES}
+    columns["`portable`, band fitted elsewhere"] = with_dataset_left_out(windows)
     columns |= {f"`{name}` under `stream`": per_person(causal, name) for name in INDICES}
     table = pd.DataFrame({title: mean_aucs(people) for title, people in columns.items()})
     table.loc["Mean"] = table.mean()
@@ -39,17 +53,40 @@ def scores(bench: Bench) -> Rows:
     return [*rows, {"Contrast": "People in the right order", **in_order}]
 
 
+def with_dataset_left_out(windows: Windows) -> pd.DataFrame:
+    """As `per_person`, but each dataset gets the band that is best on EEGMAT and SAM 40 without it."""
+    people = {band: per_person(windows, band) for band in BANDS}
+    aucs = pd.DataFrame({band: own.groupby("dataset")["auc"].mean() for band, own in people.items()})
+    scored = []
+    for dataset in dict.fromkeys(contrast.dataset for contrast in CONTRASTS.values()):
+        others = list({contrast.dataset for contrast in FITTED_ON.values()} - {dataset})
+        best = people[aucs.loc[others].mean().idxmax()]
+        scored.append(best[best["dataset"] == dataset])
+    return pd.concat(scored)
+
+
+def on_unseen_conditions(bench: Bench) -> Rows:
+    windows = measured(bench, INDICES, contrasts=UNSEEN)
+    rows = {title: {"Contrast": title} for title in UNSEEN}
+    for name in INDICES:
+        for title, aucs in per_person(windows, name).groupby("contrast")["auc"]:
+            rows[title][f"`{name}`"] = interval(*mean_interval(aucs.to_numpy(), False, (0, 1)))
+    return list(rows.values())
+
+
 def with_muscle(bench: Bench) -> Rows:
-    calm, rows = measured(bench, INDICES), []
-    for noise in NOISES:
-        row = {"Simulated noise": noise}
-        for side, word in (("low", "easier"), ("high", "harder")):
-            noisy = measured(bench, INDICES, noise=noise, side=side)
-            for name in INDICES:
-                change = mean_aucs(per_person(noisy, name)).mean() - mean_aucs(per_person(calm, name)).mean()
-                row[f"`{name}`, {word}"] = f"{change:+z.3f}".replace("-", "−")
-        rows.append(row)
-        print(*row.values(), flush=True)  # each takes minutes
+    rows = []
+    for preprocess in ("clean", "stream"):
+        calm = measured(bench, INDICES, preprocess)
+        for noise in NOISES:
+            row = {"Simulated noise": noise, "Under": f"`{preprocess}`"}
+            for side, word in (("low", "easier"), ("high", "harder")):
+                noisy = measured(bench, INDICES, preprocess, noise=noise, side=side)
+                for name in INDICES:
+                    change = mean_aucs(per_person(noisy, name)).mean() - mean_aucs(per_person(calm, name)).mean()
+                    row[f"`{name}`, {word}"] = f"{change:+z.3f}".replace("-", "−")
+            rows.append(row)
+            print(*row.values(), flush=True)  # each takes minutes
     return rows
 
 
@@ -65,45 +102,46 @@ def on_few_sites(bench: Bench) -> Rows:
 
 def fit(windows: Windows) -> tuple[float, float]:
     """The index's mean effect and spread on EEGMAT and SAM 40, which count alike."""
-    people = per_person({name: windows[name] for name in FITTED_ON}, "portable")
+    people = per_person({title: windows[title] for title in FITTED_ON}, "portable")
     means = people.groupby("dataset").mean(numeric_only=True).mean()
     return round(float(means["effect"]), 1), round(float(means["spread"]), 1)
 
 
-def measured(bench: Bench, views: dict[str, View], preprocess="clean", names=DATASETS, noise="", side="") -> Windows:
+def measured(
+    bench: Bench, views: dict[str, View], preprocess="clean", contrasts: Contrasts = CONTRASTS, noise="", side=""
+) -> Windows:
     """The windows that `mindload measure` would take. `noise` goes into the conditions on one `side`, low or high."""
     windows = {}
-    for name in names:
-        contrasts = [contrast for contrast in CONTRASTS.values() if contrast.dataset == name]
-        sides = {"low": (contrasts[0].low,), "high": tuple(contrast.high for contrast in contrasts)}
-        dataset = Dataset.named(bench.sam40(*SAM40_TASKS) if name == "sam40" else bench.dataset(contrasts[0]))
+    for name in dict.fromkeys(contrast.dataset for contrast in contrasts.values()):
+        own = {title: contrast for title, contrast in contrasts.items() if contrast.dataset == name}
+        _, lows, highs = (tuple(dict.fromkeys(column)) for column in zip(*own.values(), strict=True))
+        dataset = Dataset.named(bench.conditions(name, lows, highs))
         if noise:
-            dataset = Noisy(base=dataset, noise=noise, conditions=sides[side])
-        conditions = sides["low"] + sides["high"]
-        data = EveryCondition(dataset, "conditions", Preprocessor.named(preprocess), conditions=conditions)
+            dataset = Noisy(base=dataset, noise=noise, conditions=lows if side == "low" else highs)
+        data = EveryCondition(dataset, "conditions", Preprocessor.named(preprocess), conditions=lows + highs)
         corpus = bench.runner().corpus(data, *views.values())
         features = corpus.features(views.values(), corpus.index.index.to_numpy())
-        values = {column: view.of(features)[:, 0] for column, view in views.items()}
-        windows[name] = corpus.index[["subject", "condition"]].assign(**values)
+        table = corpus.index.assign(**{column: view.of(features)[:, 0] for column, view in views.items()})
+        for title, contrast in own.items():
+            rows = table[table["condition"].isin([contrast.low, contrast.high])]
+            windows[title] = rows.assign(dataset=name, is_high=rows["condition"] == contrast.high)
     return windows
 
 
 def per_person(windows: Windows, column: str) -> pd.DataFrame:
     """A row per contrast and person: the AUC, the order of the means, and the shift in SDs of the easier condition."""
     rows = []
-    for title, contrast in CONTRASTS.items():
-        if contrast.dataset not in windows:
-            continue
-        for _, own in windows[contrast.dataset].groupby("subject"):
-            low, high = (own.loc[own["condition"] == name, column] for name in (contrast.low, contrast.high))
+    for title, table in windows.items():
+        for (dataset, _), own in table.groupby(["dataset", "subject"]):
+            low, high = own.loc[~own["is_high"], column], own.loc[own["is_high"], column]
             if min(len(low), len(high)) < FEWEST_WINDOWS:
                 continue
             spread = scipy.stats.median_abs_deviation(low, scale="normal")
             rows.append(
                 {
                     "contrast": title,
-                    "dataset": contrast.dataset,
-                    "auc": roc_auc_score([0] * len(low) + [1] * len(high), [*low, *high]),
+                    "dataset": dataset,
+                    "auc": roc_auc_score(own["is_high"], own[column]),
                     "in_order": high.mean() > low.mean(),
                     "effect": (high.median() - low.median()) / spread,
                     "spread": spread,

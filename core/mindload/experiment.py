@@ -196,7 +196,9 @@ class Experiment(Settings):
         if len(parts["dataset"]) != 1:
             raise MindloadError("An experiment has one target dataset. Give the others as sources.")
         others = {key: item for key, item in settings.items() if key not in ("set", "device", *_DEFINING)}
-        return cls._checked(others | parts | {"dataset": parts["dataset"][0]}, handler, "experiment")
+        experiment = cls._checked(others | parts | {"dataset": parts["dataset"][0]}, handler, "experiment")
+        experiment.model_fields_set.intersection_update(settings)  # the plugins' defaults were not set by the user
+        return experiment
 
 
 def _built(settings: Mapping[str, Any], context: dict[str, Any]) -> dict[str, list[Any]]:

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from decoding import trained
-from mindload import Dataset
-from mindload_tools.decoders import Decoder, cards
+from decoding import assert_same, trained
+from mindload import Dataset, Experiment
+from mindload.engine import Runner
+from mindload_tools.decoders import Decoder, cards, train
 from two_datasets import simulated_source
 
 MUSE = ["TP9", "AF7", "AF8", "TP10"]
@@ -42,3 +43,21 @@ def test_a_source_without_a_site_of_the_target_teaches_it_and_leaves_it_as_it_wa
     assert aucs["psd-linear:target-only"] == pytest.approx(run(**settings).scores["auc"].mean(), abs=1e-3)
     assert any("it is interpolated" in note for note in joined.provenance["notes"])
     assert set(joined.qc.query("dataset == 'other'")["sites_interpolated"]) == {"AF7 AF8 TP9 TP10"}
+
+
+@pytest.mark.parametrize(
+    ("headset", "named", "model"),
+    [
+        ("muse", {}, "anchored"),
+        ("muse", {"models": "multiband"}, "multiband"),
+        ("AF7,AF8,TP9", {}, "multiband"),
+        ("F3,F4,O1,O2", {}, "multiband"),
+    ],
+)
+def test_the_default_model_for_another_device_is_anchored(cache, tmp_path, headset, named, model):
+    decoder = train(Experiment(dataset=LAB, **named), headset=headset, score=False, runner=Runner(cache, jobs=1))
+    decoder.save(tmp_path / "own.decoder")
+    assert decoder.card["model"] == model
+    low, high = (Decoder.load(tmp_path / "own.decoder").predict(raw) for raw in stranger(14))
+    assert high["p_high"].mean() > low["p_high"].mean()
+    assert_same(low, decoder.predict(stranger(14)[0]))

@@ -28,7 +28,7 @@ from mindload.specialists import Cost
 from mindload_features.artefacts import WithMuscle
 from mindload_transfer.personal import Population, person_centred, population_of
 
-TINY = 1e-12  # keeps logarithms and ratios finite
+from .logits import TINY, logits, spread_within
 
 
 class Evidence(NamedTuple):
@@ -51,7 +51,7 @@ class Blended(Predictor):
 
     def predict(self, features: Features) -> Array:
         scores = self.view.of(features) @ self.weights + self.bias
-        return scipy.special.softmax((_logits(self.model, features) + scores) / 2, axis=1)
+        return scipy.special.softmax((logits(self.model.predict(features)) + scores) / 2, axis=1)
 
     def adapt(self, features: Features, labels: Array | None) -> Blended:
         return Blended(self.model.adapt(features, labels), self.view, self.weights, self.bias)
@@ -105,7 +105,7 @@ class Blend(Specialist):
 
         # In the model's units, so that both count alike and the probabilities keep its calibration.
         model = context.fit(self.model, own)
-        gain = _spread_within(_logits(model, own.features), own.groups) / _spread_within(x @ weights, own.groups)
+        gain = spread_within(logits(model.predict(own.features)), own.groups) / spread_within(x @ weights, own.groups)
         return Blended(model, self.view, gain * weights, gain * bias)
 
     def _datasets(self, cohort: Cohort) -> list[Cohort]:
@@ -179,14 +179,3 @@ def _worth(source: Evidence, target: Evidence) -> float:
     by_chance = source_error + among_target / target.subjects
     between_datasets = max(mean_square(source.effects - target.effects) - by_chance, 0)
     return min(among_target / max(between_datasets + source_error, TINY), source.subjects)
-
-
-def _logits(predictor: Predictor, features: Features) -> Array:
-    return np.log(np.maximum(predictor.predict(features), TINY))
-
-
-def _spread_within(scores: Array, groups: Array) -> float:
-    """The SD, within a person, of the differences between the classes' scores, of shape (epochs, classes)."""
-    contrasts = pd.DataFrame(scores - scores.mean(axis=1, keepdims=True))
-    deviations = contrasts - contrasts.groupby(groups).transform("mean")
-    return max(float(deviations.to_numpy().std()), TINY)

@@ -107,7 +107,7 @@ def cautions(card: dict[str, Any]) -> list[str]:
     if card.get("interpolated"):
         found.append(
             f"Its training data lack {' '.join(card['interpolated'])}, which were interpolated. Its score is from "
-            "that amplifier and task, and on a real headset it may do no better than chance."
+            "that amplifier and task, so expect less on a real headset."
         )
     unsteady = [name for name, shift in card.get("artefacts", {}).items() if abs(shift) > UNSTEADY]
     if unsteady:

@@ -10,6 +10,8 @@ from mindload import Evaluator, Experiment, MindloadError, View
 from mindload.engine import Corpus, Runner, fit_fold
 from mindload.lazy import np, pd
 from mindload_evaluation.splits import everyone
+from mindload_models.anchored import Anchored
+from mindload_models.portable import FEWEST_SITES
 from mindload_preprocessing.montage import FEW
 
 from . import cards, functions, headsets, storage
@@ -37,7 +39,8 @@ def train(
     experiment : Experiment
         To run live, its `preprocess` must be causal.
     headset : str or list of str, optional
-        A headset's name, or the channels to train on. Those that a dataset lacks are interpolated.
+        A headset's name, or the channels to train on. Those that the dataset lacks are interpolated, and the default
+        model is then `anchored`.
     seed : int, default 0
         Draws the epochs, as that seed of `run` does.
     score : bool, default True
@@ -119,7 +122,13 @@ def _recipe(experiment: Experiment, headset: str | Sequence[str] | None) -> Expe
     changes: dict[str, Any] = {"evaluators": (Evaluator.named("loso"),), "reference": ""}
     if headset is not None:
         [data] = experiment.data()
-        changes["preprocess"] = (headsets.restricted(data.preprocess, headsets.headset_sites(headset), data.datasets),)
+        sites = headsets.headset_sites(headset)
+        preprocess = headsets.restricted(data.preprocess, sites, data.datasets)
+        changes["preprocess"] = (preprocess,)
+        # A dataset that lacks the headset's sites was recorded with another device.
+        is_foreign = bool(headsets.interpolated(data.dataset, preprocess))
+        if is_foreign and len(sites) >= FEWEST_SITES and "models" not in experiment.model_fields_set:
+            changes["models"] = (Anchored(model=experiment.models[0]),)
     return experiment.model_copy(update=changes)
 
 
