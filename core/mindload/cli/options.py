@@ -83,9 +83,11 @@ def experiment_options(*without: str) -> Callable[[F], F]:
 
 def runner_from(options: dict[str, Any]) -> Runner:
     """A runner from the options on how to run, which are taken out of `options`."""
-    return Runner(
+    runner = Runner(
         cache=options.pop("cache"), jobs=options.pop("jobs"), cluster=options.pop("cluster", None), progress=True
     )
+    runner.workers.start()
+    return runner
 
 
 def experiment_from(options: dict[str, Any]) -> Experiment:

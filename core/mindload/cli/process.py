@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 
-from ..engine.processes import tune_memory
+from ..engine.processes import dismiss_workers, tune_memory
 from ..registry import Registry
 from .commands import main
 
@@ -17,6 +17,8 @@ GRACE_SECONDS = 1.5  # for tidying up after Ctrl-C
 
 def program() -> None:
     _enforce_ctrl_c()
+    # The work is shared between processes, so NumPy's and SciPy's own threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage. Searching them is a tenth of the time of a short command.
     gc.disable()
     try:
@@ -26,7 +28,10 @@ def program() -> None:
     gc.freeze()
     tune_memory()
     gc.enable()
-    main(prog_name="mindload")
+    try:
+        main(prog_name="mindload")
+    finally:
+        dismiss_workers()
 
 
 def _enforce_ctrl_c() -> None:

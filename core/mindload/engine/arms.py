@@ -92,7 +92,8 @@ class FoldSchedule:
         views = [view for model in models.values() for view in model.views()]
         pool = Pool.gather(self.corpus, views, (rows for task in tasks for rows in task.rows()))
         memory = 8 * sum(values.nbytes for values in pool.cohort.features.values()) + 1e9
-        for answers in self.corpus.workers.map("Folds", [task.run for task in tasks], memory, pool):
+        workers = self.corpus.workers.for_forecast(sum(task.seconds(len(self.corpus.channels)) for task in tasks))
+        for answers in workers.map("Folds", [task.run for task in tasks], memory, pool):
             self._answers |= answers
 
     def facts(self, arm: Arm) -> list[dict[str, Any]]:

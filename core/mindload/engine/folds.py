@@ -19,6 +19,8 @@ from .access import in_batch
 from .cache import Cache
 from .corpus import Corpus
 
+USUAL_CHANNELS = 20  # for which specialists state their costs
+
 
 class Answer(NamedTuple):
     """What a model gave in one fold."""
@@ -118,6 +120,12 @@ class FoldTask:
     def key(self) -> str:
         holdouts = [array for scored, known in self.holdouts for array in (scored, *known)]
         return digest(self.seed, *self.train, *self.reserved, *holdouts)
+
+    def seconds(self, channels: int) -> float:
+        """A rough forecast of its CPU time, on the high side."""
+        parts = [part for model, _, _ in self.models.values() for part in model.walk() if isinstance(part, Specialist)]
+        on_usual_cap = sum(sum(part.cost(len(self.train.numbers))) for part in parts)
+        return on_usual_cap * max(channels / USUAL_CHANNELS, 1) ** 3  # as the decomposition of a covariance grows
 
     def rows(self) -> list[Rows]:
         return [

@@ -38,6 +38,7 @@ IDLE_SECONDS = 300  # after which a worker ends
 IN_FLIGHT = 3  # tasks per worker, so that none waits while this process is busy; loky queues no more
 OBJECTS_PER_COLLECTION = 20_000  # at Python's 700, a worker spends a fifth of its imports on a search for garbage
 REUSED_BYTES = 31 << 20  # just under the most that glibc adapts to
+NEEDED_FIRST = ("mne.io.base", "scipy.signal")  # by a worker, to read and filter
 NEEDED_LATER = ("pandas", "scipy.stats", "scipy.signal", "matplotlib.figure")
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")} | {"VECLIB_MAXIMUM_THREADS": "1"}
 
@@ -74,6 +75,19 @@ class _Crew:
 _crews: defaultdict[int, _Crew] = defaultdict(_Crew)  # by process, since a forked one cannot use its parent's
 
 
+def start_early(count: int, generation: str) -> None:
+    """Let workers load their libraries while this process still plans their work."""
+    crew = _crews[os.getpid()]
+    if not crew.workers:
+        with _ctrl_c_held():
+            _wait_until_passed_on([worker.submit(_load, NEEDED_FIRST) for worker in crew.hire(count, generation)])
+
+
+def dismiss_workers() -> None:
+    """End them now. On its own, a process would wait for them to finish what they are loading."""
+    _crews[os.getpid()].dismiss()
+
+
 def run_in_processes(
     calls: Sequence[Callable[[Any], T]], shared: Any, count: int, generation: str, here_too: bool
 ) -> Iterator[T]:
@@ -84,8 +98,7 @@ def run_in_processes(
         try:
             with _ctrl_c_held():
                 backlog.hand_out(crew.hire(count - here_too, generation))
-            for name in NEEDED_LATER:  # now, while the workers have something to do
-                import_module(name)
+            _load(NEEDED_LATER)  # now, while the workers have something to do
             for _ in calls:
                 call = backlog.take() if here_too and backlog.finished.empty() else None
                 # A copy, since a thread may be pickling components that this call shares with others, and would change.
@@ -113,9 +126,7 @@ class _Backlog(Generic[T]):
         with self._lock:
             self.waiting.clear()
             sent = list(self._sent)
-        # loky prints a traceback if it is shut down before it has passed a call on to its worker.
-        while not all(future.running() or future.done() for future in sent):
-            time.sleep(0.001)
+        _wait_until_passed_on(sent)
 
     def hand_out(self, workers: Sequence[Any]) -> None:
         for ahead in range(IN_FLIGHT):
@@ -140,6 +151,17 @@ class _Backlog(Generic[T]):
                 return
             self._sent.add(future)
         future.add_done_callback(partial(self._send, worker, leave))
+
+
+def _wait_until_passed_on(calls: Sequence[Future[Any]]) -> None:
+    """loky prints a traceback if it is shut down before it has passed a call on to its worker."""
+    while not all(call.running() or call.done() for call in calls):
+        time.sleep(0.001)
+
+
+def _load(modules: Sequence[str]) -> None:
+    for name in modules:
+        import_module(name)
 
 
 def _on_shared(call: Callable[[Any], T], file: Path | None) -> T:

@@ -161,6 +161,5 @@ class Harmonise(Preprocessor):
         ratio = Fraction(wanted, size).limit_denominator(1000)
         samples = np.empty((len(data), len(data.channels), wanted))
         for epoch, out in zip(data.data, samples, strict=True):
-            means = epoch.mean(axis=1, keepdims=True)
-            out[:] = resampled(epoch - means, ratio, wanted) + means
+            out[:] = resampled(epoch, ratio, wanted)
         return replace(data, data=samples, rate=self.rate)

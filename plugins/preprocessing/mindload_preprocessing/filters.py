@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -19,6 +19,8 @@ from .montage import DENSE, by_cap
 
 NOTCH_SLOPE = 0.5  # Hz
 BLOCK_VALUES = 160_000  # that are filtered at once, within the processor's cache, unless a channel has more
+CHANNELS_AT_ONCE = 4  # that are resampled: as many as the processor takes side by side
+LOW_PASS_REACH = 12  # samples at the lower rate, to each side
 FEWEST_BLOCKS = 3  # so that the scratch memory stays a small multiple of the signal
 
 
@@ -93,8 +95,10 @@ class Downsample(Preprocessor):
         if ratio >= 1:
             return data
         lowered = np.empty((len(data.data), math.ceil(data.data.shape[1] * ratio)))
-        for channel, out in zip(data.data, lowered, strict=True):  # one at a time, to bound the memory
-            out[:] = resampled(channel - channel.mean(dtype=float), ratio, len(out))
+        for first in range(0, len(lowered), CHANNELS_AT_ONCE):
+            block = slice(first, first + CHANNELS_AT_ONCE)
+            lowered[block] = resampled(data.data[block], ratio, lowered.shape[1])
+        lowered -= lowered.mean(axis=1, keepdims=True)
         return replace(data, data=lowered, rate=data.rate * ratio.numerator / ratio.denominator)
 
 
@@ -121,16 +125,25 @@ def _fir_taps(rate: float, low: float, high: float | None, slope: Slope) -> Arra
 
 def resampled(data: Array, ratio: Fraction, count: int) -> Array:
     """From shape (..., n_samples) to (..., count), at `ratio` times the rate. Beyond its ends, the signal is held."""
-    missing = math.floor((count - 1) / ratio) + 1 - data.shape[-1]
-    if missing > 0:  # the ratio was rounded down
-        data = np.concatenate([data, data[..., -1:].repeat(missing, axis=-1)], axis=-1)
-    if ratio != 1:
-        up, down = ratio.as_integer_ratio()
-        data = scipy.signal.resample_poly(data, up, down, axis=-1, window=_low_pass(max(up, down)), padtype="edge")
-    return data[..., :count]
+    up, down = ratio.as_integer_ratio()
+    size, reach = data.shape[-1], math.ceil(LOW_PASS_REACH * max(1 / ratio, 1))
+    needed = max(size, math.ceil(count / ratio)) + 3 * reach
+    periods = scipy.fft.next_fast_len(math.ceil(needed / down), real=True)
+    means = data.mean(axis=-1, keepdims=True, dtype=float)
+    # Single precision is twice as fast, and is fine enough once the offset is gone.
+    padded = np.empty((*data.shape[:-1], periods * down), np.float32)
+    np.subtract(data, means, out=padded[..., :size])
+    # The transform joins the end to the start, so the padding leads from the last value to the first.
+    spare = padded.shape[-1] - size
+    fade = np.interp(np.arange(spare), (spare - 2 * reach, spare - reach), (0, 1))
+    padded[..., size:] = (1 - fade) * padded[..., size - 1 : size] + fade * padded[..., :1]
+    gains = _low_pass(padded.shape[-1], min(ratio, 1))
+    return scipy.signal.resample(padded, periods * up, axis=-1, window=gains)[..., :count] + means
 
 
-@cache
-def _low_pass(factor: int) -> Array:
-    """The taps of an anti-aliasing filter with less ripple than SciPy's default."""
-    return scipy.signal.firwin(24 * factor + 1, 1 / factor, window=("kaiser", 7.0))
+@lru_cache(maxsize=2)
+def _low_pass(size: int, ratio: Fraction) -> Array:
+    """The gains of a Kaiser anti-aliasing filter, of shape (size,). A sharp edge would ring for seconds."""
+    taps = scipy.signal.firwin(4 * LOW_PASS_REACH + 1, 0.5, window=("kaiser", 7.0), fs=2)
+    frequencies, response = scipy.signal.freqz(taps, worN=4096, fs=2)  # in units of the lower rate
+    return np.interp(np.abs(np.fft.fftfreq(size, float(ratio))), frequencies, np.abs(response)).astype(np.float32)
