@@ -14,7 +14,7 @@ from ..jobs import Arm, Data, Fold, Holdout
 from ..lazy import np, pd
 from ..signals import Array
 from ..specialists import Context, Predictor, Specialist
-from ..views import Aligner
+from ..views import Aligner, View
 from .corpus import FEWEST_EPOCHS, Corpus
 from .folds import Answer, FoldTask, Pool, Rows, check_fold
 from .identity import cache_for, identity
@@ -84,16 +84,16 @@ class FoldSchedule:
             else:
                 self._answers[key] = Answer(*answer)
 
-    def run(self) -> None:
+    def run(self, needed_next: Sequence[View] = ()) -> None:
+        """Fit and score every fold. `needed_next` are views to extract too, while the epochs are at hand."""
         tasks = [task for task in self._tasks.values() if task.models]
         if not tasks:
             return
         models = {model.id: model for task in tasks for model, _, _ in task.models.values()}
         views = [view for model in models.values() for view in model.views()]
-        pool = Pool.gather(self.corpus, views, (rows for task in tasks for rows in task.rows()))
+        pool = Pool.gather(self.corpus, views, (rows for task in tasks for rows in task.rows()), needed_next)
         memory = 8 * sum(values.nbytes for values in pool.cohort.features.values()) + 1e9
-        workers = self.corpus.workers.for_forecast(sum(task.seconds(len(self.corpus.channels)) for task in tasks))
-        for answers in workers.map("Folds", [task.run for task in tasks], memory, pool):
+        for answers in self.corpus.workers.map("Folds", [task.run for task in tasks], memory, pool):
             self._answers |= answers
 
     def facts(self, arm: Arm) -> list[dict[str, Any]]:

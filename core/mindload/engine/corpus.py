@@ -21,7 +21,7 @@ from .confounds import find_confounds
 from .identity import cache_for, identity
 from .items import Item, blocks_of, join_caps, reading_notes, settle
 from .loading import heard
-from .preparing import Entry, prepare_all
+from .preparing import Entry, Extracting, prepare_all
 from .workers import Workers
 
 CHECKED_EPOCHS = 20_000  # from here on, one recording's features tell whether all will fit
@@ -62,17 +62,17 @@ class Corpus:
         self.index = self._index(schemes)
         self.key = digest([item.identity for item in self.items], self.montage)
 
-    def features(self, views: Iterable[View], rows: Array) -> dict[str, Array]:
-        """The stateless features of some rows of the index, given in rising order."""
-        sources = {
-            identity(view.source): (view.source, cache_for(self.cache, self.data.preprocess, view.source))
-            for view in {view.source.id: view for view in views}.values()
-        }
+    def features(self, views: Iterable[View], rows: Array, needed_next: Iterable[View] = ()) -> dict[str, Array]:
+        """The stateless features of some rows of the index, given in rising order.
+
+        Those of `needed_next` go into the cache, which saves reading the epochs again.
+        """
+        sources, later = self._sources(views), self._sources(needed_next)
         places, epochs = self._places[rows], self._epochs[rows]
         used, starts = np.unique(places, return_index=True)
         entries = [self.items[place].entry for place in used]
         tasks = [
-            partial(entry.features, sources, self.montage, own)
+            partial(entry.features, sources, self.montage, own, later)
             for entry, own in zip(entries, np.split(epochs, starts[1:]), strict=True)
         ]
         cached = all(
@@ -89,6 +89,10 @@ class Corpus:
     def caps(self, source: int | None = None) -> list[tuple[str, ...]]:
         """The distinct sets of channels that epochs were cut from: in all datasets, or in one by its number."""
         return list(dict.fromkeys(item.epochs.cap for item in self.items if source in (None, item.source)))
+
+    def _sources(self, views: Iterable[View]) -> Extracting:
+        distinct = {view.source.id: view.source for view in views}.values()
+        return {identity(view): (view, cache_for(self.cache, self.data.preprocess, view)) for view in distinct}
 
     def _prepare(self, dataset: Dataset, source: int, scheme: Scheme) -> list[Item]:
         data = self.data

@@ -19,8 +19,6 @@ from .access import in_batch
 from .cache import Cache
 from .corpus import Corpus
 
-USUAL_CHANNELS = 20  # for which specialists state their costs
-
 
 class Answer(NamedTuple):
     """What a model gave in one fold."""
@@ -50,7 +48,7 @@ class Pool:
     cohort: Cohort
 
     @staticmethod
-    def gather(corpus: Corpus, views: Iterable[View], rows: Iterable[Rows]) -> Pool:
+    def gather(corpus: Corpus, views: Iterable[View], rows: Iterable[Rows], needed_next: Iterable[View] = ()) -> Pool:
         needed = np.zeros(len(corpus.index), bool)
         for part in rows:
             needed[part.numbers] = True
@@ -60,7 +58,7 @@ class Pool:
         )
         columns = (index["label"], index["source"], index["group"], sessions, recordings, index["onset"])
         labels, datasets, groups, sessions, recordings, onsets = (column.to_numpy()[numbers] for column in columns)
-        features = corpus.features(views, numbers)
+        features = corpus.features(views, numbers, needed_next)
         cohort = Cohort(
             features,
             labels,
@@ -120,12 +118,6 @@ class FoldTask:
     def key(self) -> str:
         holdouts = [array for scored, known in self.holdouts for array in (scored, *known)]
         return digest(self.seed, *self.train, *self.reserved, *holdouts)
-
-    def seconds(self, channels: int) -> float:
-        """A rough forecast of its CPU time, on the high side."""
-        parts = [part for model, _, _ in self.models.values() for part in model.walk() if isinstance(part, Specialist)]
-        on_usual_cap = sum(sum(part.cost(len(self.train.numbers))) for part in parts)
-        return on_usual_cap * max(channels / USUAL_CHANNELS, 1) ** 3  # as the decomposition of a covariance grows
 
     def rows(self) -> list[Rows]:
         return [

@@ -5,9 +5,10 @@ from __future__ import annotations
 import tracemalloc
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from ..datasets import Dataset, Recording
 from ..errors import ExcludedError, MindloadError, NotPossibleError
@@ -27,6 +28,8 @@ from .workers import Workers
 
 BYTES_PER_FILE_BYTE = 40  # at worst: 16-bit samples become doubles, epochs overlap, and a step holds several copies
 MEMORY_MARGIN = 1.25  # over a measured peak
+
+Extracting: TypeAlias = dict[str, tuple[View, Cache]]  # by a view's identity: the view, and where its features go
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +127,7 @@ class Entry:
         return {key: prepared for key, (prepared, _) in self._preprocessed().items()}
 
     def features(
-        self, views: dict[str, tuple[View, Cache]], channels: tuple[str, ...] | None, rows: Array
+        self, views: Extracting, channels: tuple[str, ...] | None, rows: Array, needed_next: Extracting
     ) -> dict[str, Array]:
         """Some rows of the kept epochs' features, by the views' identities. `channels` is a montage to move onto."""
         found, epochs = {}, None
@@ -136,6 +139,11 @@ class Entry:
                 values = self._extracted(view, epochs)
                 cache.put(key, values)
             found[name] = values[rows]
+        for name, (view, cache) in needed_next.items():
+            key = self.features_key(name, channels)
+            if epochs and key not in cache:
+                with suppress(NotPossibleError):  # the job that needs it will say so
+                    cache.put(key, self._extracted(view, epochs))
         return found
 
     def features_key(self, view_identity: str, channels: tuple[str, ...] | None) -> str:

@@ -38,9 +38,34 @@ IDLE_SECONDS = 300  # after which a worker ends
 IN_FLIGHT = 3  # tasks per worker, so that none waits while this process is busy; loky queues no more
 OBJECTS_PER_COLLECTION = 20_000  # at Python's 700, a worker spends a fifth of its imports on a search for garbage
 REUSED_BYTES = 31 << 20  # just under the most that glibc adapts to
-NEEDED_FIRST = ("mne.io.base", "scipy.signal")  # by a worker, to read and filter
-NEEDED_LATER = ("pandas", "scipy.stats", "scipy.signal", "matplotlib.figure")
+FOR_READING = ("mne.io.base", "scipy.signal")
+FOR_FITTING = ("sklearn.linear_model",)
+FOR_REPORTING = ("pandas", "scipy.stats", "scipy.signal", "matplotlib.figure", "pyarrow.dataset")
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")} | {"VECLIB_MAXIMUM_THREADS": "1"}
+
+
+class _Worker:
+    """An executor with one process. It loads libraries ahead, and gets no task until it has them."""
+
+    def __init__(self, scratch: str) -> None:
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        # loky replaces a worker whose memory has grown. That loses no task, and is nothing for a user to act on.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
+        setup = {"initializer": _serve, "initargs": (os.getpid(), scratch), "env": ONE_THREAD}
+        self.executor = ProcessPoolExecutor(1, timeout=IDLE_SECONDS, **setup)
+        self.loading: Future[None] = self.executor.submit(_load, FOR_READING)
+        self._has_asked_for_fitting = False
+
+    def prepare_for_fitting(self) -> None:
+        """For the pause after its first tasks, in which this process works alone."""
+        if not self._has_asked_for_fitting:
+            self._has_asked_for_fitting = True
+            self.loading = self.executor.submit(_load, FOR_FITTING)
+
+    def dismiss(self) -> None:
+        _wait_until_passed_on([self.loading])
+        self.executor.shutdown(kill_workers=True)
 
 
 @dataclass
@@ -48,28 +73,24 @@ class _Crew:
     """The workers of one process, which stay for its next job."""
 
     generation: str = ""
-    workers: list[Any] = field(default_factory=list)  # each an executor with one process
+    workers: list[_Worker] = field(default_factory=list)
     scratch: str = field(default_factory=lambda: f"mindload-{secrets.token_hex(8)}-")  # starts its folders' names
 
     def __post_init__(self) -> None:
         # A child of multiprocessing runs no `atexit`, and would wait for its idle workers before it ends.
         multiprocessing.util.Finalize(None, self.dismiss, exitpriority=20)
 
-    def hire(self, count: int, generation: str) -> list[Any]:
-        from joblib.externals.loky import ProcessPoolExecutor
-
-        # loky replaces a worker whose memory has grown. That loses no task, and is nothing for a user to act on.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
+    def hire(self, count: int, generation: str) -> list[_Worker]:
         if generation != self.generation:
             self.dismiss()
         self.generation = generation
-        setup = {"initializer": _serve, "initargs": (os.getpid(), self.scratch), "env": ONE_THREAD}
-        self.workers += [ProcessPoolExecutor(1, timeout=IDLE_SECONDS, **setup) for _ in range(len(self.workers), count)]
+        with _ctrl_c_held():
+            self.workers += [_Worker(self.scratch) for _ in range(len(self.workers), count)]
         return self.workers[:count]
 
     def dismiss(self) -> None:
         while self.workers:
-            self.workers.pop().shutdown(kill_workers=True)
+            self.workers.pop().dismiss()
 
 
 _crews: defaultdict[int, _Crew] = defaultdict(_Crew)  # by process, since a forked one cannot use its parent's
@@ -77,10 +98,7 @@ _crews: defaultdict[int, _Crew] = defaultdict(_Crew)  # by process, since a fork
 
 def start_early(count: int, generation: str) -> None:
     """Let workers load their libraries while this process still plans their work."""
-    crew = _crews[os.getpid()]
-    if not crew.workers:
-        with _ctrl_c_held():
-            _wait_until_passed_on([worker.submit(_load, NEEDED_FIRST) for worker in crew.hire(count, generation)])
+    _crews[os.getpid()].hire(count, generation)
 
 
 def dismiss_workers() -> None:
@@ -96,13 +114,16 @@ def run_in_processes(
     with _as_file(shared, crew.scratch) as file:
         backlog = _Backlog(calls, file, count)
         try:
-            with _ctrl_c_held():
-                backlog.hand_out(crew.hire(count - here_too, generation))
-            _load(NEEDED_LATER)  # now, while the workers have something to do
+            workers = crew.hire(count - here_too, generation)
+            for worker in workers:
+                backlog.serve(worker)
+            _load(FOR_REPORTING)  # now, while the workers have something to do
             for _ in calls:
                 call = backlog.take() if here_too and backlog.finished.empty() else None
                 # A copy, since a thread may be pickling components that this call shares with others, and would change.
                 yield deepcopy(call)(shared) if call else backlog.finished.get().result()
+            for worker in workers:
+                worker.prepare_for_fitting()
         except BaseException:
             backlog.abandon()
             crew.dismiss()
@@ -128,13 +149,17 @@ class _Backlog(Generic[T]):
             sent = list(self._sent)
         _wait_until_passed_on(sent)
 
-    def hand_out(self, workers: Sequence[Any]) -> None:
-        for ahead in range(IN_FLIGHT):
-            for worker in workers:
+    def serve(self, worker: _Worker) -> None:
+        """Keep it busy, from when it has loaded its libraries."""
+
+        def start(loaded: Future[None]) -> None:
+            for ahead in range(IN_FLIGHT):
                 # The last calls queue behind no other, or one worker would finish long after the rest.
                 self._send(worker, leave=2 * ahead * self.processes)
 
-    def _send(self, worker: Any, leave: int, done: Future[T] | None = None) -> None:
+        worker.loading.add_done_callback(start)
+
+    def _send(self, worker: _Worker, leave: int, done: Future[T] | None = None) -> None:
         with self._lock:
             if done:
                 self._sent.discard(done)
@@ -143,7 +168,7 @@ class _Backlog(Generic[T]):
             if call is None:
                 return
             try:
-                future = worker.submit(_on_shared, call, self.shared_file)
+                future = worker.executor.submit(_on_shared, call, self.shared_file)
             except RuntimeError as error:  # the worker was killed
                 future = Future()
                 future.set_exception(error)

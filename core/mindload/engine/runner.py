@@ -16,7 +16,7 @@ from ..component import Component
 from ..errors import MindloadError, log
 from ..experiment import Experiment
 from ..hashing import digest
-from ..jobs import Arm, Data, Job, Outcome, Skip
+from ..jobs import Arm, Data, Job, Outcome, Request, Skip
 from ..lazy import np, pd
 from ..registry import Registry
 from .arms import FoldSchedule, check_data
@@ -133,7 +133,8 @@ class Runner:
                         schedule.add(job)
                     ready.append((key, job))
             if schedule:
-                schedule.run()
+                requested = [job.view for _, job in ready if isinstance(job, Request) and job.view]
+                schedule.run(requested)
                 for key, job in ready:
                     with skipping(plan, key):
                         done[key] = _outcome(job, schedule, job.part or key.evaluator)

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -18,7 +18,6 @@ from .processes import run_in_processes, start_early
 
 T = TypeVar("T")
 WORKER_BYTES = 400e6  # an idle worker with its libraries
-WORTH_SHARING = 0.5  # CPU seconds, which a worker may need just to load scikit-learn
 MOST_EARLY = 3  # workers that start before it is known how much there is to do
 _one_at_a_time = threading.RLock()  # tasks set thread limits and seeds for the whole process
 
@@ -53,10 +52,6 @@ class Workers:
         """Start a few local workers ahead of their first task, since each needs a second to load its libraries."""
         if not self.cluster and self.count() > 1:
             start_early(min(self.count() - 1, MOST_EARLY), self.generation)
-
-    def for_forecast(self, seconds: float) -> Workers:
-        """For work of so many CPU seconds. Unless the user has chosen, too little of it stays in this process."""
-        return replace(self, jobs=1) if seconds < WORTH_SHARING and not (self.jobs or self.cluster) else self
 
     def count(self, memory: float = 0) -> int:
         """How many tasks that need this much memory run at once on this machine."""

@@ -126,7 +126,7 @@ def _fir_taps(rate: float, low: float, high: float | None, slope: Slope) -> Arra
 def resampled(data: Array, ratio: Fraction, count: int) -> Array:
     """From shape (..., n_samples) to (..., count), at `ratio` times the rate. Beyond its ends, the signal is held."""
     up, down = ratio.as_integer_ratio()
-    size, reach = data.shape[-1], math.ceil(LOW_PASS_REACH * max(1 / ratio, 1))
+    size, reach = data.shape[-1], math.ceil(LOW_PASS_REACH * max(down / up, 1))
     needed = max(size, math.ceil(count / ratio)) + 3 * reach
     periods = scipy.fft.next_fast_len(math.ceil(needed / down), real=True)
     means = data.mean(axis=-1, keepdims=True, dtype=float)
@@ -137,13 +137,13 @@ def resampled(data: Array, ratio: Fraction, count: int) -> Array:
     spare = padded.shape[-1] - size
     fade = np.interp(np.arange(spare), (spare - 2 * reach, spare - reach), (0, 1))
     padded[..., size:] = (1 - fade) * padded[..., size - 1 : size] + fade * padded[..., :1]
-    gains = _low_pass(padded.shape[-1], min(ratio, 1))
+    gains = _low_pass(padded.shape[-1], min(up / down, 1))
     return scipy.signal.resample(padded, periods * up, axis=-1, window=gains)[..., :count] + means
 
 
 @lru_cache(maxsize=2)
-def _low_pass(size: int, ratio: Fraction) -> Array:
+def _low_pass(size: int, ratio: float) -> Array:
     """The gains of a Kaiser anti-aliasing filter, of shape (size,). A sharp edge would ring for seconds."""
     taps = scipy.signal.firwin(4 * LOW_PASS_REACH + 1, 0.5, window=("kaiser", 7.0), fs=2)
     frequencies, response = scipy.signal.freqz(taps, worN=4096, fs=2)  # in units of the lower rate
-    return np.interp(np.abs(np.fft.fftfreq(size, float(ratio))), frequencies, np.abs(response)).astype(np.float32)
+    return np.interp(np.abs(np.fft.fftfreq(size, ratio)), frequencies, np.abs(response)).astype(np.float32)
