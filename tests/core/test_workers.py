@@ -44,36 +44,49 @@ def wait_for_entries(folder, count):
         time.sleep(0.01)
 
 
-def test_two_workers_give_exactly_the_predictions_of_one(run, tmp_path):
+def test_two_workers_give_exactly_the_predictions_of_one(run, tmp_path, loaded_worker):
     assert_frame_equal(
         run(cache=tmp_path, jobs=2, **EXPERIMENT).predictions, run(**EXPERIMENT).predictions, check_exact=True
     )
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_a_task_runs_on_one_thread(jobs):
+def test_a_task_runs_on_one_thread(jobs, loaded_worker):
     for pools in Workers(jobs).map("", [threadpoolctl.threadpool_info] * 2):
         assert {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"} == {1}
 
 
+def pids(memory=0, seconds=0.02):
+    def pid():
+        time.sleep(seconds)
+        return os.getpid()
+
+    return set(Workers(2).map("", [pid] * 8, memory))
+
+
+@pytest.fixture
+def loaded_worker():
+    """Until a worker has its libraries, this process takes all tasks."""
+    deadline = time.monotonic() + 120
+    for _ in range(2):  # it loads more after its first tasks
+        while pids() == {os.getpid()}:
+            assert time.monotonic() < deadline
+
+
 def test_a_killed_worker_is_a_clear_error():
     with pytest.raises(MindloadError, match="fewer --jobs"):
-        Workers(2).map("Folds", [lambda: os._exit(1), int])
+        Workers(2).map("Folds", [lambda: os._exit(1), int], memory=psutil.virtual_memory().total)
     assert Workers(2).map("Folds", [int, int]) == [0, 0]
 
 
-def test_this_process_takes_tasks_unless_memory_is_short():
-    def slow_pid():
-        time.sleep(0.2)
-        return os.getpid()
-
-    plenty, short = (set(Workers(2).map("", [slow_pid] * 8, memory)) for memory in (0, psutil.virtual_memory().total))
+def test_this_process_takes_tasks_unless_memory_is_short(loaded_worker):
+    plenty, short = (pids(memory, seconds=0.2) for memory in (0, psutil.virtual_memory().total))
     assert (os.getpid() in plenty, len(plenty)) == (True, 2)
     assert os.getpid() not in short
 
 
 @pytest.mark.parametrize("jobs", [2, 3])
-def test_every_task_runs_once_on_what_is_shared_and_an_error_in_any_is_raised(jobs):
+def test_every_task_runs_once_on_what_is_shared_and_an_error_in_any_is_raised(jobs, loaded_worker):
     tasks = [partial(np.take, indices=place) for place in range(200)]
     assert Workers(jobs).map("", tasks, shared=np.arange(200) ** 2) == [place**2 for place in range(200)]
     with pytest.raises(IndexError):
@@ -125,13 +138,12 @@ program()"""
     assert deaf.returncode == 1
 
 
-def test_a_worker_that_has_loaded_a_large_library_is_kept():
+def test_a_worker_that_has_loaded_a_large_library_is_kept(loaded_worker):
     def grow():
         sys.ballast = getattr(sys, "ballast", None) or b"x" * 400_000_000
         time.sleep(0.6)  # loky looks at its workers' memory once a second
         return os.getpid()
 
-    Workers(2).map("", [lambda: time.sleep(0.5)] * 4)
     assert len(set(Workers(2).map("", [grow] * 10))) <= 2
 
 

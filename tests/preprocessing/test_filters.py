@@ -2,6 +2,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import scipy
 
 from mindload import MindloadError, Signal
 from mindload_preprocessing.filters import Bandpass, Downsample, Notch, resampled
@@ -45,3 +46,15 @@ def test_resampling_follows_a_slow_wave_and_holds_its_last_value(ratio, count):
 
     expected = wave(np.arange(count) / float(Fraction(ratio)))
     np.testing.assert_allclose(resampled(wave(np.arange(1000)), Fraction(ratio), count), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("ratio", ["32/125", "64/125", "1/2", "1/16", "191/746"])
+@pytest.mark.parametrize("size", [500, 20_011])
+def test_lowering_the_rate_is_scipys_polyphase_filter_also_on_an_offset_and_a_drift(ratio, size):
+    up, down = Fraction(ratio).as_integer_ratio()
+    noise = np.random.default_rng(0).normal(size=(2, size))
+    drifting = noise + np.linspace(0, 10, size)
+    taps = scipy.signal.firwin(24 * max(up, down) + 1, 1 / max(up, down), window=("kaiser", 7.0))
+    expected = scipy.signal.resample_poly(drifting, up, down, axis=1, window=taps, padtype="edge")
+    found = resampled(drifting + 30_000, Fraction(ratio), expected.shape[1])
+    np.testing.assert_allclose(found - 30_000, expected, atol=2e-3)

@@ -72,7 +72,7 @@ def _unequal_sites(recordings: Sequence[tuple[Electrodes, Array]]) -> tuple[str,
 
 
 def sampled_spans(signal: Signal) -> Iterator[tuple[int, Array]]:
-    """The places of some spans, each with a few of its windows, of shape (windows, channels, samples)."""
+    """The places of some spans, each with a few of its centred windows, of shape (windows, channels, samples)."""
     count = max(1, WINDOWS // len(signal.spans))
     # At random, since every so many trials of a regular design could all be of one class.
     for span in sorted(np.random.default_rng(0).permutation(len(signal.spans))[:MOST_SPANS].tolist()):
@@ -81,21 +81,28 @@ def sampled_spans(signal: Signal) -> Iterator[tuple[int, Array]]:
 
 
 def _windows(signal: Signal, start: float, end: float, count: int) -> Array:
-    """Evenly spread between two times, of shape (windows, channels, samples). None fit into too short a stretch."""
+    """Evenly spread between two times, of shape (windows, channels, samples). None fit into too short a stretch.
+
+    Each is without its mean, so that single precision is enough.
+    """
     size = round(WINDOW_SECONDS * signal.rate)
     first, last = signal.sample_at(start), signal.sample_at(end) - size
     onsets = np.linspace(first, last, count + 2)[1:-1].astype(int) if last >= first else np.empty(0, int)
-    windows = [signal.data[:, onset : onset + size] for onset in onsets]
-    return np.array(windows, float).reshape(len(onsets), len(signal.data), size)
+    windows = np.empty((len(onsets), len(signal.data), size), np.float32)
+    with np.errstate(invalid="ignore"):  # an infinite sample makes its window NaN
+        for onset, window in zip(onsets, windows, strict=True):
+            samples = signal.data[:, onset : onset + size]
+            np.subtract(samples, samples.mean(axis=1, keepdims=True, dtype=float), out=window)
+    return windows
 
 
 def _removed_dimensions(signal: Signal) -> float:
     windows = _windows(signal, 0, np.inf, WINDOWS)
-    windows = windows[np.isfinite(windows).all(axis=(1, 2))]
+    windows = windows[np.isfinite(windows[..., 0]).all(axis=1)]
     windows = windows[:, np.ptp(windows, axis=2).any(axis=0)]  # a flat channel is counted as dead
     if windows.shape[1] < 4 or windows.shape[1] > len(windows) * windows.shape[2] / 10:
         return np.nan
-    samples = np.hstack(list(windows - windows.mean(axis=2, keepdims=True)))
+    samples = np.hstack(list(windows))
     samples -= samples.mean(axis=0)  # so that the reference does not count; it empties one dimension
     variances = np.linalg.eigvalsh(samples @ samples.T)[1:]
     return float((variances < EMPTY * np.median(variances)).sum())
@@ -104,12 +111,13 @@ def _removed_dimensions(signal: Signal) -> float:
 def _band_levels(windows: Array, rate: float) -> Array:
     """Medians over channels and windows, so that a filter moves them and an artefact does not."""
     levels = np.full(1 + len(EDGES), np.nan)
-    windows = windows[np.isfinite(windows).all(axis=2) & (np.ptp(windows, axis=2) > 0)]
+    windows = windows[np.ptp(windows, axis=2) > 0]  # neither flat nor NaN
     if not len(windows):
         return levels
-    frequencies, _, density = scipy.signal.spectrogram(windows, rate, "hann", windows.shape[1])  # periodograms, faster
+    # Periodograms, which this function gives faster than `periodogram` does.
+    frequencies, _, density = scipy.signal.spectrogram(windows, rate, "hann", windows.shape[1], detrend=False)
     for place, (low, high) in enumerate((MIDDLE, *EDGES)):
         if high < rate / 2:
-            power = density[:, (frequencies >= low) & (frequencies < high)].mean(axis=1)
+            power = density[:, (frequencies >= low) & (frequencies < high)].mean(axis=1, dtype=float)
             levels[place] = 10 * np.log10(np.median(power) + 1e-40)
     return levels

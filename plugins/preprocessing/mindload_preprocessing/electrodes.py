@@ -23,7 +23,7 @@ def measure(signal: Signal, sites: dict[str, str]) -> Electrodes | None:
     spans, values, roughness = [], [], []
     for span, windows in sampled_spans(signal):
         windows = windows[:, rows]
-        working = np.isfinite(windows).all(axis=2) & (np.ptp(windows, axis=2) > 0)
+        working = np.ptp(windows, axis=2) > 0  # neither flat nor NaN
         live = 2 * working.sum(axis=0) > len(windows)
         windows = windows[working[:, live].all(axis=1)][:, live]
         if len(windows) and live.sum() >= FEW - 1:
@@ -42,10 +42,11 @@ def measure(signal: Signal, sites: dict[str, str]) -> Electrodes | None:
 
 
 def _medians(windows: Array, rate: float, sites: tuple[str, ...]) -> tuple[Array, Array, Array, float]:
-    """One span's values for the fields of `Electrodes`, from windows of shape (windows, sites, samples)."""
+    """One span's values for the fields of `Electrodes`, from centred windows of shape (windows, sites, samples)."""
     frequencies = np.fft.rfftfreq(windows.shape[2], 1 / rate)
-    centred = windows - windows.mean(axis=2, keepdims=True)
-    spectra = scipy.fft.rfft(centred * np.hanning(windows.shape[2])) * np.sqrt(frequencies)
+    frequencies = frequencies[frequencies < BANDS[-1][1]]
+    tapered = windows * np.hanning(windows.shape[2]).astype(windows.dtype)
+    spectra = scipy.fft.rfft(tapered)[..., : len(frequencies)] * np.sqrt(frequencies)
     bands = np.array([(frequencies >= low) & (frequencies < high) for low, high in BANDS])
     power = (spectra.real**2 + spectra.imag**2) @ bands.T + 1e-40
     levels = _decibels(power / np.median(power, axis=1, keepdims=True))

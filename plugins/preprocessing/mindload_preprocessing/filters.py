@@ -124,7 +124,10 @@ def _fir_taps(rate: float, low: float, high: float | None, slope: Slope) -> Arra
 
 
 def resampled(data: Array, ratio: Fraction, count: int) -> Array:
-    """From shape (..., n_samples) to (..., count), at `ratio` times the rate. Beyond its ends, the signal is held."""
+    """From shape (..., n_samples) to (..., count), at `ratio` times the rate. Beyond its ends, the signal is held.
+
+    To lower a rate, it does what SciPy's `resample_poly` does, by SciPy's Fourier method and in half the time.
+    """
     up, down = ratio.as_integer_ratio()
     size, reach = data.shape[-1], math.ceil(LOW_PASS_REACH * max(down / up, 1))
     needed = max(size, math.ceil(count / ratio)) + 3 * reach
@@ -137,13 +140,22 @@ def resampled(data: Array, ratio: Fraction, count: int) -> Array:
     spare = padded.shape[-1] - size
     fade = np.interp(np.arange(spare), (spare - 2 * reach, spare - reach), (0, 1))
     padded[..., size:] = (1 - fade) * padded[..., size - 1 : size] + fade * padded[..., :1]
-    gains = _low_pass(padded.shape[-1], min(up / down, 1))
-    return scipy.signal.resample(padded, periods * up, axis=-1, window=gains)[..., :count] + means
+    gains = _gains(padded.shape[-1], min(up / down, 1))
+    # At twice the rate, since cutting the filter's slope off at the new Nyquist frequency would ring.
+    doubled = scipy.signal.resample(padded, 2 * periods * up, axis=-1, window=gains)
+    return doubled[..., : 2 * count : 2] + means
 
 
 @lru_cache(maxsize=2)
-def _low_pass(size: int, ratio: float) -> Array:
-    """The gains of a Kaiser anti-aliasing filter, of shape (size,). A sharp edge would ring for seconds."""
-    taps = scipy.signal.firwin(4 * LOW_PASS_REACH + 1, 0.5, window=("kaiser", 7.0), fs=2)
-    frequencies, response = scipy.signal.freqz(taps, worN=4096, fs=2)  # in units of the lower rate
-    return np.interp(np.abs(np.fft.fftfreq(size, ratio)), frequencies, np.abs(response)).astype(np.float32)
+def _gains(size: int, ratio: float) -> Array:
+    """Those of the anti-aliasing filter, at each frequency of a transform of this size."""
+    return np.interp(np.abs(np.fft.fftfreq(size, ratio)), *_low_pass(), right=0).astype(np.float32)
+
+
+@cache
+def _low_pass() -> tuple[Array, Array]:
+    """Frequencies, as shares of the lower of two rates, and gains with less ripple than `resample_poly` has."""
+    rate = 32  # times the lower rate, at which the filter is as good as continuous
+    taps = scipy.signal.firwin(2 * LOW_PASS_REACH * rate + 1, 0.5, window=("kaiser", 7.0), fs=rate)
+    frequencies, response = scipy.signal.freqz(taps, worN=4096 * rate, fs=rate)
+    return frequencies[frequencies <= 1], np.abs(response[frequencies <= 1])

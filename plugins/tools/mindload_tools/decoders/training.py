@@ -128,7 +128,7 @@ def _recipe(experiment: Experiment, headset: str | Sequence[str] | None) -> Expe
         # A dataset that lacks the headset's sites was recorded with another device.
         is_foreign = bool(headsets.interpolated(data.dataset, preprocess))
         if is_foreign and len(sites) >= FEWEST_SITES and "models" not in experiment.model_fields_set:
-            changes["models"] = (Anchored.model_construct(model=experiment.models[0]),)
+            changes["models"] = (Anchored.model_validate({"model": experiment.models[0]}),)
     return experiment.model_copy(update=changes)
 
 
