@@ -44,7 +44,7 @@ class Multichannel:
         if tuple(channels) == self.channels:
             return self
         rows = [self.channels.index(channel) for channel in channels]
-        return replace(self, data=self.data[..., rows, :], channels=tuple(channels))
+        return replace(self, data=self.data.take(rows, axis=-2), channels=tuple(channels))
 
     def average_referenced(self) -> Self:
         """With the mean over the channels taken from each."""

@@ -52,7 +52,7 @@ class Notch(Preprocessor):
             notes["notch_skipped"] = Skipped(f"{centre:g} Hz is above what {data.rate:g} Hz can hold")
             return data
         stop_band = centre + half_width, centre - half_width
-        return replace(data, data=fir_filter(data.data.astype(float), data.rate, *stop_band, slope=NOTCH_SLOPE))
+        return replace(data, data=fir_filter(data.data.copy(), data.rate, *stop_band, slope=NOTCH_SLOPE))
 
 
 class Bandpass(Preprocessor):
@@ -72,7 +72,7 @@ class Bandpass(Preprocessor):
     def apply(self, data: Signal, notes: Notes) -> Signal:
         check_rate(data.rate, self.high, self.name)
         # The filter passes a thousandth of an offset, and offsets reach 30,000 µV.
-        centred = data.data - data.data.mean(axis=1, keepdims=True, dtype=float)
+        centred = data.data - data.data.mean(axis=1, keepdims=True, dtype=float).astype(data.data.dtype)
         return replace(data, data=fir_filter(centred, data.rate, self.low, self.high))
 
 
@@ -94,11 +94,13 @@ class Downsample(Preprocessor):
         ratio = Fraction(target / data.rate).limit_denominator(1000)
         if ratio >= 1:
             return data
-        lowered = np.empty((len(data.data), math.ceil(data.data.shape[1] * ratio)))
-        for first in range(0, len(lowered), CHANNELS_AT_ONCE):
+        # Without its offset, a signal needs only single precision, in which filters take half the time.
+        lowered = np.empty((len(data.data), math.ceil(data.data.shape[1] * ratio)), np.float32)
+        for last in range(len(lowered), 0, -CHANNELS_AT_ONCE):
+            first = max(last - CHANNELS_AT_ONCE, 0)  # a full block takes less time than a part of one
             block = slice(first, first + CHANNELS_AT_ONCE)
-            lowered[block] = resampled(data.data[block], ratio, lowered.shape[1])
-        lowered -= lowered.mean(axis=1, keepdims=True)
+            samples = resampled(data.data[block], ratio, lowered.shape[1])
+            lowered[block] = samples - samples.mean(axis=1, keepdims=True)
         return replace(data, data=lowered, rate=data.rate * ratio.numerator / ratio.denominator)
 
 
@@ -109,9 +111,11 @@ def cosine_frequencies(samples: int, rate: float) -> Array:
 
 def fir_filter(data: Array, rate: float, low: float, high: float | None, slope: Slope = "auto") -> Array:
     """MNE's `filter_data`, in place on shape (n_channels, n_samples). SciPy convolves in under half of MNE's time."""
-    taps = _fir_taps(rate, low, high, slope)
+    taps = _fir_taps(rate, low, high, slope).astype(data.dtype)
     reach = len(taps) // 2
-    convolve = scipy.signal.fftconvolve if data.shape[1] < BLOCK_VALUES / 2 else scipy.signal.oaconvolve
+    # The same sums either way. Overlap-add is the faster on long signals, and in single precision.
+    is_short_double = data.shape[1] < BLOCK_VALUES / 2 and data.dtype == float
+    convolve = scipy.signal.fftconvolve if is_short_double else scipy.signal.oaconvolve
     for block in np.array_split(data, min(len(data), max(FEWEST_BLOCKS, data.size // BLOCK_VALUES))):
         mirrored = np.pad(block, ((0, 0), (reach, reach)), "reflect", reflect_type="odd")
         block[:] = convolve(mirrored, taps[None], "valid", axes=1)
