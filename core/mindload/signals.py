@@ -58,7 +58,7 @@ class Signal(Multichannel):
     Attributes
     ----------
     data : ndarray, shape (n_channels, n_samples)
-        In volts.
+        In volts. It is in single precision if it is very long, or has been downsampled.
     rate, mains : float
         The sampling rate and the mains frequency, in Hz.
     channels : tuple of str

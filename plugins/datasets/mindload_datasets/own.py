@@ -69,8 +69,9 @@ class OwnRecordings(Dataset):
     )
     stream: str = Field("", description="The name of the EEG stream, for XDF files with several.")
     variable: Word = Field("", description="The array in a .mat or .npz file that holds several.")
-    hardware: Literal["research", "consumer", "unknown"] = Field(
-        "unknown", description="The class of device, for the analysis that compares classes."
+    hardware: Literal["research", "consumer", "simulated", "unknown"] = Field(
+        "unknown",
+        description="The class of device, for the analysis that compares classes. simulated marks all results as such.",
     )
 
     @field_validator("units")
@@ -104,6 +105,10 @@ class OwnRecordings(Dataset):
     @property
     def device_class(self) -> str:  # type: ignore[override]
         return self.hardware
+
+    @property
+    def caveat(self) -> str:  # type: ignore[override]
+        return "simulated" if self.hardware == "simulated" else ""
 
     @property
     def address(self) -> str:

@@ -37,12 +37,15 @@ class Anchored(Specialist):
     """
 
     name = "anchored"
-    phrase = "a weighted mean of the log probabilities of {model} and of {view}, at equal spread within a person"
+    phrase = (
+        "a weighted mean of the log probabilities of {model} and of an index, at equal spread within a person. The "
+        "index had the weight {share}, and was {view}"
+    )
     citation = Portable.citation
 
     model: Specialist = by_name("multiband", description="What is trained.")
     view: View = by_name("portable", description="The index: one number per window, in dB, that rises with workload.")
-    share: float = Field(2 / 3, ge=0, le=1, description="The index's weight. The model has the rest.")
+    share: float = Field(0.67, ge=0, le=1, description="The index's weight. The model has the rest.")
 
     def parts(self) -> tuple[Specialist, ...]:
         return (self.model,)
