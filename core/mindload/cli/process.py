@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 
-from ..engine.processes import dismiss_workers, tune_memory
+from ..engine.crew import own_crew, tune_memory
 from ..registry import Registry
 from .commands import main
 
@@ -31,7 +31,7 @@ def program() -> None:
     try:
         main(prog_name="mindload")
     finally:
-        dismiss_workers()
+        own_crew().dismiss()  # or Python would wait for a worker that is still loading its libraries
 
 
 def _enforce_ctrl_c() -> None:

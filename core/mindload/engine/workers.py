@@ -14,7 +14,8 @@ from typing import Any, TypeVar
 from ..errors import MindloadError, log
 from ..lazy import joblib
 from .cluster import Cluster
-from .processes import run_in_processes, start_early
+from .crew import own_crew
+from .processes import run_in_processes
 
 T = TypeVar("T")
 WORKER_BYTES = 400e6  # an idle worker with its libraries
@@ -51,7 +52,7 @@ class Workers:
     def start(self) -> None:
         """Start a few local workers ahead of their first task, since each needs a second to load its libraries."""
         if not self.cluster and self.count() > 1:
-            start_early(min(self.count() - 1, MOST_EARLY), self.generation)
+            own_crew().hire(min(self.count() - 1, MOST_EARLY), self.generation)
 
     def count(self, memory: float = 0) -> int:
         """How many tasks that need this much memory run at once on this machine."""
