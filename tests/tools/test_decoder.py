@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from decoding import COHORT, assert_same, person, probabilities, raw_of, trained
 from doubles import write_study
 from mindload import MindloadError
+from mindload_tools.decoders import cards
 
 FEWER = {**COHORT, "alias": "other", "seed": 1, "channels": 6}
 
@@ -144,3 +145,11 @@ def test_a_design_in_which_nobody_has_two_classes_gives_no_decoder(cache, tmp_pa
         (tmp_path / f"{name}.fif").unlink()
     with pytest.raises(MindloadError, match="tell people apart"):
         trained(cache, dataset=study)
+
+
+@pytest.mark.parametrize(("hardware", "is_marked"), [("simulated", True), ("unknown", False)])
+def test_own_files_that_are_declared_simulated_mark_results_and_decoders(cache, run, hardware, is_marked):
+    rows = [(person(level, number), f"p{number}", level) for number in (1, 2, 3) for level in ("low", "high")]
+    dataset = {"use": "files", "table": pd.DataFrame(rows, columns=["file", "subject", "label"]), "hardware": hardware}
+    assert ("caveats: simulated" in repr(run(dataset=dataset, models="psd-linear"))) == is_marked
+    assert ("trained on simulated data" in cards.text(trained(cache, dataset=dataset).card)) == is_marked
