@@ -73,9 +73,10 @@ def loaded_worker():
             assert time.monotonic() < deadline
 
 
-def test_a_killed_worker_is_a_clear_error():
+@pytest.mark.parametrize("memory", [0, psutil.virtual_memory().total], ids=["plenty", "short"])
+def test_a_killed_worker_is_a_clear_error(memory, loaded_worker):
     with pytest.raises(MindloadError, match="fewer --jobs"):
-        Workers(2).map("Folds", [lambda: os._exit(1), int], memory=psutil.virtual_memory().total)
+        Workers(2).map("Folds", [lambda: os._exit(1), int], memory)
     assert Workers(2).map("Folds", [int, int]) == [0, 0]
 
 

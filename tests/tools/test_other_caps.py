@@ -18,7 +18,10 @@ def stranger(channels):
     return [recording.load() for recording in sorted(recordings, key=lambda own: own.spans[0].condition == "high")]
 
 
-@pytest.mark.parametrize("how", [{"headset": "muse"}, {"sources": simulated_source(channels=MUSE)}])
+@pytest.mark.parametrize(
+    "how",
+    [{"headset": "muse"}, {"headset": "muse", "models": "anchored"}, {"sources": simulated_source(channels=MUSE)}],
+)
 def test_a_decoder_for_a_muse_comes_from_a_cap_without_its_sites_and_reads_both(cache, tmp_path, how):
     trained(cache, dataset=LAB, **how).save(tmp_path / "muse.decoder")
     decoder = Decoder.load(tmp_path / "muse.decoder")
@@ -61,11 +64,3 @@ def test_the_default_model_for_another_device_is_anchored(cache, tmp_path, heads
     low, high = (Decoder.load(tmp_path / "own.decoder").predict(raw) for raw in stranger(14))
     assert high["p_high"].mean() > low["p_high"].mean()
     assert_same(low, decoder.predict(stranger(14)[0]))
-
-
-def test_an_anchored_decoder_streams_what_it_predicts(cache):
-    decoder = trained(cache, dataset=LAB, headset="muse", models="anchored")
-    raw = stranger(MUSE)[1]
-    stream = decoder.stream(raw.ch_names, raw.info["sfreq"])
-    rows = [row for chunk in np.array_split(raw.get_data(), 37, axis=1) for row in stream.push(chunk)]
-    np.testing.assert_allclose([row["p_high"] for row in rows], decoder.predict(raw)["p_high"], atol=1e-5)
