@@ -44,7 +44,7 @@ def decoders(bench: Bench) -> Rows:
             for column, dataset in zip(("The real headset", "SAM 40 arithmetic"), datasets.values(), strict=True):
                 people = list(_people(decoder, dataset))
                 answered = (pd.concat(people)["quality"] == "ok").mean()
-                row[column] = f"{_auc(people)}; answers {answered:.0%}"
+                row[column] = f"{_auc(people, 'unchecked')}; answers {answered:.0%}, with {_auc(people, 'p_high')}"
             rows.append(row)
     return rows
 
@@ -77,10 +77,12 @@ def _windows(decoder: Decoder, recordings: list[Recording], labels: dict[str, in
                 yield table[inside].assign(label=labels[span.condition])
 
 
-def _auc(people: list[pd.DataFrame]) -> str:
-    usable = [own.dropna(subset="unchecked") for own in people]
+def _auc(people: list[pd.DataFrame], column: str) -> str:
+    usable = [own.dropna(subset=column) for own in people]
     enough = [own for own in usable if np.bincount(own["label"], minlength=2).min() >= FEWEST_EPOCHS]
-    aucs = np.array([roc_auc_score(own["label"], own["unchecked"]) for own in enough])
+    if len(enough) < 3:
+        return "too few people"
+    aucs = np.array([roc_auc_score(own["label"], own[column]) for own in enough])
     return interval(*mean_interval(aucs, False, (0, 1)))
 
 
